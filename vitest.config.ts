@@ -1,0 +1,28 @@
+import { defineConfig } from "vitest/config";
+
+const SUFFIXED = "test/**/*.{envoy,system,istio}.test.ts";
+
+/** A suite that starts real processes. Its files run one at a time, so that they do not starve each other. */
+function withProcesses(name: string, groupOrder: number) {
+  return {
+    test: {
+      name,
+      include: [`test/**/*.${name}.test.ts`],
+      testTimeout: 180_000,
+      hookTimeout: 180_000,
+      fileParallelism: false,
+      sequence: { groupOrder },
+    },
+  };
+}
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { name: "unit", include: ["test/**/*.test.ts"], exclude: [SUFFIXED], testTimeout: 60_000 } },
+      withProcesses("envoy", 1),
+      withProcesses("system", 2),
+      withProcesses("istio", 3),
+    ],
+  },
+});
