@@ -1,0 +1,12 @@
+import { ProxyHost } from "./proxy.ts";
+
+const BAD_CONFIG = "buckstop: bad config: ";
+
+/** Loads a config into the built filter. Returns the errors as Envoy would log them; none for a good config. */
+export function judgeConfig(text: string): string[] {
+  const proxy = new ProxyHost();
+  proxy.createVm().createPlugin(text);
+  return proxy.log
+    .filter(({ level, message }) => level === "error" && message.startsWith(BAD_CONFIG))
+    .map(({ message }) => message);
+}
