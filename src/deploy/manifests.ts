@@ -1,0 +1,88 @@
+import { readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { UserError } from "../errors.ts";
+import { displayName, fileError, readText } from "../io/text.ts";
+import { embeddedDocument, MAX_INPUT_MIB, parseDocuments } from "./documents.ts";
+import type { Field } from "./field.ts";
+
+/** Istio applies what stands in this namespace to the whole mesh, unless the mesh config names another. */
+export const DEFAULT_ROOT_NAMESPACE = "istio-system";
+
+/** A Kubernetes object. */
+export interface Manifest {
+  kind: string;
+  /** Of `apiVersion`: `networking.istio.io`, or empty for the core group. */
+  group: string;
+  name: string;
+  /** Absent when it is left to `kubectl -n` or Helm. */
+  namespace?: string;
+  root: Field;
+}
+
+/** The Kubernetes objects in a document: itself, or the items of a list as `kubectl get` prints it. */
+export function manifestsIn(document: Field, kindOfItems?: string): Manifest[] {
+  if (Array.isArray(document.value))
+    return document.items().flatMap((item) => manifestsIn(item, kindOfItems));
+  const kind = document.get("kind").text() ?? kindOfItems;
+  if (!kind) return [];
+  if (kind.endsWith("List")) return manifestsIn(document.get("items"), kind.slice(0, -"List".length));
+  const apiVersion = document.get("apiVersion").text() ?? "";
+  return [
+    {
+      kind,
+      group: apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/"))),
+      name: document.get("metadata", "name").text() ?? "",
+      namespace: document.get("metadata", "namespace").text(),
+      root: document,
+    },
+  ];
+}
+
+export function parseManifests(text: string, source: string): Manifest[] {
+  return parseDocuments(text, source).flatMap((document) => manifestsIn(document));
+}
+
+/** The path itself, or for a folder the YAML and JSON files in it and below. */
+export async function inputFiles(path: string): Promise<string[]> {
+  try {
+    if (path === "-" || !(await stat(path)).isDirectory()) return [path];
+    const names = await readdir(path, { recursive: true });
+    const wanted = names.filter((name) => /\.(ya?ml|json)$/i.test(name) && !/(^|[\\/])\./.test(name));
+    if (wanted.length === 0) throw new UserError(`${path}: holds no .yaml, .yml or .json file`);
+    return wanted.sort().map((name) => join(path, name));
+  } catch (error) {
+    throw fileError(path, error);
+  }
+}
+
+/** Reads files, folders and "-" for standard input. Each must hold a Kubernetes object. */
+export async function readManifests(paths: string[]): Promise<Manifest[]> {
+  const all: Manifest[][] = [];
+  for (const path of paths) {
+    const found: Manifest[][] = [];
+    for (const file of await inputFiles(path)) {
+      found.push(parseManifests(await readText(file, MAX_INPUT_MIB), displayName(file)));
+    }
+    if (found.flat().length === 0) throw new UserError(`${displayName(path)}: holds no Kubernetes object`);
+    all.push(found.flat());
+  }
+  return all.flat();
+}
+
+/** As `kubectl` would name it: `VirtualService shop/cart`. */
+export function describeManifest({ kind, namespace, name }: Manifest): string {
+  return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+}
+
+/** Istio's mesh config, from its ConfigMap, an IstioOperator, or the Sail operator's Istio. */
+export function meshConfigIn(manifests: Manifest[]): Field | undefined {
+  for (const { kind, name, root } of manifests) {
+    let config: Field | undefined;
+    if (kind === "ConfigMap" && name.startsWith("istio")) config = embeddedDocument(root.get("data", "mesh"));
+    if (kind === "IstioOperator" || kind === "Istio") {
+      config = root.get("spec", "meshConfig").or(root.get("spec", "values", "meshConfig"));
+    }
+    if (config?.present) return config;
+  }
+  return undefined;
+}
