@@ -1,0 +1,130 @@
+import type { Labels, Sample } from "./exposition.ts";
+
+export interface Metric {
+  name: string;
+  /** The labels that tell its series apart, `workload` included. */
+  labels: readonly string[];
+  /** How pods combine: counters and `sum` gauges add up, a `mean` gauge is averaged. */
+  kind: "counter" | "sum" | "mean";
+}
+
+function metric(name: string, kind: Metric["kind"], ...labels: string[]): Metric {
+  return { name: `buckstop_${name}`, kind, labels: ["workload", ...labels] };
+}
+
+/** The metrics that the commands read. docs/metrics.md says what each counts. */
+export const METRICS = {
+  info: metric("info", "sum", "filter", "role", "mode", "version"),
+  requests: metric("requests_total", "counter"),
+  verdicts: metric("verdicts_total", "counter", "reason", "mode"),
+  calls: metric("calls_total", "counter", "dependency", "outcome"),
+  attempts: metric("attempts_total", "counter", "dependency", "outcome"),
+  retriesRemoved: metric("retries_removed_total", "counter", "dependency", "mechanism", "mode"),
+  links: metric("links_total", "counter", "kind"),
+  ledgerFull: metric("ledger_full_total", "counter"),
+  edgeSamples: metric("edge_samples_total", "counter", "endpoint", "dependency"),
+  edgeFailures: metric("edge_failures_total", "counter", "endpoint", "dependency"),
+  edgeScore: metric("edge_score_permille", "mean", "endpoint", "dependency"),
+  rootErrors: metric("root_errors_total", "counter", "endpoint", "owner", "hops", "layers", "mode"),
+} as const;
+
+export type MetricKey = keyof typeof METRICS;
+
+/** The name under which the filter counts whatever its tables have no room for. */
+export const OVERFLOW = "other";
+
+/** A sample's label. Prometheus renames one that clashes with a target's own, such as `endpoint`. */
+export function labelOf(sample: Sample, label: string): string {
+  return sample.labels[`exported_${label}`] ?? sample.labels[label] ?? "";
+}
+
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+export function sum<T>(items: readonly T[], valueOf: (item: T) => number): number {
+  return items.reduce((total, item) => total + valueOf(item), 0);
+}
+
+/** Orders text the same way in every locale. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+/** Samples of one metric, to be narrowed, split and added up. */
+export class Series {
+  constructor(readonly samples: readonly Sample[]) {}
+
+  /** Those that have each given label, or one of its listed values. */
+  where(labels: Record<string, string | readonly string[]>): Series {
+    const required = Object.entries(labels).map(([label, values]) => [label, [values].flat()] as const);
+    return new Series(
+      this.samples.filter((sample) =>
+        required.every(([label, values]) => values.includes(labelOf(sample, label))),
+      ),
+    );
+  }
+
+  /** Splits by some labels. The groups come in the order of those labels' values. */
+  by<Label extends string>(...labels: Label[]): [Record<Label, string>, Series][] {
+    const groups = groupBy(this.samples, (sample) => keyOf(sample, labels));
+    return [...groups]
+      .sort(([a], [b]) => compareText(a, b))
+      .map(([, samples]) => {
+        const values: Labels = Object.fromEntries(
+          labels.map((label) => [label, labelOf(samples[0]!, label)]),
+        );
+        return [values, new Series(samples)];
+      });
+  }
+
+  /** Splits by some labels, for look-up by their values in the same order. */
+  index(...labels: string[]): (...values: string[]) => Series {
+    const groups = groupBy(this.samples, (sample) => keyOf(sample, labels));
+    return (...values) => new Series(groups.get(values.join("\0")) ?? []);
+  }
+
+  values(label: string): string[] {
+    return [...new Set(this.samples.map((sample) => labelOf(sample, label)))].sort();
+  }
+
+  get total(): number {
+    return sum(this.samples, (sample) => sample.value);
+  }
+}
+
+function keyOf(sample: Sample, labels: readonly string[]): string {
+  return labels.map((label) => labelOf(sample, label)).join("\0");
+}
+
+/** The filter's metrics over a fleet, whatever they were read from. */
+export type Fleet = Record<MetricKey, Series>;
+
+export function toFleet(samples: readonly Sample[]): Fleet {
+  const byName = groupBy(samples, (sample) => sample.name);
+  return Object.fromEntries(
+    Object.entries(METRICS).map(([key, { name }]) => [key, new Series(byName.get(name) ?? [])]),
+  ) as Fleet;
+}
+
+/** What a source gave. */
+export interface Reading {
+  fleet: Fleet;
+  /** What the counters cover: so many seconds, the pods' whole lives, or the time between two saved files. */
+  period: number | "since-start" | "between-files";
+  /** Why the reading is incomplete, if it is. */
+  warnings: string[];
+}
+
+/** The workload behind a dependency: `cart` for `cart` and for `cart.shop.svc.cluster.local`. */
+export function workloadBehind(dependency: string, workloads: ReadonlySet<string>): string | undefined {
+  const service = /^([^.]+)\.[^.]+\.svc(\.|$)/.exec(dependency)?.[1];
+  return [dependency, service].find((name) => name !== undefined && name !== OVERFLOW && workloads.has(name));
+}

@@ -1,0 +1,144 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { UserError } from "../errors.ts";
+import { displayUrl, fetchText, parseAddress } from "../io/http.ts";
+import { displayName, readText } from "../io/text.ts";
+import { parseEnvoyStats } from "./envoy-stats.ts";
+import type { Sample } from "./exposition.ts";
+import { METRICS, type Reading, toFleet } from "./metrics.ts";
+
+const MAX_STATS_MIB = 256;
+const ADMIN_LIMITS = { maxMib: MAX_STATS_MIB, timeoutSeconds: 10 };
+const SCRAPES_AT_ONCE = 16;
+const COUNTERS = new Set(
+  Object.values(METRICS).flatMap(({ name, kind }) => (kind === "counter" ? name : [])),
+);
+
+/** Whether an argument names an admin address. A file of the same name wins. */
+export function isAddress(source: string): boolean {
+  return /^(\w+:\/\/|([\w.-]+|\[[\da-f:.]+\]):\d+(\/|$))/i.test(source) && !existsSync(source);
+}
+
+function nameOf(source: string): string {
+  return isAddress(source) ? displayUrl(parseAddress(source)) : displayName(source);
+}
+
+async function fetchStats(address: string): Promise<string> {
+  const url = parseAddress(address);
+  // Plain /stats needs no stats tags. Istio's ports 15020 and 15090 serve only /stats/prometheus.
+  const paths = url.pathname === "/" ? ["/stats?filter=buckstop", "/stats/prometheus"] : [url.href];
+  let status = 0;
+  for (const path of paths) {
+    const response = await fetchText(new URL(path, url), ADMIN_LIMITS);
+    if (response.status === 200) return response.text;
+    status = response.status;
+  }
+  throw new UserError(
+    `${displayUrl(url)}: HTTP ${status} instead of Envoy's stats. If this is a Prometheus, give it to --prometheus.`,
+  );
+}
+
+async function readOne(source: string): Promise<Sample[]> {
+  const text = isAddress(source) ? await fetchStats(source) : await readText(source, MAX_STATS_MIB);
+  return parseEnvoyStats(text, nameOf(source));
+}
+
+/** A pod's samples, or why it gave none. */
+type Scrape = Sample[] | string;
+
+/** In an incident some pods will not answer, and the others still have a story. A bad file is always an error. */
+async function scrape(source: string): Promise<Scrape> {
+  try {
+    const samples = await readOne(source);
+    return samples.length > 0 ? samples : `${nameOf(source)}: no buckstop metrics. Is the filter installed?`;
+  } catch (error) {
+    if (error instanceof UserError && isAddress(source)) return error.message;
+    throw error;
+  }
+}
+
+async function scrapeAll(sources: string[]): Promise<Scrape[]> {
+  const scrapes: Scrape[] = [];
+  const queue = sources.entries();
+  const work = async (): Promise<void> => {
+    for (const [index, source] of queue) scrapes[index] = await scrape(source);
+  };
+  await Promise.all(Array.from({ length: SCRAPES_AT_ONCE }, work));
+  if (scrapes.every((result) => typeof result === "string")) throw new UserError(scrapes.join("\n"));
+  return scrapes;
+}
+
+function countersBySeries(samples: Sample[]): Map<string, Sample> {
+  const counters = new Map<string, Sample>();
+  for (const sample of samples.filter(({ name }) => COUNTERS.has(name))) {
+    const key = JSON.stringify([sample.name, Object.entries(sample.labels).sort()]);
+    counters.set(key, { ...sample, value: sample.value + (counters.get(key)?.value ?? 0) });
+  }
+  return counters;
+}
+
+/** The growth of each counter, with the later gauges. Undefined if a counter fell, as after a restart. */
+function growth(before: Sample[], after: Sample[]): Sample[] | undefined {
+  const counters = countersBySeries(after);
+  for (const [key, { value }] of countersBySeries(before)) {
+    const counter = counters.get(key);
+    if ((counter?.value ?? 0) < value) return undefined;
+    if (counter) counter.value -= value;
+  }
+  return [...counters.values(), ...after.filter(({ name }) => !COUNTERS.has(name))];
+}
+
+function combine(sources: string[], period: Reading["period"], later: Scrape[], earlier?: Scrape[]): Reading {
+  const warnings: string[] = [];
+  const samples = later.flatMap((after, index) => {
+    const before = earlier?.[index] ?? [];
+    if (typeof after === "string" || typeof before === "string") {
+      warnings.push(`Left out ${typeof after === "string" ? after : (before as string)}`);
+      return [];
+    }
+    const grown = earlier ? growth(before, after) : after;
+    if (!grown) {
+      warnings.push(
+        `${nameOf(sources[index]!)}: a counter fell, as after a restart. Counted from the pod's start.`,
+      );
+    }
+    return grown ?? after;
+  });
+  return { fleet: toFleet(samples), period, warnings };
+}
+
+function refuseRepeats(sources: string[]): void {
+  const seen = new Set<string>();
+  for (const source of sources) {
+    const identity = isAddress(source) ? nameOf(source) : resolve(source);
+    if (seen.has(identity)) throw new UserError(`${nameOf(source)} is given twice, and would count twice.`);
+    seen.add(identity);
+  }
+}
+
+/** Reads admin addresses, files and standard input ("-"): all that the pods have counted since they started. */
+export async function readPods(sources: string[]): Promise<Reading> {
+  refuseRepeats(sources);
+  return combine(sources, "since-start", await scrapeAll(sources));
+}
+
+/** Reads admin addresses twice, and keeps what they counted in between. */
+export async function watchPods(addresses: string[], seconds: number): Promise<Reading> {
+  refuseRepeats(addresses);
+  const earlier = await scrapeAll(addresses);
+  await sleep(seconds * 1000);
+  return combine(addresses, seconds, await scrapeAll(addresses), earlier);
+}
+
+/** Keeps what each source has counted since the earlier file in the same position was saved. */
+export async function readPodsSince(sources: string[], earlierFiles: string[]): Promise<Reading> {
+  if (earlierFiles.length !== sources.length) {
+    throw new UserError(
+      `Give --since once for each source, in the same order: got ${earlierFiles.length} for ${sources.length}.`,
+    );
+  }
+  refuseRepeats([...earlierFiles, ...sources]);
+  const earlier = await scrapeAll(earlierFiles);
+  return combine(sources, "between-files", await scrapeAll(sources), earlier);
+}
