@@ -1,4 +1,4 @@
-import type { Labels, Sample } from "./exposition.ts";
+import type { Sample } from "./exposition.ts";
 
 export interface Metric {
   name: string;
@@ -78,10 +78,8 @@ export class Series {
     return [...groups]
       .sort(([a], [b]) => compareText(a, b))
       .map(([, samples]) => {
-        const values: Labels = Object.fromEntries(
-          labels.map((label) => [label, labelOf(samples[0]!, label)]),
-        );
-        return [values, new Series(samples)];
+        const values = Object.fromEntries(labels.map((label) => [label, labelOf(samples[0]!, label)]));
+        return [values as Record<Label, string>, new Series(samples)];
       });
   }
 

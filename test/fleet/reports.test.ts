@@ -1,0 +1,104 @@
+import { describe, expect, test } from "vitest";
+import { findBlame } from "../../src/fleet/blame.ts";
+import { boundLosses } from "../../src/fleet/loss.ts";
+import { findStatus } from "../../src/fleet/status.ts";
+import { buckstop } from "../support/cli.ts";
+import { calls, edge, fleetOf, info, stat, verdicts } from "./stats.ts";
+
+const removed = (mechanism: string, count: number, mode = "observe") =>
+  stat("retries_removed_total", "web", { dependency: "cart", mechanism, mode }, count);
+
+describe("status", () => {
+  test("counts pods, and shows only what they run now", () => {
+    const pod =
+      info("web", "enforce") + info("web", "enforce", "outbound") + info("web", "off", "inbound", 0);
+    expect(findStatus(fleetOf(pod, pod, pod))).toMatchObject([
+      { pods: 3, modes: ["enforce"], roles: ["inbound", "outbound"], versions: ["1.0.0"], ifEnforced: null },
+    ]);
+  });
+
+  test("a call that was linked by time counts once, as not linked", () => {
+    const links = Object.entries({ token: 50, trace: 25, none: 25, time: 20 });
+    const fleet = fleetOf(...links.map(([kind, count]) => stat("links_total", "web", { kind }, count)));
+    expect(findStatus(fleet)).toMatchObject([{ linked: 0.75 }]);
+  });
+
+  test("keeps retries removed apart from those that would be, and from stop signals", () => {
+    const lines = [removed("veto", 9), removed("budget", 4, "enforce"), removed("stop_signal", 100)];
+    expect(findStatus(fleetOf(calls("web", "cart", "failure", 10, 30), ...lines))).toMatchObject([
+      { retries: 20, retriesRemoved: 4, ifEnforced: { retriesRemoved: 9 } },
+    ]);
+  });
+});
+
+describe("the bound on requests lost, with 40 calls saved by their first retry", () => {
+  const saved = calls("web", "cart", "recovered", 40, 80) + calls("web", "cart", "success", 60);
+
+  test.each([
+    ["the callee is not among the sources", "", 40],
+    ["the callee claimed every error", verdicts("cart", "own", 40), 0],
+    ["the callee unclaimed 10", verdicts("cart", "calm", 30) + verdicts("cart", "passed", 10), 10],
+    ["the callee unclaimed more than were saved", verdicts("cart", "passed", 500), 40],
+    ["the callee's pods explain only 25 errors", verdicts("cart", "own", 25), 15],
+    ["the budget would deny 7", verdicts("cart", "own", 40) + removed("budget", 7), 7],
+  ])("%s", (_, lines, bound) => {
+    expect(boundLosses(fleetOf(saved, lines)).get("web")).toEqual({ envoy: bound, apps: 0 });
+  });
+
+  test("stop signals could each cost a request, but not more than succeeded", () => {
+    const lossWith = (signals: number) =>
+      boundLosses(fleetOf(saved, removed("stop_signal", signals))).get("web");
+    expect([lossWith(5)?.apps, lossWith(500)?.apps]).toEqual([5, 100]);
+  });
+});
+
+describe("blame", () => {
+  const root = (owner: string, endpoint: string, hops: number, layers: number, mode: string, count: number) =>
+    stat("root_errors_total", "gateway", { endpoint, owner, hops, layers, mode }, count);
+
+  test("ranks owners by the errors that reach a root, and leaves out those who pass errors on", () => {
+    const { owners } = findBlame(
+      fleetOf(
+        verdicts("web", "passed", 900) + verdicts("ads", "own", 5000) + verdicts("cart", "own", 60),
+        root("cart", "GET /a", 2, 1, "enforce", 10) + root("cart", "GET /b", 3, 1, "enforce", 20),
+      ),
+      1,
+    );
+    expect(owners).toMatchObject([
+      { owner: "cart", claimed: 60, rootErrors: 30, roots: [{ endpoint: "GET /b" }, { endpoint: "GET /a" }] },
+      { owner: "ads", claimed: 5000, rootErrors: 0 },
+    ]);
+  });
+
+  test("estimates from the layers that did not retry", () => {
+    const fleet = fleetOf(root("db", "GET /", 4, 1, "enforce", 10), root("db", "GET /", 3, 3, "observe", 10));
+    expect(findBlame(fleet, 1)).toMatchObject({ prevented: 10 * (16 - 2), preventable: 10 * (8 - 2) });
+    expect(findBlame(fleet, 2)).toMatchObject({ prevented: 10 * (81 - 3), preventable: 10 * (27 - 3) });
+  });
+
+  test("names a failing dependency that has no sidecar", () => {
+    const failing =
+      calls("web", "cart.shop.svc.cluster.local", "failure", 9) + calls("cart", "db", "timeout", 9);
+    expect(findBlame(fleetOf(info("cart"), failing), 1)).toMatchObject({
+      seesGateway: false,
+      unseenDependencies: [{ dependency: "db", failedCalls: 9, callers: ["cart"] }],
+    });
+  });
+});
+
+describe.concurrent("the commands", () => {
+  test("status exits with 1 for an inert filter", async () => {
+    const { code, stdout } = await buckstop(["status", "-"], { input: info("web", "inert", "unknown") });
+    expect([code, stdout]).toEqual([1, expect.stringContaining("web: a filter is inert")]);
+  });
+
+  test("edges keeps control characters from the terminal", async () => {
+    const { stdout } = await buckstop(["edges", "-"], { input: edge("web", "GET /\x1b[2J", "db", 30, 30) });
+    expect(stdout).toMatch(/web +GET \/\\u001b\[2J +db +30 +1\.00 +- +fail-close/);
+  });
+
+  test("a misspelt workload is an error, not an empty answer", async () => {
+    const { code, stderr } = await buckstop(["edges", "-", "--workload", "wbe"], { input: info("web") });
+    expect([code, stderr]).toEqual([2, 'buckstop: No workload is named "wbe". The sources have: web\n']);
+  });
+});

@@ -1,0 +1,169 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { parseEnvoyStats } from "../../src/fleet/envoy-stats.ts";
+import { parseExposition } from "../../src/fleet/exposition.ts";
+import { Prometheus } from "../../src/fleet/prometheus.ts";
+import { readPods, readPodsSince, watchPods } from "../../src/fleet/read-pods.ts";
+import { readFleet } from "../../src/fleet/read.ts";
+import { parseWindow } from "../../src/fleet/window.ts";
+import { scratchFolder } from "../support/cli.ts";
+import { info, serve, stat, verdicts } from "./stats.ts";
+
+function saved(content: string | Buffer) {
+  const path = join(scratchFolder(), "stats.txt");
+  writeFileSync(path, content);
+  return path;
+}
+
+describe("Prometheus text", () => {
+  test("reads empty braces, timestamps and special values, and skips comments", () => {
+    expect(parseExposition('# TYPE a counter\na{} 1\n\nb{le="+Inf",} 1.5e3 1700000000000\nc +Inf\n')).toEqual(
+      [
+        { name: "a", labels: {}, value: 1 },
+        { name: "b", labels: { le: "+Inf" }, value: 1500 },
+        { name: "c", labels: {}, value: Infinity },
+      ],
+    );
+  });
+
+  test("gives back any label value", () => {
+    const value = fc.string({ unit: fc.constantFrom(...'a n"\\\n{},=#é') });
+    const property = fc.property(value, (text) => {
+      const line = `m{a=${JSON.stringify(text)},b="x"} 2`;
+      expect(parseExposition(line)).toEqual([{ name: "m", labels: { a: text, b: "x" }, value: 2 }]);
+    });
+    fc.assert(property, { seed: 1 });
+  });
+
+  test.each(['m{a="x', 'm{a="x"}', "m many"])("names the line of %s", (line) => {
+    expect(() => parseExposition(`ok 1\n${line}`, "pod.txt")).toThrow("pod.txt, line 2");
+  });
+});
+
+describe("Envoy's stats", () => {
+  const labels = { workload: "cart", endpoint: "GET /a.b/{id}: 1" };
+  const plain = stat("verdicts_total", "cart", { endpoint: labels.endpoint }, 7);
+
+  test.each([
+    ["plain", `server.live: 1\n${plain}server.time: P0(nan,1)\n`],
+    ["JSON", JSON.stringify({ stats: [{ name: plain.slice(0, -4), value: 7 }, { histograms: {} }] })],
+    [
+      "Prometheus",
+      `envoy_live{} 1\nbuckstop_verdicts_total{workload="cart",endpoint="${labels.endpoint}"} 7`,
+    ],
+  ])("the %s form gives the same samples", (_, text) => {
+    expect(parseEnvoyStats(text, "pod")).toEqual([{ name: "buckstop_verdicts_total", labels, value: 7 }]);
+  });
+
+  test.each([
+    ["buckstop_workload___cart___requests_total{} 3", /did not extract the labels[^]*stats tags/],
+    [plain.slice(0, 50), /pod, line 1/],
+    ['{"configs": []}', /not Envoy's \/stats/],
+    ['{"stats": [', /not valid JSON/],
+    ["buckstop_requests_total NaN", /not a count/],
+  ])("refuses %s", (text, message) => {
+    expect(() => parseEnvoyStats(text, "pod")).toThrow(message);
+  });
+});
+
+describe("pods", () => {
+  const own = (count: number) => info("cart") + verdicts("cart", "own", count);
+
+  test("adds up admin addresses and files, however these were saved", async () => {
+    const powerShell = Buffer.from(`\ufeff${own(2).replaceAll("\n", "\r\n")}`, "utf16le");
+    const { fleet } = await readPods([await serve(() => own(1)), saved(powerShell), saved(own(4) + own(8))]);
+    expect([fleet.verdicts.total, fleet.info.total]).toEqual([15, 4]);
+  });
+
+  test("falls back to /stats/prometheus on a port that serves nothing else", async () => {
+    const address = await serve((path) =>
+      path === "/stats/prometheus" ? "buckstop_requests_total 5" : undefined,
+    );
+    expect((await readPods([address])).fleet.requests.total).toBe(5);
+  });
+
+  test("leaves out a pod that does not answer, and says so", async () => {
+    const broken = await serve(() => [503, ""]);
+    const { fleet, warnings } = await readPods([broken, saved(own(3))]);
+    expect(fleet.verdicts.total).toBe(3);
+    expect(warnings).toEqual([expect.stringContaining(`${broken}: HTTP 503`)]);
+  });
+
+  test("fails when no source has the filter's metrics", async () => {
+    await expect(readPods([saved("server.live: 1\n")])).rejects.toThrow("stats.txt: no buckstop metrics");
+  });
+
+  test("fails on a missing file, even beside a good one", async () => {
+    await expect(readPods([saved(own(1)), "no-such.txt"])).rejects.toThrow("no-such.txt: no such file");
+  });
+
+  test("refuses to count a source twice", async () => {
+    const address = await serve(() => own(1));
+    await expect(readPods([address, `http://${address}/`])).rejects.toThrow("given twice");
+  });
+
+  test("watching keeps only what was counted meanwhile, new counters included", async () => {
+    const answers = [own(100), own(103) + verdicts("cart", "calm", 2)];
+    const { fleet } = await watchPods([await serve(() => answers.shift())], 0.01);
+    expect([fleet.verdicts.total, fleet.info.total]).toEqual([5, 1]);
+  });
+
+  test("a pod that restarted counts from its new start", async () => {
+    const { fleet, warnings } = await readPodsSince([saved(own(4))], [saved(own(100))]);
+    expect(fleet.verdicts.total).toBe(4);
+    expect(warnings).toEqual([expect.stringContaining("restart")]);
+  });
+
+  test.each([
+    [[], {}, "Give Envoy admin addresses"],
+    [["a.txt"], { prometheus: "unused" }, "would count pods twice"],
+    [["a.txt"], { window: 60 }, "a file has no window"],
+    [["a.txt"], { label: { a: "b" } }, "need --prometheus"],
+    [["a.txt", "b.txt"], { since: ["c.txt"] }, "got 1 for 2"],
+  ])("refuses the sources %j with %j", async (sources, options, message) => {
+    const question = { metrics: [], prometheusSeconds: 1 };
+    await expect(readFleet(sources, options, question, () => {})).rejects.toThrow(message);
+  });
+});
+
+describe("the Prometheus client", () => {
+  const result = [{ metric: { __name__: "up", job: "a" }, value: [1, "2"] }];
+  const success = JSON.stringify({ status: "success", data: { resultType: "vector", result } });
+
+  test.each(["/prom", "/prom/", "/prom/graph", "/prom/api/v1/query"])(
+    "finds the API from %s",
+    async (suffix) => {
+      const address = await serve((path) => (path === "/prom/api/v1/query" ? success : undefined));
+      const samples = await new Prometheus(address + suffix, "").query("up");
+      expect(samples).toEqual([{ name: "up", labels: { job: "a" }, value: 2 }]);
+    },
+  );
+
+  test("sends a password or a token, and shows neither", async () => {
+    const seen: string[] = [];
+    const address = await serve((_, headers) => (seen.push(headers.authorization), [401, ""]));
+    for (const client of [
+      new Prometheus(`http://me:p%40ss@${address}`, ""),
+      new Prometheus(address, "t0k\n"),
+    ]) {
+      await expect(client.query("up")).rejects.toThrow(new RegExp(`^http://${address}: access denied`));
+    }
+    expect(seen).toEqual([`Basic ${btoa("me:p@ss")}`, "Bearer t0k"]);
+  });
+
+  test.each([
+    ['{"status":"error","error":"too many samples"}', "too many samples"],
+    ["<html>Sign in</html>", "not an answer of Prometheus's query API"],
+  ])("explains the answer %s", async (body, message) => {
+    await expect(new Prometheus(await serve(() => body), "").query("up")).rejects.toThrow(message);
+  });
+});
+
+test("a window needs a unit and a length", () => {
+  expect(["90s", "1h30m", "7d", "5", "0s", "5ms"].map(parseWindow)).toEqual([
+    ...[90, 5400, 604_800],
+    ...[undefined, undefined, undefined],
+  ]);
+});
