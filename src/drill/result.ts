@@ -49,7 +49,9 @@ export interface Check {
   phase?: string;
   /** Such as "load on D". */
   measure: string;
+  /** For people, as is `found`. */
   expected: string;
+  found: string;
   /** Null where there was nothing to measure, which is a miss. */
   actual: number | null;
   met: boolean;

@@ -179,12 +179,10 @@ const Variant = z
     filter: Filter,
     defaults: Settings.meta({ id: "settings" }),
     services: z.record(Name, Service),
-    gateway: z
-      .union([z.boolean(), Policy.omit({ appRetries: true, appTimeout: true })])
-      .meta({
-        id: "gateway",
-        description: "Send the load through an Envoy in the edge role, with this policy.",
-      }),
+    gateway: z.union([z.boolean(), Policy.omit({ appRetries: true, appTimeout: true })]).meta({
+      id: "gateway",
+      description: "Send the load through an Envoy in the edge role, with this policy.",
+    }),
     faults: z.array(Fault),
     load: Load,
   })

@@ -1,0 +1,101 @@
+import { parseSample } from "../../fleet/exposition.ts";
+import type { Reason } from "../result.ts";
+import type { BoundFile, ExpectationFile } from "./format.ts";
+import { lookUp, reject, type Path } from "./problem.ts";
+import type { Bound, Expectation, Measure, Variant } from "./types.ts";
+import { toFraction } from "./units.ts";
+
+/** Uber's classes of an edge, as bounds on P. */
+const EDGE_CLASSES = {
+  "fail-close": { min: 0.8 },
+  "fail-open": { max: 0.2 },
+  unknown: { min: 0.2, max: 0.8 },
+};
+
+function resolveBound(bound: BoundFile, variants: Map<string, Variant>, path: Path): Bound {
+  if (typeof bound !== "object") return { min: toFraction(bound), max: toFraction(bound) };
+  if ("near" in bound) {
+    const near = lookUp(variants, bound.near, "variant", [...path, "near"]).name;
+    return { near, within: toFraction(bound.within) };
+  }
+  const [min, max] = [bound.min, bound.max].map((end) => (end === undefined ? end : toFraction(end)));
+  if (min === undefined && max === undefined) reject(path, `needs "min" or "max"`);
+  if ((min ?? 0) > (max ?? Infinity)) reject(path, `"min" is above "max"`);
+  return { min, max };
+}
+
+function resolveFor(
+  variant: Variant,
+  written: ExpectationFile,
+  variants: Map<string, Variant>,
+  path: Path,
+): Expectation[] {
+  const { phase } = written;
+  if (phase !== undefined) {
+    lookUp(variant.phases, phase, "phase", [...path, "phase"]);
+    if (written.metrics ?? written.edges) {
+      reject([...path, "phase"], `cannot go with "metrics" or "edges", which are read once, at the end`);
+    }
+  }
+
+  const found: Expectation[] = [];
+  const add = (measure: Measure, bound: BoundFile, ...place: Path): void => {
+    if ("service" in measure) lookUp(variant.services, measure.service, "service", [...path, ...place]);
+    found.push({
+      variant: variant.name,
+      phase,
+      measure,
+      bound: resolveBound(bound, variants, [...path, ...place]),
+    });
+  };
+
+  if (written.served !== undefined) add({ kind: "served" }, written.served, "served");
+  for (const kind of ["load", "unclaimed"] as const) {
+    for (const [service, bound] of Object.entries(written[kind] ?? {}))
+      add({ kind, service }, bound, kind, service);
+  }
+  for (const [service, reasons] of Object.entries(written.verdicts ?? {})) {
+    for (const [reason, bound] of Object.entries(reasons)) {
+      add({ kind: "verdicts", service, reason: reason as Reason }, bound, "verdicts", service, reason);
+    }
+  }
+  for (const [selector, bound] of Object.entries(written.metrics ?? {})) {
+    const sample = selector.startsWith("buckstop_") ? parseSample(`${selector} 0`) : undefined;
+    if (!sample) {
+      reject(
+        [...path, "metrics", selector],
+        'must select a metric of the filter, as buckstop_links_total{kind="token"} does',
+      );
+    }
+    add({ kind: "metric", selector, name: sample.name, labels: sample.labels }, bound, "metrics", selector);
+  }
+  for (const [index, edge] of (written.edges ?? []).entries()) {
+    const place = [...path, "edges", index];
+    const [service = "", endpoint] = edge.service.split("/");
+    const { endpoints, dependencies } = lookUp(variant.services, service, "service", [...place, "service"]);
+    if (endpoint !== undefined) {
+      lookUp(new Map(endpoints.map((one) => [one.endpoint, one])), endpoint, "endpoint", [
+        ...place,
+        "service",
+      ]);
+    }
+    lookUp(dependencies, edge.dependency, `dependency of ${service}`, [...place, "dependency"]);
+    add(
+      { kind: "edge", service, endpoint, dependency: edge.dependency },
+      EDGE_CLASSES[edge.class],
+      "edges",
+      index,
+    );
+  }
+  return found.length > 0 ? found : reject(path, "expects nothing");
+}
+
+export function resolveExpectations(written: ExpectationFile[], variants: Variant[]): Expectation[] {
+  const byName = new Map(variants.map((variant) => [variant.name, variant]));
+  return written.flatMap((expectation, index) => {
+    const path = ["expect", index];
+    const name = expectation.variant;
+    const chosen = name === undefined ? variants : [lookUp(byName, name, "variant", [...path, "variant"])];
+    return chosen.flatMap((variant) => resolveFor(variant, expectation, byName, path));
+  });
+}

@@ -1,0 +1,74 @@
+import { parse as parsePath } from "node:path";
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document } from "yaml";
+import { messageOf, UserError } from "../../errors.ts";
+import { displayName, readText } from "../../io/text.ts";
+import { describeProblem, ScenarioError, type Path, type Problem } from "./problem.ts";
+import { resolveScenario } from "./resolve.ts";
+import type { Scenario } from "./types.ts";
+
+const MAX_MIB = 4;
+const MAX_PROBLEMS_SHOWN = 10;
+
+/** Where the path leads in the text, and how many of its keys were missing on the way. */
+function locate(document: Document, path: Path): { offset: number; missing: number } {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const [depth, key] of path.entries()) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node)
+      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === String(key))
+      : undefined;
+    const place = pair?.key ?? (isSeq(node) ? node.items[key as number] : undefined);
+    if (!isNode(place)) return { offset, missing: path.length - depth };
+    offset = place.range?.[0] ?? offset;
+    node = pair ? pair.value : place;
+  }
+  return { offset, missing: 0 };
+}
+
+/** A variant's changes win over the rest of the file, so if they have the place, they hold the cause. */
+function inVariant(document: Document, problem: Problem): Problem {
+  if (problem.variant === undefined) return problem;
+  const path = ["variants", problem.variant, ...problem.path];
+  return locate(document, path).missing === 0 ? { ...problem, path } : problem;
+}
+
+/** Parses YAML or JSON. `source` names the text in errors, which give its line and column. */
+export function parseScenario(text: string, source: string): Scenario {
+  const lineCounter = new LineCounter();
+  const at = (offset: number, message: string): string => {
+    const { line, col } = lineCounter.linePos(offset);
+    return `${source}:${line}:${col}: ${message}`;
+  };
+
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
+  const [syntaxError] = document.errors;
+  if (syntaxError) {
+    const several = syntaxError.code === "MULTIPLE_DOCS";
+    throw new UserError(at(syntaxError.pos[0], several ? "a file holds one scenario" : syntaxError.message));
+  }
+  let input: unknown;
+  try {
+    // `A:` alone is a service with nothing to say, and `variants: {plain: }` a variant with no changes.
+    input = document.toJS({ maxAliasCount: 10_000, reviver: (_key, value) => value ?? {} });
+  } catch (error) {
+    throw new UserError(`${source}: ${messageOf(error)}`);
+  }
+
+  try {
+    return resolveScenario(input, parsePath(source).name);
+  } catch (error) {
+    if (!(error instanceof ScenarioError)) throw error;
+    const lines = error.problems
+      .slice(0, MAX_PROBLEMS_SHOWN)
+      .map((problem) => inVariant(document, problem))
+      .map((problem) => at(locate(document, problem.path).offset, describeProblem(problem)));
+    const more = error.problems.length - lines.length;
+    throw new UserError([...lines, ...(more > 0 ? [`and ${more} more`] : [])].join("\n"));
+  }
+}
+
+/** Reads a scenario file, or standard input for "-". */
+export async function readScenario(path: string): Promise<Scenario> {
+  return parseScenario(await readText(path, MAX_MIB), displayName(path));
+}

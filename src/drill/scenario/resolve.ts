@@ -1,0 +1,124 @@
+import { resolveExpectations } from "./expectations.ts";
+import { resolveFault } from "./faults.ts";
+import type { LoadFile, ScenarioFile, VariantFile } from "./format.ts";
+import { resolveWindow } from "./policy.ts";
+import { reject, ScenarioError } from "./problem.ts";
+import {
+  addRoute,
+  findTarget,
+  listTargets,
+  resolveFilter,
+  resolveServices,
+  type Targets,
+} from "./services.ts";
+import type { Load, Scenario, Sidecar, Target, Variant } from "./types.ts";
+import { toMark, toMs } from "./units.ts";
+import { validateScenario } from "./validate.ts";
+
+export const GATEWAY = "gateway";
+const DEFAULT_VARIANTS: Record<string, VariantFile> = { without: { filter: false }, with: {} };
+
+function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Maps merge key by key; anything else is replaced. */
+function merge<T>(base: T, changes: unknown): T {
+  if (changes === undefined) return base;
+  if (!isMap(base) || !isMap(changes)) return changes as T;
+  const changed = Object.entries(changes).map(([key, value]) => [key, merge(base[key], value)]);
+  return { ...base, ...(Object.fromEntries(changed) as object) };
+}
+
+function applyChanges(file: ScenarioFile, changes: VariantFile): ScenarioFile {
+  const changed = merge(file, changes);
+  const load = { ...changed.load };
+  // Choosing one kind of load in a variant drops the other.
+  if (changes.load?.rate !== undefined) load.clients = changes.load.clients;
+  else if (changes.load?.clients !== undefined) load.rate = undefined;
+  // `true` asks for the filter, not for another config.
+  const filter = changes.filter === true && isMap(file.filter) ? file.filter : changed.filter;
+  return { ...changed, load, filter };
+}
+
+function loadTargets(to: LoadFile["to"], targets: Targets): Target[] {
+  const path = ["load", "to"];
+  if (to === undefined) return [findTarget(targets, targets.keys().next().value!, path)];
+  if (typeof to === "string") return [findTarget(targets, to, path)];
+  if (Array.isArray(to)) return to.map((text, index) => findTarget(targets, text, [...path, index]));
+  // Spread out, so that any stretch of the load has about the weights asked for.
+  const turns = Object.entries(to).flatMap(([text, weight]) => {
+    const target = findTarget(targets, text, [...path, text]);
+    return Array.from({ length: weight }, (_, turn) => ({ target, due: (turn + 0.5) / weight }));
+  });
+  if (turns.length === 0) reject(path, "must not be empty");
+  return turns.sort((a, b) => a.due - b.due).map((turn) => turn.target);
+}
+
+function resolveLoad(load: LoadFile, targets: Targets): Load {
+  if (load.rate !== undefined && load.clients !== undefined)
+    reject(["load", "rate"], `cannot go with "clients"`);
+  const requests = load.requests ?? (load.duration === undefined ? 200 : Infinity);
+  const durationMs = load.duration === undefined ? Infinity : toMs(load.duration);
+  const warmup = load.warmup === undefined ? undefined : toMark(load.warmup);
+  if (warmup && ("ms" in warmup ? warmup.ms >= durationMs : warmup.requests >= requests)) {
+    reject(["load", "warmup"], "takes up the whole load");
+  }
+  return {
+    targets: loadTargets(load.to, targets),
+    requests,
+    durationMs,
+    pace: load.rate === undefined ? { clients: load.clients ?? 8 } : { perSecond: load.rate },
+    timeoutMs: toMs(load.timeout ?? "30s"),
+    warmup,
+    requestsPerTrace: load.requestsPerTrace ?? 1,
+  };
+}
+
+/** `defaults` do not reach the gateway: whether it retries is a choice of its own. */
+function resolveGateway(file: ScenarioFile, load: Load): Sidecar | undefined {
+  if (!file.gateway) return undefined;
+  if (Object.hasOwn(file.services, GATEWAY)) reject(["services", GATEWAY], "the gateway has this name");
+  const gateway = { name: GATEWAY, filter: resolveFilter(GATEWAY, file.filter), dependencies: new Map() };
+  const policy = file.gateway === true ? {} : file.gateway;
+  for (const target of load.targets) addRoute(gateway, target, policy, [GATEWAY]);
+  return gateway;
+}
+
+function resolveVariant(name: string, file: ScenarioFile): Variant {
+  const targets = listTargets(file);
+  const services = resolveServices(file, targets);
+  const load = resolveLoad(file.load ?? {}, targets);
+  const phases = Object.entries(file.phases ?? {});
+  return {
+    name,
+    seed: file.seed ?? 1,
+    services,
+    gateway: resolveGateway(file, load),
+    faults: (file.faults ?? []).map((fault, index) =>
+      resolveFault(fault, services, targets, ["faults", index]),
+    ),
+    load,
+    phases: new Map(phases.map(([phase, window]) => [phase, resolveWindow(window, ["phases", phase])])),
+  };
+}
+
+/** Checks a scenario as written, and fills in its defaults. Throws a ScenarioError. */
+export function resolveScenario(input: unknown, fallbackName = "scenario"): Scenario {
+  const file = validateScenario(input);
+  const variants = Object.entries(file.variants ?? DEFAULT_VARIANTS).map(([name, changes]) => {
+    try {
+      return resolveVariant(name, applyChanges(file, changes));
+    } catch (error) {
+      if (!(error instanceof ScenarioError)) throw error;
+      throw new ScenarioError(error.problems.map((problem) => ({ ...problem, variant: name })));
+    }
+  });
+  if (variants.length === 0) reject(["variants"], "must not be empty");
+  return {
+    name: file.name ?? fallbackName,
+    description: file.description?.trim() ?? "",
+    variants,
+    expectations: resolveExpectations(file.expect ?? [], variants),
+  };
+}

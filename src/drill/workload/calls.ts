@@ -1,0 +1,119 @@
+import type { Call, Service } from "../scenario/types.ts";
+import {
+  chance,
+  formatIdentity,
+  hash,
+  IDENTITY_HEADER,
+  newTraceId,
+  Purpose,
+  ROUTE_HEADER,
+  traceIdOf,
+  traceparent,
+  TRAIL_HEADER,
+  type Identity,
+} from "./identity.ts";
+import { asksNotToRetry, requestTo, retryCounter } from "./messages.ts";
+import type { Stage } from "./stage.ts";
+import { succeeded, withTimeout, type Cancel, type Handler, type Headers } from "./transport.ts";
+import { within } from "./window.ts";
+
+/** What calls are made for: a request, or a turn of a background job. */
+export interface Cause {
+  identity: Identity;
+  headers: Headers;
+  /** The ids of the endpoints on the way here, this one included. */
+  trail: string[];
+}
+
+type Done = (ok: boolean) => void;
+
+/** The half of an app that makes calls. */
+export class Caller {
+  constructor(
+    private readonly service: Service,
+    private readonly stage: Stage,
+    private readonly send: Handler,
+  ) {}
+
+  /** Runs the steps in turn, until one has a required call that fails. */
+  run(steps: Call[][], cause: Cause, done: Done): Cancel {
+    const cancels: Cancel[] = [];
+    const runFrom = (index: number): void => {
+      const step = steps[index];
+      if (!step) return done(true);
+      const calls = step.filter((call) => this.#isMade(call, cause));
+      // One more than the calls, so that an answer that comes at once does not end the step early.
+      let waiting = 1;
+      let failed = false;
+      const settle = (ok: boolean): void => {
+        failed ||= !ok;
+        if (--waiting > 0) return;
+        if (failed) done(false);
+        else runFrom(index + 1);
+      };
+      for (const call of calls) {
+        if (call.detached) {
+          this.#call(call, cause, this.stage.beginWork());
+        } else {
+          waiting++;
+          cancels.push(this.#call(call, cause, (ok) => settle(ok || this.#isOptional(call, cause))));
+        }
+      }
+      settle(true);
+    };
+    runFrom(0);
+    return () => cancels.forEach((cancel) => cancel());
+  }
+
+  /** A retry makes the same calls as the first attempt. Skipping an endpoint on the trail ends every cycle. */
+  #isMade(call: Call, { identity, trail }: Cause): boolean {
+    if (this.stage.capped || trail.includes(String(call.to.id))) return false;
+    return chance(call.share, Purpose.share, this.stage.seed, identity.root, call.id);
+  }
+
+  #isOptional({ optional }: Call, { identity }: Cause): boolean {
+    return optional !== undefined && within(optional, identity.root, this.stage.elapsed());
+  }
+
+  #call(call: Call, cause: Cause, done: Done): Cancel {
+    const { attempts, backoffMs, obeysStopSignals, timeoutMs } = call.app;
+    const { clock } = this.stage;
+    const send = timeoutMs === undefined ? this.send : withTimeout(this.send, clock, timeoutMs);
+    let cancelTry: Cancel;
+    let cancelPause: Cancel | undefined;
+    const attempt = (number: number): void => {
+      cancelTry = send(requestTo(call.to, this.#headers(call, cause, number)), (response) => {
+        const ok = succeeded(response);
+        if (ok || number === attempts || (obeysStopSignals && asksNotToRetry(response))) return done(ok);
+        cancelPause = clock.after(backoffMs, () => attempt(number + 1));
+      });
+    };
+    attempt(1);
+    return () => {
+      cancelTry();
+      cancelPause?.();
+    };
+  }
+
+  #headers(
+    call: Call,
+    { identity: { root, branch }, headers: received, trail }: Cause,
+    attempt: number,
+  ): Headers {
+    const headers: Headers = { [IDENTITY_HEADER]: formatIdentity({ root, branch: hash(branch, call.id) }) };
+    if (trail.length > 0) headers[TRAIL_HEADER] = trail.join(".");
+    if (call.route > 0) headers[ROUTE_HEADER] = String(call.route);
+    if (call.app.counter) Object.assign(headers, retryCounter(call.to.protocol, attempt, call.app.attempts));
+    for (const kind of this.service.forwards) {
+      if (kind === "trace") {
+        // As a tracer does: a new span for every try, and a new trace if none came in.
+        const traceId = traceIdOf(received) ?? newTraceId(this.stage.seed, root, branch);
+        headers.traceparent = traceparent(traceId, root, branch, call.id, attempt);
+      } else {
+        const name = kind === "baggage" ? "baggage" : "x-request-id";
+        if (received[name] !== undefined) headers[name] = received[name];
+      }
+    }
+    return headers;
+  }
+}

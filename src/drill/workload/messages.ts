@@ -1,0 +1,44 @@
+import type { Protocol, Target } from "../scenario/types.ts";
+import type { Headers, Request, Response } from "./transport.ts";
+
+const GRPC_HEADERS = { "content-type": "application/grpc" };
+const GRPC_UNKNOWN = 2;
+const GRPC_CODES: Record<number, number> = {
+  200: 0,
+  400: 3,
+  401: 16,
+  403: 7,
+  404: 5,
+  409: 10,
+  429: 8,
+  499: 1,
+  500: 13,
+  501: 12,
+  502: 14,
+  503: 14,
+  504: 4,
+};
+
+export function requestTo({ service, protocol, method, path }: Target, headers: Headers): Request {
+  const all = protocol === "grpc" ? { ...GRPC_HEADERS, te: "trailers", ...headers } : headers;
+  return { service, method, path, headers: all };
+}
+
+/** An HTTP status, said in the protocol. */
+export function responseWith(status: number, protocol: Protocol): Response {
+  if (protocol === "http") return { status, headers: {} };
+  return {
+    status: 200,
+    headers: { ...GRPC_HEADERS, "grpc-status": String(GRPC_CODES[status] ?? GRPC_UNKNOWN) },
+  };
+}
+
+/** The header with which gRPC or an AWS SDK would number this try. */
+export function retryCounter(protocol: Protocol, attempt: number, attempts: number): Headers {
+  if (protocol === "http") return { "amz-sdk-request": `attempt=${attempt}; max=${attempts}` };
+  return attempt === 1 ? {} : { "grpc-previous-rpc-attempts": String(attempt - 1) };
+}
+
+export function asksNotToRetry({ headers }: Response): boolean {
+  return headers["x-should-retry"] === "false" || Number(headers["grpc-retry-pushback-ms"]) < 0;
+}
