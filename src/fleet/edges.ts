@@ -23,7 +23,7 @@ export interface Edge {
   class: EdgeClass;
 }
 
-function classOf(p: number): EdgeClass {
+export function classOf(p: number): EdgeClass {
   if (p >= FAIL_CLOSE_FROM) return "fail-close";
   return p <= FAIL_OPEN_UP_TO ? "fail-open" : "unknown";
 }
