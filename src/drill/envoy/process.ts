@@ -4,12 +4,13 @@ import { isAbsolute, join } from "node:path";
 import { UserError } from "../../errors.ts";
 import { parseExposition, type Sample } from "../../fleet/exposition.ts";
 import { fetchText } from "../../io/http.ts";
+import { LOOPBACK } from "../net/wire.ts";
 import { DEFAULT_ENVOY_VERSION } from "./fetch.ts";
 import { defaultLauncher, type Launcher } from "./launcher.ts";
 import { spawnTethered, type Tethered } from "./tether.ts";
 import { waitFor } from "./wait.ts";
 
-export const LOOPBACK = "127.0.0.1";
+export { LOOPBACK };
 
 export function socketAddress(port: number, address = LOOPBACK): object {
   return { socket_address: { address, port_value: port } };

@@ -1,0 +1,64 @@
+import type { ClusterPolicy, Dependency, Protocol } from "../scenario/types.ts";
+import { clusterPolicy } from "../scenario/policy.ts";
+
+export const TYPES = "type.googleapis.com/envoy";
+
+/** No service can have this name. */
+export const APP_CLUSTER = "_app";
+
+const HTTP2 = {
+  "envoy.extensions.upstreams.http.v3.HttpProtocolOptions": {
+    "@type": `${TYPES}.extensions.upstreams.http.v3.HttpProtocolOptions`,
+    explicit_http_config: { http2_protocol_options: {} },
+  },
+};
+
+/** A protobuf duration. */
+export function seconds(ms: number): string {
+  return `${Number((ms / 1000).toFixed(6))}s`;
+}
+
+function limits({ circuitBreaker, envoyBudget, outlierDetection }: ClusterPolicy): object {
+  const thresholds = {
+    max_connections: circuitBreaker.maxConnections,
+    max_pending_requests: circuitBreaker.maxPendingRequests,
+    max_requests: circuitBreaker.maxRequests,
+    max_retries: circuitBreaker.maxRetries,
+    retry_budget: envoyBudget && {
+      budget_percent: { value: envoyBudget.percent },
+      min_retry_concurrency: envoyBudget.minConcurrency,
+    },
+  };
+  return {
+    circuit_breakers: { thresholds: [thresholds] },
+    outlier_detection: outlierDetection && {
+      consecutive_5xx: outlierDetection.consecutiveErrors,
+      interval: seconds(outlierDetection.intervalMs),
+      base_ejection_time: seconds(outlierDetection.ejectForMs),
+      max_ejection_percent: Math.round(outlierDetection.maxEjected * 100),
+      enforcing_success_rate: 0,
+    },
+  };
+}
+
+/** `addresses` are Envoy's: a socket address or a pipe for each replica. */
+export function cluster(
+  { name, protocol, cluster: policy }: Omit<Dependency, "routes">,
+  addresses: object[],
+): object {
+  return {
+    name,
+    connect_timeout: "10s",
+    common_lb_config: { healthy_panic_threshold: { value: 0 } },
+    ...limits(policy),
+    ...(protocol === "grpc" && { typed_extension_protocol_options: HTTP2 }),
+    load_assignment: {
+      cluster_name: name,
+      endpoints: [{ lb_endpoints: addresses.map((address) => ({ endpoint: { address } })) }],
+    },
+  };
+}
+
+export function appCluster(protocol: Protocol, address: object): object {
+  return cluster({ name: APP_CLUSTER, protocol, cluster: clusterPolicy({}) }, [address]);
+}

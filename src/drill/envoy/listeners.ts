@@ -1,0 +1,124 @@
+/** The bootstrap of a drill's Envoy. Its clusters are in clusters.ts. */
+import { httpFilter, ROUTER_TYPE, statsTags, type Role } from "../../deploy/envoy-filter.ts";
+import type { Dependency, RoutePolicy, Sidecar } from "../scenario/types.ts";
+import { ROUTE_HEADER } from "../workload/identity.ts";
+import { accessLog } from "./access-log.ts";
+import { APP_CLUSTER, seconds, TYPES } from "./clusters.ts";
+
+export const INBOUND = "inbound";
+
+/** One listener for each dependency, so that any client can call it with no more than a port. */
+export function outboundListener(dependency: string): string {
+  return `outbound-${dependency}`;
+}
+
+export interface BootstrapOptions {
+  /** A gateway has no inbound listener, and runs the filter in the edge role. */
+  gateway: boolean;
+  /** The path of the module. Asked for only if the sidecar runs the filter. */
+  module: () => string;
+  accessLogPath: string;
+  /** The address of a listener. */
+  address: (listener: string) => object;
+  /** Turns on Envoy's OpenTelemetry tracer, which rewrites trace headers. It exports nothing. */
+  tracing?: boolean;
+}
+
+const PREVIOUS_HOSTS = {
+  retry_host_predicate: [
+    {
+      name: "envoy.retry_host_predicates.previous_hosts",
+      typed_config: { "@type": `${TYPES}.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate` },
+    },
+  ],
+  host_selection_retry_max_attempts: 5,
+};
+
+function retryPolicy(policy: RoutePolicy): object | undefined {
+  const perTry =
+    policy.perTryTimeoutMs === undefined ? undefined : { per_try_timeout: seconds(policy.perTryTimeoutMs) };
+  if (policy.retries === 0) return perTry;
+  return {
+    retry_on: policy.retryOn.join(","),
+    num_retries: policy.retries,
+    retry_back_off: { base_interval: seconds(policy.backoffMs) },
+    ...perTry,
+    ...(policy.avoidPreviousHost && PREVIOUS_HOSTS),
+  };
+}
+
+function outboundHost({ name, routes }: Dependency): object {
+  const route = (policy: RoutePolicy, index: number): object => ({
+    match: {
+      prefix: "/",
+      ...(index > 0 && { headers: [{ name: ROUTE_HEADER, string_match: { exact: String(index) } }] }),
+    },
+    route: { cluster: name, timeout: seconds(policy.timeoutMs ?? 0), retry_policy: retryPolicy(policy) },
+  });
+  // The first policy matches everything, so it goes last.
+  return { include_request_attempt_count: true, routes: routes.map(route).reverse() };
+}
+
+const INBOUND_HOST = { routes: [{ match: { prefix: "/" }, route: { cluster: APP_CLUSTER, timeout: "0s" } }] };
+
+function tracer(service: string): object {
+  const typed_config = { "@type": `${TYPES}.config.trace.v3.OpenTelemetryConfig`, service_name: service };
+  return { provider: { name: "envoy.tracers.opentelemetry", typed_config } };
+}
+
+function listener(
+  sidecar: Sidecar,
+  name: string,
+  role: Role,
+  host: object,
+  options: BootstrapOptions,
+): object {
+  const manager = {
+    "@type": `${TYPES}.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager`,
+    stat_prefix: role,
+    // nginx proxies in HTTP/1.0 unless told otherwise.
+    http_protocol_options: { accept_http_10: true },
+    route_config: { validate_clusters: false, virtual_hosts: [{ name, domains: ["*"], ...host }] },
+    http_filters: [
+      ...(sidecar.filter ? [httpFilter({ ...sidecar.filter, role }, options.module())] : []),
+      { name: "envoy.filters.http.router", typed_config: { "@type": ROUTER_TYPE } },
+    ],
+    access_log: [accessLog(options.accessLogPath, role)],
+    ...(options.tracing && { tracing: tracer(sidecar.name) }),
+  };
+  return {
+    name,
+    address: options.address(name),
+    traffic_direction: role === "inbound" ? "INBOUND" : "OUTBOUND",
+    // With SO_REUSEPORT the kernel may give two Envoys the same "free" port.
+    enable_reuse_port: false,
+    // Otherwise one worker takes most connections, and state shared between workers goes untried.
+    connection_balance_config: { exact_balance: {} },
+    filter_chains: [
+      { filters: [{ name: "envoy.filters.network.http_connection_manager", typed_config: manager }] },
+    ],
+  };
+}
+
+export interface SidecarBootstrap {
+  static_resources: { listeners: object[]; clusters?: object[] };
+  [field: string]: unknown;
+}
+
+export function sidecarBootstrap(sidecar: Sidecar, options: BootstrapOptions): SidecarBootstrap {
+  const outbound = [...sidecar.dependencies.values()].map((dependency) =>
+    listener(
+      sidecar,
+      outboundListener(dependency.name),
+      options.gateway ? "edge" : "outbound",
+      outboundHost(dependency),
+      options,
+    ),
+  );
+  const inbound = options.gateway ? [] : [listener(sidecar, INBOUND, "inbound", INBOUND_HOST, options)];
+  return {
+    node: { id: sidecar.name, cluster: sidecar.name },
+    stats_config: { stats_tags: statsTags() },
+    static_resources: { listeners: [...inbound, ...outbound] },
+  };
+}
