@@ -5,9 +5,6 @@ import { displayName, fileError, readText } from "../io/text.ts";
 import { embeddedDocument, MAX_INPUT_MIB, parseDocuments } from "./documents.ts";
 import type { Field } from "./field.ts";
 
-/** Istio applies what stands in this namespace to the whole mesh, unless the mesh config names another. */
-export const DEFAULT_ROOT_NAMESPACE = "istio-system";
-
 /** A Kubernetes object. */
 export interface Manifest {
   kind: string;
