@@ -1,15 +1,15 @@
 import { defineConfig } from "vitest/config";
 
-const SUFFIXED = "test/**/*.{envoy,system,istio}.test.ts";
+const SUFFIXED = "test/**/*.{envoy,system,istio,package}.test.ts";
 
 /** A suite that starts real processes. Its files run one at a time, so that they do not starve each other. */
-function withProcesses(name: string, groupOrder: number) {
+function withProcesses(name: string, groupOrder: number, timeout = 180_000) {
   return {
     test: {
       name,
       include: [`test/**/*.${name}.test.ts`],
-      testTimeout: 180_000,
-      hookTimeout: 180_000,
+      testTimeout: timeout,
+      hookTimeout: timeout,
       fileParallelism: false,
       sequence: { groupOrder },
     },
@@ -23,6 +23,7 @@ export default defineConfig({
       withProcesses("envoy", 1),
       withProcesses("system", 2),
       withProcesses("istio", 3),
+      withProcesses("package", 4, 600_000),
     ],
   },
 });

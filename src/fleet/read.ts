@@ -14,6 +14,7 @@ export interface SourceOptions {
   /** In seconds. */
   window?: number;
   since?: string[];
+  sinceStart?: boolean;
   at?: Date;
   label?: Labels;
 }
@@ -48,6 +49,7 @@ export async function readFleet(
     );
   }
   if (options.at || options.label) throw new UserError("--at and --label need --prometheus.");
+  if (options.sinceStart) return readPods(sources);
   if (options.since) return readPodsSince(sources, options.since);
 
   const file = sources.find((source) => !isAddress(source));

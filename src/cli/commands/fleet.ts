@@ -75,6 +75,13 @@ function addCommand(program: Command, name: string, question: Question): Command
         .argParser(collect)
         .conflicts(["prometheus", "window"]),
     )
+    .addOption(
+      new Option("--since-start", "count since the pods started").conflicts([
+        "prometheus",
+        "window",
+        "since",
+      ]),
+    )
     .option("--at <time>", "with Prometheus: when the window ends (default: now)", toTime)
     .option("--label <name=value>", "with Prometheus: only series with this label; repeatable", toLabels)
     .option("--json", "print JSON");

@@ -1,0 +1,157 @@
+import { execFile } from "node:child_process";
+import { appendFileSync, cpSync, existsSync, mkdirSync, mkdtempSync } from "node:fs";
+import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { packagePath, VERSION } from "../../src/package.ts";
+
+const scratch = mkdtempSync(join(tmpdir(), "buckstop-package-"));
+const origin = join(scratch, "origin");
+const clone = join(scratch, "a fresh clone");
+const release = join(scratch, "release", "files");
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+/** A user's shell: nothing of the `npm run` that started this suite, and none of its tools on PATH. */
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(
+      ([name]) => !/^(npm_(?!config_(registry|cache)$)|NODE_ENV|VITEST)/.test(name),
+    ),
+  ),
+  PATH: process.env
+    .PATH!.split(":")
+    .filter((folder) => !folder.endsWith("node_modules/.bin"))
+    .join(":"),
+};
+
+async function run(cwd: string, command: string, ...args: string[]) {
+  try {
+    return await promisify(execFile)(command, args, { cwd, env, maxBuffer: 64 * 1024 * 1024 });
+  } catch (error: any) {
+    throw new Error(`${error.message}\n${error.stdout}`, { cause: error });
+  }
+}
+
+const moduleIn = (folder: string) => readFileSync(join(folder, "dist/buckstop.wasm"));
+const DEMO_TABLE = /ownership/;
+
+beforeAll(async () => {
+  // The work tree as a repository of its own, so that changes are tested before they are committed.
+  const root = packagePath(".");
+  const { stdout } = await run(root, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+  for (const path of stdout.split("\0").filter((path) => path && existsSync(join(root, path)))) {
+    cpSync(join(root, path), join(origin, path));
+  }
+  const identity = [
+    "-c",
+    "user.name=test",
+    "-c",
+    "user.email=test@example.com",
+    "-c",
+    "commit.gpgSign=false",
+  ];
+  await run(origin, "git", "init", "--quiet");
+  await run(origin, "git", "add", "--all");
+  await run(origin, "git", ...identity, "commit", "--quiet", "--no-verify", "--message=Copy");
+  await run(scratch, "git", "clone", "--quiet", origin, clone);
+});
+
+describe("a fresh clone", () => {
+  const ready = async () => (await run(clone, "node", "scripts/ready.js")).stderr;
+
+  test("runs the demo with one command, and stays clean", async () => {
+    expect((await run(clone, "npm", "run", "demo")).stdout).toMatch(DEMO_TABLE);
+    expect((await run(clone, "git", "status", "--porcelain")).stdout).toBe("");
+  });
+
+  test("builds again only what has changed", async () => {
+    const built = statSync(join(clone, "dist/buckstop.wasm")).mtimeMs;
+    expect(await ready()).toBe("");
+    writeFileSync(join(clone, "dist/stale.js"), "");
+    appendFileSync(join(clone, "src/errors.ts"), "\n");
+    expect(await ready()).toBe("Building the command...\n");
+    expect(existsSync(join(clone, "dist/stale.js"))).toBe(false);
+    expect(statSync(join(clone, "dist/buckstop.wasm")).mtimeMs).toBe(built);
+  });
+
+  test("runs tests with one command, and builds the same module and image in another folder", async () => {
+    const { stdout } = await run(origin, "npm", "test", "--", "test/fleet/edges.test.ts");
+    expect(stdout).toMatch(/\d+ passed/);
+    expect(moduleIn(origin).equals(moduleIn(clone))).toBe(true);
+    const digestOf = async (folder: string, name: string) => {
+      const module = ["--module", join(folder, "dist/buckstop.wasm")];
+      return (await run(clone, "node", "dist/cli/main.js", "image", join(scratch, name), ...module)).stdout;
+    };
+    expect(await digestOf(origin, "one")).toBe(await digestOf(clone, "two"));
+  });
+
+  test("gathers a release whose checksums hold", async () => {
+    const { stdout } = await run(clone, "npm", "run", "--silent", "release", join(release, ".."));
+    expect(stdout).toMatch(/^sha256:[0-9a-f]{64}\n$/);
+    expect((await run(release, "shasum", "--algorithm=256", "--check", "SHA256SUMS")).stdout).toBe(
+      `buckstop-${VERSION}.cdx.json: OK\nbuckstop-${VERSION}.tgz: OK\nbuckstop.wasm: OK\n`,
+    );
+    const { components } = JSON.parse(readFileSync(join(release, `buckstop-${VERSION}.cdx.json`), "utf8"));
+    expect(components.map(({ name }: any) => name)).toEqual(
+      expect.arrayContaining(["assemblyscript", "yaml"]),
+    );
+    expect(readFileSync(join(clone, "assembly/version.ts"), "utf8")).toContain(`"${VERSION}"`);
+  });
+});
+
+const CONSUMER = `
+import { type DrillResult, modelRunner, resolveScenario, runDrill, type ScenarioFile } from "buckstop";
+
+const file: ScenarioFile = {
+  defaults: { retries: 1 },
+  services: { A: { calls: ["B"] }, B: { calls: ["C"] }, C: {} },
+  faults: [{ service: "C", errors: 1 }],
+};
+const result: DrillResult = await runDrill(resolveScenario(file), modelRunner());
+// @ts-expect-error This would compile if the types had decayed to any.
+result.variants[0].noSuchField;
+console.log(result.variants.map(({ overall }) => overall.services.C.load).join());
+`;
+
+describe.each([
+  ["the tarball", join(release, `buckstop-${VERSION}.tgz`)],
+  ["a git URL", `git+${pathToFileURL(origin).href}`],
+])("installed from %s", (name, spec) => {
+  const folder = join(scratch, name);
+  const buckstop = async (...args: string[]) =>
+    (await run(folder, "node_modules/.bin/buckstop", ...args)).stdout;
+
+  beforeAll(async () => {
+    mkdirSync(folder);
+    writeFileSync(join(folder, "package.json"), '{ "private": true, "type": "module" }');
+    await run(folder, "npm", "install", spec, "@types/node@20");
+  });
+
+  test("demo runs", async () => {
+    expect(await buckstop("demo")).toMatch(DEMO_TABLE);
+  });
+
+  test("render embeds the module that the clone built", async () => {
+    expect(await buckstop("render", "istio", "--json")).toContain(moduleIn(clone).toString("base64"));
+  });
+
+  test("assess reads a graph and writes its report", async () => {
+    const calls = [
+      ["web", "cart"],
+      ["cart", "db"],
+    ].map(([parent, child]) => ({ parent, child, callCount: 10 }));
+    writeFileSync(join(folder, "graph.json"), JSON.stringify(calls));
+    expect(await buckstop("assess", "graph.json", "--report", "report.html")).toMatch(/storm radius/i);
+    expect(readFileSync(join(folder, "report.html"), "utf8")).toContain("cart");
+  });
+
+  test("the library imports with its types", async () => {
+    writeFileSync(join(folder, "main.ts"), CONSUMER);
+    const flags = ["--strict", "--module", "nodenext", "--target", "es2023", "--types", "node"];
+    await run(folder, packagePath("node_modules/.bin/tsc"), ...flags, "main.ts");
+    expect((await run(folder, "node", "main.js")).stdout).toBe("4,2\n");
+  });
+});
