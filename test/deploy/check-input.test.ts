@@ -1,0 +1,185 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { parse, parseAllDocuments } from "yaml";
+import { RULES } from "../../src/deploy/check/finding.ts";
+import { check, readInputs } from "../../src/deploy/check/index.ts";
+import { formatReport } from "../../src/deploy/check/report.ts";
+import { toYaml } from "../../src/deploy/yaml-output.ts";
+import { UserError } from "../../src/errors.ts";
+import { packagePath } from "../../src/package.ts";
+import { buckstop, scratchFolder } from "../support/cli.ts";
+import { serve } from "./http.ts";
+import { checked, rendered, WASM_PLUGIN } from "./samples.ts";
+
+const SERVICE = `apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata: { name: cart, namespace: shop }
+spec:
+  hosts: [cart]
+  http:
+    - route: [{ destination: { host: cart } }]
+      retries:
+        attempts: 3
+        retryOn: 5xx,envoy-ratelimited
+`;
+const PARSED = parse(SERVICE);
+
+function folderWith(files: Record<string, string | Buffer>) {
+  const folder = scratchFolder();
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+  return folder;
+}
+
+const checkFile = async (content: string | Buffer) =>
+  check(await readInputs([join(folderWith({ input: content }), "input")]));
+
+describe("a manifest reads the same", () => {
+  test.each<[string, string | Buffer]>([
+    [
+      "among Helm's empty documents",
+      `---\n# Source: empty.yaml\n---\n\n---\n# Source: cart.yaml\n${SERVICE}---\n`,
+    ],
+    ["in a kubectl list", toYaml({ apiVersion: "v1", kind: "List", items: [PARSED] })],
+    [
+      "in a list from the API, whose items have no kind",
+      JSON.stringify({ kind: "VirtualServiceList", items: [{ ...PARSED, kind: undefined }] }),
+    ],
+    ["as JSON", JSON.stringify(PARSED, null, "\t")],
+    ["in a JSON array", JSON.stringify([PARSED])],
+    [
+      "with an anchor and a merge",
+      `x-base: &base { attempts: 3 }\n${SERVICE.replace("attempts: 3", "<<: *base")}`,
+    ],
+    ["with a BOM and CRLF", `\ufeff${SERVICE.replaceAll("\n", "\r\n")}`],
+    ["in UTF-16", Buffer.from(`\ufeff${SERVICE.replaceAll("\n", "\r\n")}`, "utf16le")],
+  ])("%s", async (_, content) => {
+    const { findings, routes } = await checkFile(content);
+    expect(routes[0]).toMatchObject({
+      route: "VirtualService shop/cart http[0]",
+      retries: 3,
+      retryOn: ["5xx", "envoy-ratelimited"],
+    });
+    expect(findings.map(({ rule }) => rule)).toEqual(["retry-on-ratelimited", "not-installed"]);
+  });
+});
+
+test("a folder's manifests are checked together, and its other files passed over", async () => {
+  const [inbound, outbound] = rendered(WASM_PLUGIN).split("---\n");
+  const folder = folderWith({
+    "in.yaml": inbound!,
+    "out.yml": outbound!,
+    "values.yaml": "mode: fast",
+    "package.json": "{}",
+    "notes.txt": "{",
+  });
+  expect(check(await readInputs([folder])).findings.filter(({ severity }) => severity !== "info")).toEqual(
+    [],
+  );
+});
+
+describe("a filter config", () => {
+  test.each(['{"role": "edge"}', "role: edge\nmode: enforce\n"])("%j is clean", async (text) => {
+    expect((await checkFile(text)).findings).toEqual([]);
+  });
+
+  test.each([
+    ['{\n"role": "edge",\n"mdoe": "off"\n}', 'did you mean "mode"', 3],
+    ['{"mode": "off"}', "role", 1],
+    ['{"role": "edge",}', "", 1],
+  ])("%j gets the module's own verdict", async (text, message, line) => {
+    expect((await checkFile(text)).findings).toMatchObject([
+      { rule: "bad-config", message: expect.stringContaining(message), place: { line } },
+    ]);
+  });
+});
+
+describe("unreadable input is named, with its cause", () => {
+  const bomb = Array.from(
+    { length: 9 },
+    (_, level) => `l${level + 1}: &l${level + 1} [${Array(9).fill(`*l${level}`)}]`,
+  );
+  test.each([
+    ["nothing", "", "input: nothing to check"],
+    ["prose", "Error from server (Forbidden)", "input: nothing to check"],
+    ["broken YAML", "kind: Pod\nspec:\n  a: [1\nb: 2\n", /^input:4: not YAML or JSON/],
+    ["a dump that was cut short", '{"configs": [{"@type": "x",', /^input:1: not YAML or JSON/],
+    ["a part of a dump", '{"configs": [{"@type": "x"}]}', "only a part of a config dump"],
+    ["aliases that multiply", ["l0: &l0 x", ...bomb].join("\n"), /alias/],
+    ["an anchor that holds itself", "kind: List\nitems: &loop [*loop]", "nested deeper"],
+    ["deep JSON", "[".repeat(50_000) + "]".repeat(50_000), "nested deeper"],
+    ["too much YAML", "a: b\n".repeat(4_000_000), "limit of 16 MiB"],
+  ])("%s", (_, text, message) => {
+    expect(() => checked(text)).toThrow(UserError);
+    expect(() => checked(text)).toThrow(message);
+  });
+
+  test("a port that is not the admin's", async () => {
+    const port = await serve((_request, response) => response.writeHead(404).end());
+    await expect(readInputs([`127.0.0.1:${port}`])).rejects.toThrow("/config_dump: answered 404");
+  });
+});
+
+test("any value in any field gives a report or a clear error", () => {
+  const manifests = parseAllDocuments(rendered(WASM_PLUGIN) + `---\n${SERVICE}`).map((document) =>
+    document.toJS(),
+  );
+  const samples = [manifests, parse(readFileSync(packagePath("envoy/envoy.yaml"), "utf8"))].map((sample) =>
+    JSON.stringify(sample),
+  );
+  const property = fc.property(
+    fc.constantFrom(...samples),
+    fc.nat(150),
+    fc.jsonValue({ maxDepth: 2 }),
+    (sample, position, value) => {
+      let seen = 0;
+      const text = JSON.stringify(JSON.parse(sample), (_key, old) => (seen++ === position ? value : old));
+      try {
+        expect(formatReport(checked(text))).toMatch(/\.$/);
+      } catch (error) {
+        expect(error).toBeInstanceOf(UserError);
+      }
+    },
+  );
+  fc.assert(property, { seed: 6, numRuns: 150 });
+});
+
+describe("the command", () => {
+  test("exits with 1 on a finding that matters, and shows its place, its fix and no control characters", async () => {
+    const { code, stdout } = await buckstop(["check"], {
+      input: SERVICE.replace("name: cart", 'name: "\\e[2Jcart"'),
+    });
+    expect(code).toBe(1);
+    expect(stdout).toContain("error retry-on-ratelimited: standard input:10 (spec.http[0].retries.retryOn)");
+    expect(stdout).toContain("Fix: Take envoy-ratelimited out");
+    expect(stdout).toMatch(/shop\/\\u001b\[2Jcart http\[0\] +3 +5xx,envoy-ratelimited +- +route +HTTP/);
+  });
+
+  test("exits with 0 when only notes are left", async () => {
+    const { code, stdout } = await buckstop(["check", "-", "--json", "--ignore", "retry-on-ratelimited"], {
+      input: SERVICE,
+    });
+    expect(code).toBe(0);
+    expect(JSON.parse(stdout)).toMatchObject({
+      version: 1,
+      findings: [{ severity: "info" }],
+      routes: [{ retries: 3 }, { from: "Istio default" }],
+    });
+  });
+
+  test("exits with 2 when it cannot read", async () => {
+    expect(await buckstop(["check", "missing.yaml"])).toEqual({
+      code: 2,
+      stdout: "",
+      stderr: "buckstop: missing.yaml: no such file or folder\n",
+    });
+  });
+});
+
+test("docs/check.md has a row for every rule", () => {
+  const rows = readFileSync(packagePath("docs/check.md"), "utf8").matchAll(
+    /^\| `([a-z-]+)` +\| (?:error|warning|info)/gm,
+  );
+  expect([...rows].map(([, rule]) => rule)).toEqual(RULES);
+});

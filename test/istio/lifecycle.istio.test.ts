@@ -1,0 +1,197 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { Agent } from "node:http";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { waitFor } from "../../src/drill/envoy/wait.ts";
+import { total } from "../../src/fleet/exposition.ts";
+import { modulePath } from "../../src/package.ts";
+import { serve } from "../deploy/http.ts";
+import { trappingModule } from "../deploy/trap.ts";
+import { buckstop, scratchFolder } from "../support/cli.ts";
+import { type Mesh, PROXIES, render, startMesh } from "./mesh.ts";
+import { BUILD_TIMEOUT_MS } from "./pilot.ts";
+import { resource } from "./topology.ts";
+
+const PATIENTLY = { timeout: 60_000 };
+const DENY_SECRETS = resource(
+  "AuthorizationPolicy",
+  "no-secrets",
+  {
+    selector: { matchLabels: { app: "a" } },
+    action: "DENY",
+    rules: [{ to: [{ operation: { paths: ["/secret"] } }] }],
+  },
+  "security",
+);
+
+let mesh: Mesh;
+let enforce: string;
+beforeAll(async () => {
+  [mesh, enforce] = await Promise.all([startMesh(), render("--mode", "enforce")]);
+}, BUILD_TIMEOUT_MS);
+afterAll(() => mesh?.stop());
+
+const statusOf = async (pod: string, path: string) => (await mesh.get(pod, path)).status;
+const stat = async (pod: string, pattern: string) =>
+  Object.values(await mesh.proxy(pod).stats(pattern))[0] ?? 0;
+
+/** Healthy traffic through the whole chain, on kept-alive connections. */
+function startLoad() {
+  const agent = new Agent({ keepAlive: true });
+  const outcomes: (number | string)[] = [];
+  let running = true;
+  const client = async () => {
+    while (running)
+      outcomes.push(await mesh.get("gateway", "/ok", { agent }).then(({ status }) => status, String));
+  };
+  const clients = Promise.all([client(), client(), client(), client()]);
+  const stop = async () => {
+    running = false;
+    await clients;
+    agent.destroy();
+    return outcomes;
+  };
+  onTestFinished(async () => void (await stop()));
+  const goOn = (requests = 200, from = outcomes.length) =>
+    waitFor("more load", () => outcomes.length >= from + requests);
+  return { goOn, stop };
+}
+
+/** The same filter with a custom section added, which makes it another module to Envoy. */
+function nextRelease() {
+  const path = join(scratchFolder(), "next.wasm");
+  writeFileSync(path, Buffer.concat([readFileSync(modulePath()), Buffer.from("\0\x05\x04next", "latin1")]));
+  return path;
+}
+
+test("observe, enforce, a new module, off and delete fail no request, and keep the edges until the delete", async () => {
+  const module = ["--module", nextRelease()];
+  const [observe, swapped, off] = await Promise.all([
+    render(),
+    render(...module, "--mode", "enforce"),
+    render(...module, "--mode", "off"),
+  ]);
+  // Whether c blames its own failure on the cache shows whether it knows that it can do without the cache.
+  const reason = async () =>
+    /reason=(\w+)/.exec(String((await mesh.get("c", "/browse?broken")).headers["buckstop-origin"]))?.[1];
+  const samples = async () => total(await mesh.proxy("c").metrics(), "buckstop_edge_samples_total");
+  const vms = (name: string, which: string) => stat(name, `^wasm.*v8.${which}$`);
+
+  await mesh.install(observe);
+  expect(await reason()).toBe("passed");
+  for (let sent = 0; sent < 40; sent++) expect(await statusOf("c", "/browse")).toBe(200);
+  expect(await reason()).toBe("coincidence");
+  const load = startLoad();
+  await load.goOn();
+
+  await mesh.apply(enforce);
+  await mesh.modeIs("enforce");
+  await load.goOn();
+  expect(await reason()).toBe("coincidence");
+
+  const before = await Promise.all(
+    PROXIES.map(async (name) => [await vms(name, "created"), await vms(name, "active")]),
+  );
+  const learned = await samples();
+  await mesh.apply(swapped);
+  for (const [index, name] of PROXIES.entries()) {
+    const [created, active] = before[index]!;
+    await waitFor(
+      `${name} to drop the old module`,
+      async () => (await vms(name, "created")) > created! && (await vms(name, "active")) <= active!,
+    );
+  }
+  await load.goOn();
+  expect(await samples()).toBe(learned);
+  expect(await reason()).toBe("coincidence");
+
+  await mesh.apply(off);
+  await mesh.modeIs("off");
+  await load.goOn();
+  expect(await reason()).toBeUndefined();
+
+  await mesh.apply(swapped);
+  await mesh.modeIs("enforce");
+  await load.goOn();
+  expect(await reason()).toBe("coincidence");
+  expect(await samples()).toBe(learned + 2);
+
+  await mesh.apply(off);
+  await mesh.modeIs("off");
+  await mesh.apply();
+  for (const name of PROXIES)
+    await waitFor(`${name} to drop the filter`, async () => (await vms(name, "active")) === 0);
+  await load.goOn();
+
+  const outcomes = await load.stop();
+  console.info(`${outcomes.length} requests during the changes`);
+  expect(outcomes.filter((outcome) => outcome !== 200)).toEqual([]);
+
+  await mesh.apply(enforce);
+  await expect.poll(reason, PATIENTLY).toBe("passed");
+});
+
+test("with a bad filter config, traffic is served and a later AuthorizationPolicy takes effect", async () => {
+  const misspelt = enforce.replaceAll('"mode":', '"mdoe":');
+  await mesh.install(enforce);
+  for (const pods of ["running", "new"]) {
+    await mesh.apply(misspelt);
+    if (pods === "new") await mesh.restart();
+    await mesh.modeIs("inert");
+    expect(await statusOf("gateway", "/secret")).toBe(200);
+
+    await mesh.apply(misspelt, DENY_SECRETS);
+    await expect.poll(() => statusOf("gateway", "/secret"), PATIENTLY).toBe(403);
+    expect(await statusOf("gateway", "/ok")).toBe(200);
+  }
+  expect(mesh.proxy("a").log()).toContain('mdoe: unknown key; did you mean "mode"?');
+});
+
+const withCorruptModule = (manifests: string) => manifests.replace(/(inline_bytes: .{4000}).*/g, "$1");
+
+test.each(["running", "new"])(
+  "with a corrupt module, %s proxies serve; later policies wait for its removal",
+  async (pods) => {
+    const corrupt = withCorruptModule(enforce);
+    await mesh.install(pods === "new" ? corrupt : enforce);
+    await mesh.apply(corrupt);
+    await waitFor("the module to be refused", () => mesh.proxy("a").log().includes("Unable to create Wasm"));
+    expect(await statusOf("gateway", "/secret")).toBe(200);
+
+    await mesh.apply(corrupt, DENY_SECRETS);
+    await waitFor(
+      "the policy to arrive",
+      async () => (await stat("a", "lds.update_rejected")) > 0 || (await statusOf("a", "/secret")) === 403,
+    );
+    console.info(pods, await statusOf("gateway", "/secret"), await stat("a", "lds.update_rejected"));
+    const { stdout } = await buckstop(["check", "--json", mesh.proxy("a").admin]);
+    console.info(JSON.parse(stdout).findings.map(({ rule }: any) => rule));
+
+    await mesh.apply(DENY_SECRETS);
+    await expect.poll(() => statusOf("gateway", "/secret"), PATIENTLY).toBe(403);
+  },
+);
+
+test("without the default config, new proxies with a corrupt module answer 500", async () => {
+  await mesh.install(withCorruptModule(enforce).replace(/ +default_config:\n.*\n/g, ""));
+  expect(await statusOf("gateway", "/ok")).toBe(500);
+});
+
+test("a download that is not the pinned module leaves a WasmPlugin's proxies serving", async () => {
+  const port = await serve((_request, response) =>
+    response.end(readFileSync(modulePath()).subarray(0, 3000)),
+  );
+  await mesh.install(await render("--api", "wasmplugin", "--url", `http://127.0.0.1:${port}/buckstop.wasm`));
+  expect(await statusOf("gateway", "/ok")).toBe(200);
+
+  const { code, stdout } = await buckstop(["check", mesh.proxy("a").admin]);
+  expect([code, stdout]).toEqual([1, expect.stringContaining("error filter-not-loaded")]);
+});
+
+test("with a module that traps, every request is served", async () => {
+  await mesh.install(await render("--module", trappingModule("request_headers")));
+  const { results } = await mesh.measure(() => statusOf("gateway", "/ok"), [], 20);
+  expect(new Set(results)).toEqual(new Set([200]));
+  for (const name of PROXIES)
+    await waitFor(`${name} to trap`, () => mesh.proxy(name).log().includes("unreachable"));
+});

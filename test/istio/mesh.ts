@@ -1,0 +1,124 @@
+import { expect } from "vitest";
+import { toYaml } from "../../src/deploy/yaml-output.ts";
+import { type Envoy, socketAddress, startEnvoy } from "../../src/drill/envoy/process.ts";
+import { waitFor } from "../../src/drill/envoy/wait.ts";
+import { total } from "../../src/fleet/exposition.ts";
+import { send } from "../deploy/http.ts";
+import { buckstop } from "../support/cli.ts";
+import { startApps } from "./apps.ts";
+import { startPilot, XDS_PORT } from "./pilot.ts";
+import { addressOf, CHAIN, hostOf, HTTP_PORT, meshResources, NAMESPACE } from "./topology.ts";
+
+export const PROXIES = ["gateway", ...CHAIN];
+export type Mesh = Awaited<ReturnType<typeof startMesh>>;
+
+/** What `buckstop render istio` prints. */
+export async function render(...flags: string[]) {
+  const { code, stdout, stderr } = await buckstop(["render", "istio", ...flags]);
+  expect(code, stderr).toBe(0);
+  return stdout;
+}
+
+/** The labels and annotations that `render` tells users to put on services and on gateways. */
+async function podTemplates() {
+  const { stderr } = await buckstop(["render", "istio"]);
+  const patches = [...stderr.matchAll(/ -p '(.*)'/g)].map(([, patch]) => JSON.parse(patch!));
+  const [service, gateway] = patches.map((patch) => patch.spec.template.metadata);
+  return { service, gateway };
+}
+
+/** Starts the control plane and the apps. Proxies start with `restart`. */
+export async function startMesh() {
+  const [pilot, templates] = await Promise.all([startPilot(addressOf("pilot")), podTemplates()]);
+  const apps = await startApps();
+  const proxies = new Map<string, Envoy>();
+  const proxy = (name: string) => proxies.get(name)!;
+
+  async function startProxy(name: string) {
+    const { labels, annotations } = name === "gateway" ? templates.gateway : templates.service;
+    const type = name === "gateway" ? "router" : "sidecar";
+    const id = `${type}~${addressOf(name)}~${name}-0.${NAMESPACE}~${NAMESPACE}.svc.cluster.local`;
+    const bootstrap = await pilot.bootstrap(id, {
+      NAME: `${name}-0`,
+      NAMESPACE,
+      WORKLOAD_NAME: `${name}-v1`,
+      CLUSTER_ID: "Kubernetes",
+      ISTIO_VERSION: "1.31.0",
+      INSTANCE_IPS: addressOf(name),
+      INTERCEPTION_MODE: "NONE",
+      LABELS: { app: name, "service.istio.io/canonical-name": name, ...labels },
+      ANNOTATIONS: annotations,
+    });
+    // The other static resources belong to the agent, and listen on every interface.
+    const xds = bootstrap.static_resources.clusters.find((cluster: any) => cluster.name === "xds-grpc");
+    const endpoint = { address: socketAddress(XDS_PORT, addressOf("pilot")) };
+    xds.load_assignment.endpoints = [{ lb_endpoints: [{ endpoint }] }];
+    const args = ["--drain-strategy", "immediate", "--drain-time-s", "10"];
+    proxies.set(name, await startEnvoy({ ...bootstrap, static_resources: { clusters: [xds] } }, { args }));
+  }
+
+  async function stopProxies(names = PROXIES) {
+    apps.disconnect();
+    await Promise.all(names.map((name) => proxies.get(name)?.stop()));
+  }
+
+  /** As `kubectl apply --prune`: these manifests replace all that were applied before. */
+  function apply(...manifests: (string | object)[]) {
+    const all = [...meshResources(templates.service.labels), ...manifests];
+    return pilot.replaceResources(
+      all.map((one) => (typeof one === "string" ? one : toYaml(one))).join("---\n"),
+    );
+  }
+
+  /** As new pods would. */
+  async function restart(names = PROXIES) {
+    await stopProxies(names);
+    await Promise.all(names.map(startProxy));
+  }
+
+  /** Waits until every filter of every proxy reports this mode. */
+  function modeIs(mode: string) {
+    const roles = (name: string) => (name === "gateway" ? 1 : 2);
+    return Promise.all(
+      PROXIES.map((name) =>
+        waitFor(`${name} to run in the mode ${mode}`, async () => {
+          return total(await proxy(name).metrics(), "buckstop_info", { mode }) === roles(name);
+        }),
+      ),
+    );
+  }
+
+  return {
+    pilot,
+    proxy,
+    apply,
+    restart,
+    stopProxies,
+    modeIs,
+
+    /** Applies the manifests, and then starts every proxy afresh. */
+    async install(...manifests: (string | object)[]) {
+      await stopProxies();
+      await apply(...manifests);
+      await restart();
+    },
+
+    get: (pod: string, path: string, options = {}) =>
+      send(`http://${addressOf(pod)}:${HTTP_PORT}${path}`, { headers: { host: hostOf(pod) }, ...options }),
+
+    callGrpc: () => apps.callGrpc(addressOf("a"), "a"),
+
+    /** Sends requests at once. Gives their results, and what each service received for each. */
+    async measure<Result>(sendOne: () => Promise<Result>, services = CHAIN, requests = 4) {
+      apps.received.clear();
+      const results = await Promise.all(Array.from({ length: requests }, sendOne));
+      return { results, load: services.map((name) => (apps.received.get(name) ?? 0) / requests) };
+    },
+
+    async stop() {
+      await stopProxies();
+      apps.stop();
+      await pilot.stop();
+    },
+  };
+}
