@@ -8,6 +8,8 @@ export interface Problem {
   message: string;
   /** Set if the problem showed in this variant, whose changes may hold the cause. */
   variant?: string;
+  /** A place that wins over `path`, if the file has it. */
+  overriddenAt?: Path;
 }
 
 export function describeProblem({ path, message }: Problem): string {

@@ -1,0 +1,56 @@
+/** The data that assets/drill/page.js draws. */
+import type { DrillResult, Timeline } from "../result.ts";
+import type { Scenario, Variant } from "../scenario/types.ts";
+import type { Mark } from "../scenario/units.ts";
+import { mostLoaded } from "./summary.ts";
+
+const MAX_LINES = 5;
+
+export interface Chart {
+  seconds: number[];
+  /** In percent; null where nothing was sent. */
+  served: (number | null)[];
+  /** Requests a second. */
+  sent: number[];
+  received: { service: string; rate: number[] }[];
+  /** From and until, in seconds, for faults that do not last the whole run. */
+  faults: [number, number][];
+}
+
+function secondsAt(mark: Mark, { sent, stepMs }: Timeline): number {
+  if ("ms" in mark) return mark.ms / 1000;
+  let before = 0;
+  for (const [step, count] of sent.entries()) {
+    if (before + count > mark.requests) return ((step + (mark.requests - before) / count) * stepMs) / 1000;
+    before += count;
+  }
+  return (sent.length * stepMs) / 1000;
+}
+
+function chartOf(variant: Variant, timeline: Timeline, services: string[]): Chart {
+  // The run ends within the last step, whose rates would read as a fall.
+  const steps = Math.max(1, timeline.sent.length - 1);
+  const stepSeconds = timeline.stepMs / 1000;
+  const sent = timeline.sent.slice(0, steps);
+  const rate = (counts: number[]): number[] =>
+    sent.map((_, step) => Math.round((counts[step] ?? 0) / stepSeconds));
+  return {
+    seconds: sent.map((_, step) => (step + 0.5) * stepSeconds),
+    served: sent.map((count, step) => (count === 0 ? null : (100 * timeline.succeeded[step]!) / count)),
+    sent: rate(sent),
+    received: services.map((service) => ({ service, rate: rate(timeline.received[service] ?? []) })),
+    faults: variant.faults
+      .filter(({ window }) => window.from ?? window.until)
+      .map(({ window: { from, until } }) => [
+        from ? secondsAt(from, timeline) : 0,
+        until ? secondsAt(until, timeline) : steps * stepSeconds,
+      ]),
+  };
+}
+
+/** One for each variant. The lines are those of the faulty services, then of the most loaded ones. */
+export function chartsOf(scenario: Scenario, result: DrillResult): Chart[] {
+  const faulty = scenario.variants.flatMap(({ faults }) => faults.map((fault) => fault.service));
+  const services = [...new Set([...faulty, ...mostLoaded(result, MAX_LINES - 1)])].slice(0, MAX_LINES);
+  return result.variants.map(({ timeline }, index) => chartOf(scenario.variants[index]!, timeline, services));
+}

@@ -1,0 +1,88 @@
+/** The figures of a drill as rows of text, for the terminal and the page alike. */
+import type { DrillResult, Tally } from "../result.ts";
+
+export const MAX_SERVICES_SHOWN = 30;
+
+export interface Summary {
+  title: string;
+  /** A label, then one cell for each variant. */
+  rows: string[][];
+}
+
+/** Never rounds to all or nothing: one request in ten thousand matters here. */
+export function formatShare(share: number): string {
+  if (share > 0 && share < 0.0001) return "<0.01%";
+  return share > 0.9999 && share < 1 ? ">99.99%" : `${Number((share * 100).toFixed(2))}%`;
+}
+
+/** Every service, in the order of the scenario. */
+export function serviceNames({ variants }: DrillResult): string[] {
+  return [...new Set(variants.flatMap((variant) => Object.keys(variant.overall.services)))];
+}
+
+/** The services with the highest load in any variant, in the order of the scenario. */
+export function mostLoaded(result: DrillResult, count: number): string[] {
+  const names = serviceNames(result);
+  const peak = (name: string): number =>
+    Math.max(...result.variants.map(({ overall }) => overall.services[name]?.load ?? 0));
+  const chosen = new Set(names.toSorted((a, b) => peak(b) - peak(a)).slice(0, count));
+  return names.filter((name) => chosen.has(name));
+}
+
+function rowsOf(tallies: Tally[], services: string[]): string[][] {
+  const row = (label: string, cell: (tally: Tally) => string | undefined): string[] => [
+    label,
+    ...tallies.map((tally) => (tally.sent > 0 && cell(tally)) || "-"),
+  ];
+  return [
+    ...services.map((name) =>
+      row(`load on ${name}`, (tally) => tally.services[name]?.load.toFixed(2).concat("x")),
+    ),
+    row("served", (tally) => formatShare(tally.served)),
+    ["requests sent", ...tallies.map((tally) => String(tally.sent))],
+  ];
+}
+
+/** The whole run, then each phase. */
+export function summarize(result: DrillResult): Summary[] {
+  const services = mostLoaded(result, MAX_SERVICES_SHOWN);
+  const { variants } = result;
+  const phases = Object.keys(variants[0]!.phases);
+  return [
+    {
+      title: phases.length > 0 ? "overall" : "",
+      rows: rowsOf(
+        variants.map(({ overall }) => overall),
+        services,
+      ),
+    },
+    ...phases.map((title) => ({
+      title,
+      rows: rowsOf(
+        variants.map((variant) => variant.phases[title]!),
+        services,
+      ),
+    })),
+  ];
+}
+
+/** What a reader must know to trust the figures. */
+export function caveats(result: DrillResult): string[] {
+  const count = serviceNames(result).length;
+  return [
+    ...(count > MAX_SERVICES_SHOWN
+      ? [`These are the ${MAX_SERVICES_SHOWN} most loaded of ${count} services; --json has all.`]
+      : []),
+    ...result.variants
+      .filter(({ cappedAt }) => cappedAt !== undefined)
+      .map(
+        ({ name, cappedAt }) =>
+          `"${name}" was stopped when its services had received ${cappedAt} requests (--max-requests), so its loads are too low.`,
+      ),
+  ];
+}
+
+export function describeChecks({ checks }: DrillResult): string {
+  const met = checks.filter((check) => check.met).length;
+  return `${met} of ${checks.length} expectations met.`;
+}
