@@ -1,3 +1,106 @@
 import type { Command } from "commander";
+import type { StudyOptions } from "../../assess/study.ts";
+import { forTerminal } from "../../io/escape.ts";
+import { wholeNumber } from "../arguments.ts";
+import { examples, printJson, printNote, printResult, writeOutput } from "../output.ts";
 
-export function addAssessCommand(_program: Command): void {}
+interface Options extends Omit<StudyOptions, "roots"> {
+  root?: string[];
+  window: string;
+  fail?: string;
+  requests?: number;
+  scenario?: string;
+  scenarioSize: number;
+  report?: string;
+  top: number;
+  json?: boolean;
+}
+
+function addNames(text: string, earlier: string[] = []): string[] {
+  return [
+    ...earlier,
+    ...text
+      .split(/[,\n]/)
+      .map((name) => name.trim())
+      .filter(Boolean),
+  ];
+}
+
+async function run(inputs: string[], options: Options): Promise<void> {
+  const api = await import("../../assess/index.ts");
+  const read = await api.readInputs(inputs, options);
+  const study = api.prepareStudy(read, { ...options, roots: options.root });
+  const failure = options.fail === undefined ? undefined : api.parseFailure(study.graph, options.fail);
+  const assessment = api.assess(study);
+
+  if (options.scenario !== undefined) {
+    const mostExposed = api.parseFailure(study.graph, assessment.services[0]!.name);
+    await writeOutput(
+      options.scenario,
+      api.scenarioText(study, failure ?? mostExposed, options.scenarioSize),
+    );
+    printNote(`Wrote ${forTerminal(options.scenario)}`);
+  }
+  if (failure) {
+    const onRun = (name: string): void =>
+      void (process.stderr.isTTY && printNote(`Playing the outage: ${name}`));
+    assessment.outage = await api.playOutage(study, failure, { requests: options.requests, onRun });
+  }
+  if (options.report !== undefined) {
+    await writeOutput(options.report, api.renderReport(assessment));
+    printNote(`Wrote ${forTerminal(options.report)}`);
+  }
+  if (options.json) printJson(assessment);
+  else printResult(api.formatAssessment(assessment, options.top));
+}
+
+export function addAssessCommand(program: Command): void {
+  program
+    .command("assess")
+    .summary("find where your own call graph can storm, and where to install first")
+    .description(
+      "Reads traces (Jaeger, Zipkin, OTLP), dependency lists or Istio's metrics, and reports the storm radius " +
+        "and load factor today and with buckstop. Istio manifests among the inputs give the retry policies.",
+    )
+    .argument("<input...>", 'files, folders, "-" for standard input, or the URL of a Prometheus')
+    .option(
+      "--retries <n>",
+      "retries on each call that no manifest sets (default: Istio's with manifests, else 1)",
+      wholeNumber(0, 100),
+    )
+    .option(
+      "--covered <services>",
+      "also assess the filter on just these, comma-separated; * matches anything",
+      addNames,
+    )
+    .option(
+      "--root <names>",
+      'only the traffic of these roots, each "SERVICE" or "SERVICE ENDPOINT"',
+      addNames,
+    )
+    .option("--window <duration>", "how far back to ask Prometheus", "1h")
+    .option(
+      "--fail <service[:rate]>",
+      "play this outage in the model, with plain retries, budgets and buckstop",
+    )
+    .option(
+      "--requests <n>",
+      "requests for --fail to send (default: by the size of the graph)",
+      wholeNumber(10, 1_000_000),
+    )
+    .option("--scenario <file>", "write a drill for the --fail service, or else the most exposed one")
+    .option("--scenario-size <n>", "the most services in that drill", wholeNumber(2, 1000), 8)
+    .option("--report <file>", "write a self-contained HTML report")
+    .option("--top <n>", "rows in each table", wholeNumber(1, 1_000_000), 5)
+    .option("--json", "print everything as JSON")
+    .addHelpText(
+      "after",
+      examples(
+        "buckstop assess traces.json --report storm.html",
+        "buckstop assess http://localhost:9090 manifests/ --window 6h",
+        "buckstop assess traces/ --retries 2 --covered 'checkout,cart*'",
+        "buckstop assess dependencies.json --fail payments:50% --scenario payments.yaml",
+      ),
+    )
+    .action(run);
+}

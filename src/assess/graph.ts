@@ -1,0 +1,97 @@
+import { UserError } from "../errors.ts";
+import { formatCount } from "./format.ts";
+import { LIMITS } from "./limits.ts";
+
+/** The endpoint's name where the source knows only services. */
+export const WHOLE_SERVICE = "";
+
+/** A datastore is reached over TCP, and a queue hands work over: Envoy retries neither. */
+export type Protocol = "http" | "grpc" | "datastore" | "queue";
+
+export interface Service {
+  name: string;
+  /** Known only from its callers' spans. */
+  inferred: boolean;
+  endpoints: Map<string, Endpoint>;
+}
+
+/** A kind of request that a service receives: a node of the call graph. */
+export interface Endpoint {
+  service: Service;
+  name: string;
+  /** Requests that left a span here. */
+  traced: number;
+  /** Requests that were seen to start here. */
+  entries: number;
+  /** Requests whose caller is missing from the traces. */
+  orphans: number;
+  edges: Map<Endpoint, Edge>;
+  /** Per dependency: the requests in which it failed, and those of them that failed too. */
+  evidence: Map<Service, { samples: number; failures: number }>;
+}
+
+export interface Edge {
+  from: Endpoint;
+  to: Endpoint;
+  calls: number;
+  /** Requests that made at least one of these calls. Only traces tell. */
+  callingRequests?: number;
+  protocol?: Protocol;
+  /** The host that the caller addressed, which is what a VirtualService matches. */
+  host?: string;
+}
+
+/** Who calls whom, summed over every input. It may hold cycles. */
+export class CallGraph {
+  readonly services = new Map<string, Service>();
+  readonly edges: Edge[] = [];
+
+  endpoint(serviceName: string, name = WHOLE_SERVICE, inferred = false): Endpoint {
+    const service = this.#service(serviceName);
+    service.inferred &&= inferred;
+    let endpoint = service.endpoints.get(name);
+    if (!endpoint) {
+      endpoint = { service, name, traced: 0, entries: 0, orphans: 0, edges: new Map(), evidence: new Map() };
+      service.endpoints.set(name, endpoint);
+    }
+    return endpoint;
+  }
+
+  addCalls(from: Endpoint, to: Endpoint, calls: number, via: Pick<Edge, "protocol" | "host"> = {}): Edge {
+    let edge = from.edges.get(to);
+    if (!edge) {
+      if (this.edges.length === LIMITS.edges) throw tooMany("edges", LIMITS.edges);
+      edge = { from, to, calls: 0, protocol: via.protocol };
+      from.edges.set(to, edge);
+      this.edges.push(edge);
+    }
+    edge.calls += calls;
+    // One direct call among messages is enough to carry a storm.
+    if (via.protocol !== "queue" && (edge.protocol ?? "queue") === "queue") edge.protocol = via.protocol;
+    edge.host ??= via.host;
+    return edge;
+  }
+
+  get endpoints(): Endpoint[] {
+    return [...this.services.values()].flatMap((service) => [...service.endpoints.values()]);
+  }
+
+  #service(name: string): Service {
+    let service = this.services.get(name);
+    if (!service) {
+      if (this.services.size === LIMITS.services) throw tooMany("services", LIMITS.services);
+      service = { name, inferred: true, endpoints: new Map() };
+      this.services.set(name, service);
+    }
+    return service;
+  }
+}
+
+export function tooMany(things: string, limit: number): UserError {
+  return new UserError(`The input holds more than the limit of ${formatCount(limit)} ${things}.`);
+}
+
+/** A name from the input, or undefined where there is none. */
+export function nameFrom(value: unknown): string | undefined {
+  return typeof value === "string" ? value.trim().slice(0, LIMITS.nameLength) || undefined : undefined;
+}

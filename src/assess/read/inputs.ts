@@ -1,0 +1,154 @@
+import { readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import type { Manifest } from "../../deploy/manifests.ts";
+import { UserError } from "../../errors.ts";
+import { Prometheus } from "../../fleet/prometheus.ts";
+import { displayName, fileError } from "../../io/text.ts";
+import { CallGraph } from "../graph.ts";
+import { SpanStore } from "../traces/store.ts";
+import { addTraces } from "../traces/to-graph.ts";
+import { ACCEPTED_FORMATS } from "./format.ts";
+import { ISTIO_METRIC, istioQuery, IstioTraffic } from "./istio-metrics.ts";
+import { NotUnderstood, SourceReader, type SourceSink } from "./source.ts";
+import { streamText } from "./text-stream.ts";
+
+export interface Skipped {
+  reason: string;
+  count: number;
+  /** Where the first of them is, if one place can be named. */
+  first?: string;
+}
+
+export interface InputSummary {
+  sources: { name: string; formats: string[] }[];
+  spans: number;
+  traces: number;
+  /** Spans whose parent is in no input. They are used. */
+  orphans: number;
+  skipped: Skipped[];
+}
+
+export interface Inputs {
+  graph: CallGraph;
+  manifests: Manifest[];
+  summary: InputSummary;
+}
+
+export interface ReadOptions {
+  /** How far back to ask Prometheus. Default: 1h. */
+  window?: string;
+}
+
+function addSkipped(all: Skipped[], skipped: Skipped): void {
+  const known = all.find(({ reason }) => reason === skipped.reason);
+  if (known) known.count += skipped.count;
+  else if (skipped.count > 0) all.push(skipped);
+}
+
+async function filesIn(folder: string): Promise<string[]> {
+  const names = (await readdir(folder, { recursive: true })).filter((name) => !/(^|[\\/])\./.test(name));
+  const files: string[] = [];
+  for (const path of names.sort().map((name) => join(folder, name))) {
+    if ((await stat(path).catch(() => undefined))?.isFile()) files.push(path);
+  }
+  return files;
+}
+
+class Collector {
+  readonly #graph = new CallGraph();
+  readonly #spans = new SpanStore();
+  readonly #traffic = new IstioTraffic();
+  readonly #manifests: Manifest[][] = [];
+  readonly #sources: InputSummary["sources"] = [];
+  readonly #skipped: Skipped[] = [];
+
+  async readPath(path: string): Promise<void> {
+    try {
+      if (path !== "-" && (await stat(path)).isDirectory()) await this.#readFolder(path);
+      else await this.#readFile(path);
+    } catch (error) {
+      throw fileError(path, error);
+    }
+  }
+
+  async query(address: string, window: string): Promise<void> {
+    const prometheus = new Prometheus(address);
+    const samples = await prometheus.query(istioQuery(window));
+    if (samples.length === 0) {
+      throw new UserError(
+        `${prometheus.name}: no ${ISTIO_METRIC} in the last ${window}. Try a longer --window.`,
+      );
+    }
+    await this.#readSource(prometheus.name, (sink) => {
+      for (const sample of samples) sink.sample(sample);
+      return ["prometheus"];
+    });
+  }
+
+  finish(): Inputs {
+    const { repeated, looped, orphans } = addTraces(this.#graph, this.#spans);
+    this.#traffic.addTo(this.#graph);
+    const skipped = this.#skipped;
+    addSkipped(skipped, { reason: "span that repeats or completes another", count: repeated });
+    addSkipped(skipped, { reason: "span in or under a loop of parents", count: looped });
+    const { size: spans, traceCount: traces } = this.#spans;
+    return {
+      graph: this.#graph,
+      manifests: this.#manifests.flat(),
+      summary: { sources: this.#sources, spans, traces, orphans, skipped },
+    };
+  }
+
+  async #readFolder(folder: string): Promise<void> {
+    const before = this.#sources.length;
+    let refusal: NotUnderstood | undefined;
+    for (const path of await filesIn(folder)) {
+      try {
+        await this.#readFile(path);
+      } catch (error) {
+        if (!(error instanceof NotUnderstood)) throw fileError(path, error);
+        refusal ??= error;
+        addSkipped(this.#skipped, { reason: "file that is not understood", count: 1, first: path });
+      }
+    }
+    if (this.#sources.length === before)
+      throw refusal ?? new UserError(`${folder}: holds no file\n${ACCEPTED_FORMATS}`);
+  }
+
+  #readFile(path: string): Promise<void> {
+    const name = displayName(path);
+    return this.#readSource(name, (sink) => new SourceReader(name, sink).read(streamText(path)));
+  }
+
+  async #readSource(name: string, read: (sink: SourceSink) => Promise<string[]> | string[]): Promise<void> {
+    const skipped: Skipped[] = [];
+    const skip = (reason: string | undefined): void => {
+      if (reason)
+        addSkipped(skipped, { reason, count: 1, first: sink.line ? `${name}, line ${sink.line}` : name });
+    };
+    const sink: SourceSink = {
+      line: 0,
+      skip,
+      span: (span) => skip(this.#spans.add(span)),
+      sample: (sample) => skip(this.#traffic.add(sample)),
+      manifests: (manifests) => this.#manifests.push(manifests),
+      dependency: (caller, callee, calls) => {
+        this.#graph.addCalls(this.#graph.endpoint(caller), this.#graph.endpoint(callee), calls);
+      },
+    };
+    this.#sources.push({ name, formats: await read(sink) });
+    for (const entry of skipped) addSkipped(this.#skipped, entry);
+  }
+}
+
+/** Reads files, folders, "-" for standard input, and Prometheus URLs into one call graph. */
+export async function readInputs(paths: string[], { window = "1h" }: ReadOptions = {}): Promise<Inputs> {
+  if (!/^(\d+(ms|[smhdwy]))+$/.test(window)) {
+    throw new UserError(`--window: got "${window}", expected a duration such as 30m, 6h or 7d`);
+  }
+  const collector = new Collector();
+  for (const path of new Set(paths)) {
+    await (/^https?:\/\//i.test(path) ? collector.query(path, window) : collector.readPath(path));
+  }
+  return collector.finish();
+}

@@ -1,0 +1,90 @@
+/** The output of `buckstop assess --json`. */
+import type { EdgeClass } from "../fleet/edges.ts";
+import type { InstallStep } from "./analysis/install-order.ts";
+import type { Impact } from "./analysis/storm.ts";
+import type { Summary } from "./analysis/survey.ts";
+import type { InputSummary } from "./read/inputs.ts";
+
+export interface Comparison<T> {
+  /** With the filter nowhere. */
+  today: T;
+  /** With the filter on the services given as `covered`, if any were. */
+  covered?: T;
+  /** With the filter everywhere. */
+  buckstop: T;
+}
+
+export interface RootResult extends Comparison<Impact> {
+  service: string;
+  /** Null where the input names only services. */
+  endpoint: string | null;
+  /** The services on a path with today's radius, from the root to the one that fails. */
+  worstPath: string[];
+}
+
+/** Its figures are those of its own outage, over the traffic of all roots. */
+export interface ServiceResult extends Comparison<Impact> {
+  name: string;
+  /** Known only from its callers. */
+  inferred: boolean;
+  /** How many roots lead to it. */
+  roots: number;
+  /** The mean number of hops from a root, over its requests. Null if no root leads to it. */
+  depth: number | null;
+  worstPath: string[];
+}
+
+export interface EdgeResult {
+  from: string;
+  to: string;
+  calls: number;
+  /** `cut` is a call that was left out because it closes a cycle. */
+  kind: "call" | "queue" | "cut";
+  /** The most on any of its endpoints. */
+  retries: number;
+  /** What errors in the traces show, `unknown` if its endpoints differ, and null without enough errors. */
+  class: EdgeClass | null;
+}
+
+export interface OutageRun {
+  name: string;
+  /** Requests at the failing service over those in health, less 1. Null if the run was capped. */
+  extraLoad: number | null;
+  /** The same over all the services that lead to it. */
+  extraMeshLoad: number | null;
+  /** Requests that the mesh did not receive, against plain retries. */
+  retriesPrevented: number | null;
+  /** The share of the requests sent that succeeded. */
+  served: number | null;
+  /** The storm ran away, and the run was stopped when the services had received this many requests. */
+  cappedAt?: number;
+}
+
+export interface OutageResult {
+  service: string;
+  rate: number;
+  /** How many services were modelled: the failing one, and those that lead to it. */
+  services: number;
+  /** Requests that were sent and counted in each run. */
+  requests: number;
+  /** The requests that the failing service gets from them in health. */
+  healthyLoad: number;
+  runs: OutageRun[];
+}
+
+export interface Assessment {
+  version: 1;
+  /** Counts. An edge is a pair of services. */
+  graph: { services: number; edges: number; endpoints: number; roots: number };
+  input: InputSummary;
+  assumptions: string[];
+  notHelped: string[];
+  summary: Comparison<Summary>;
+  /** The largest radius first. */
+  roots: RootResult[];
+  /** The most exposed first. */
+  services: ServiceResult[];
+  edges: EdgeResult[];
+  installOrder: InstallStep[];
+  outage?: OutageResult;
+}

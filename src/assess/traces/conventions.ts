@@ -1,0 +1,78 @@
+/** What tags mean, in OpenTelemetry's conventions old and new, OpenTracing's, Zipkin's and Envoy's. */
+import { nameFrom, type Protocol } from "../graph.ts";
+import { hostOf } from "../hosts.ts";
+import type { RawSpan, Shape, Tags } from "./span.ts";
+
+const HTTP_STATUS = ["http.response.status_code", "http.status_code"];
+const HTTP_METHOD = ["http.request.method", "http.method"];
+const GRPC_STATUS = ["rpc.grpc.status_code", "rpc.response.status_code", "grpc.status_code"];
+const RPC_SYSTEM = ["rpc.system.name", "rpc.system"];
+const DATASTORE = ["db.system.name", "db.system", "db.type"];
+const QUEUE = ["messaging.system", "message_bus.destination", "kafka.topic", "kafka.partition"];
+const PEER_NAME = ["service.peer.name", "peer.service"];
+const PEER_HOST = ["server.address", "net.peer.name", "peer.hostname"];
+
+/** The filter's default `failures.grpc`, by code and by name. */
+const GRPC_FAILURE =
+  /^(1|2|4|8|13|14|15|CANCELL?ED|UNKNOWN|DEADLINE_EXCEEDED|RESOURCE_EXHAUSTED|INTERNAL|UNAVAILABLE|DATA_LOSS)$/i;
+const ID_SEGMENT = /(?<=\/)(\d+|(?=[a-f-]*\d)[\da-f-]{16,})(?=\/|$)/gi;
+const LOOPBACK = /^(127\.|\[?::1\b)/;
+
+function first(tags: Tags, keys: string[]): string | undefined {
+  for (const key of keys) {
+    const value = tags.get(key);
+    if (value) return value;
+  }
+  return undefined;
+}
+
+/** A failure as the filter counts them: a 404 is none, even if the tracer marks it as an error. */
+export function hasFailed({ tags, error }: RawSpan): boolean {
+  const grpc = first(tags, GRPC_STATUS);
+  if (grpc !== undefined && grpc !== "0" && grpc !== "OK") return GRPC_FAILURE.test(grpc);
+  const http = Number(first(tags, HTTP_STATUS));
+  if (http >= 400) return http >= 500 || http === 429;
+  return error || tags.get("otel.status_code") === "ERROR";
+}
+
+function protocolOf({ tags, kind, detached }: RawSpan): Protocol | undefined {
+  if (detached || kind === "producer" || kind === "consumer" || first(tags, QUEUE)) return "queue";
+  if (first(tags, DATASTORE)) return "datastore";
+  if (first(tags, GRPC_STATUS) || first(tags, RPC_SYSTEM) === "grpc") return "grpc";
+  return (first(tags, HTTP_STATUS) ?? first(tags, HTTP_METHOD)) ? "http" : undefined;
+}
+
+function proxyOf({ tags, kind }: RawSpan): Shape["proxy"] {
+  if (tags.get("component") !== "proxy") return undefined;
+  if (tags.get("node_id")?.startsWith("router~")) return "unknown";
+  const cluster = tags.get("upstream_cluster") ?? "";
+  if (cluster.startsWith("inbound|")) return "inbound";
+  if (cluster.startsWith("outbound|")) return "outbound";
+  if (kind !== "client") return "unknown";
+  // Only the router's own span names the upstream's address.
+  return LOOPBACK.test(tags.get("upstream_address") ?? "") ? "inbound" : "outbound";
+}
+
+function peerOf({ tags }: RawSpan): string | undefined {
+  const cluster = tags.get("upstream_cluster");
+  const isNamed = cluster !== undefined && !/^(inbound\||PassthroughCluster|BlackHoleCluster)/.test(cluster);
+  const host = hostOf(isNamed ? cluster : first(tags, PEER_HOST));
+  return nameFrom(first(tags, PEER_NAME) ?? host ?? first(tags, DATASTORE));
+}
+
+function endpointName({ tags, name }: RawSpan): string {
+  const [route, method] = [tags.get("http.route"), first(tags, HTTP_METHOD)];
+  const given = nameFrom(route && method ? `${method} ${route}` : name) ?? "unnamed";
+  return given.includes("/") ? given.replace(/\?.*/s, "").replace(ID_SEGMENT, "{id}") : given;
+}
+
+export function shapeOf(span: RawSpan, service: string): Shape {
+  return {
+    service,
+    name: endpointName(span),
+    kind: span.kind,
+    proxy: proxyOf(span),
+    protocol: protocolOf(span),
+    peer: span.kind === "client" ? peerOf(span) : undefined,
+  };
+}
