@@ -1,0 +1,128 @@
+import { Bytes, mix } from "../host/bytes";
+import { Target } from "../http/target";
+import { matchesPattern } from "../http/text";
+import { FailureSet } from "../policy/outcome";
+import { Share } from "../policy/scores";
+
+export const enum Role {
+  Inbound,
+  Outbound,
+  Edge,
+  Unknown,
+}
+export const ROLE_NAMES: StaticArray<string> = ["inbound", "outbound", "edge", "unknown"];
+
+export const enum Mode {
+  Off,
+  Observe,
+  Enforce,
+  Inert,
+}
+export const MODE_NAMES: StaticArray<string> = ["off", "observe", "enforce", "inert"];
+
+export const enum Absorb {
+  Never,
+  Marked,
+  Repeats,
+}
+
+export const NO_BUDGET: f64 = -1;
+
+/** An entry of `exempt` or `pins`. An empty pattern was not given, and matches anything. */
+export class Rule {
+  endpoint: string = "";
+  path: string = "";
+  method: string = "";
+  dependency: string = "";
+  isFailClose: bool = false;
+
+  get namesRequest(): bool {
+    return this.endpoint.length + this.path.length + this.method.length > 0;
+  }
+
+  get namesDependency(): bool {
+    return this.dependency.length > 0;
+  }
+
+  matchesDependency(name: Bytes): bool {
+    return !this.namesDependency || matchesPattern(this.dependency, name);
+  }
+
+  matchesRequest(target: Target, templates: string[]): bool {
+    return (
+      (this.method.length == 0 || this.method == target.method) &&
+      (this.path.length == 0 || matchesPattern(this.path, target.path)) &&
+      (this.endpoint.length == 0 || matchesPattern(this.endpoint, target.endpoint(templates)))
+    );
+  }
+}
+
+/** docs/config.md explains each key. The defaults are in parse.ts. */
+export class Config {
+  role: Role = Role.Unknown;
+  mode: Mode = Mode.Inert;
+  enforcePercent: f64 = 0;
+  service: string = "";
+  failures: FailureSet = new FailureSet();
+  endpoints: string[] = [];
+  exempt: Rule[] = [];
+  pins: Rule[] = [];
+  external: string[] = [];
+  budgetPercent: f64 = NO_BUDGET;
+  ownership: bool = false;
+  blameAbove: Share = 0;
+  calmBelow: Share = 0;
+  handUpUnreached: bool = false;
+  linkByTime: bool = false;
+  timeoutGuard: bool = false;
+  countAppRetries: bool = false;
+  sendStopSignals: bool = false;
+  obeyStopSignals: bool = false;
+  absorb: Absorb = Absorb.Never;
+  claimHeader: string = "";
+  headerPrefix: string = "";
+
+  get enforcesInPart(): bool {
+    return this.mode == Mode.Enforce && this.enforcePercent < 100;
+  }
+
+  /** The same in every sidecar for one key, so that a whole call tree is in or out. 0 is no key. */
+  modeFor(key: u64): Mode {
+    if (!this.enforcesInPart) return this.mode;
+    return key != 0 && <f64>(mix(key) % 10_000) < this.enforcePercent * 100 ? Mode.Enforce : Mode.Observe;
+  }
+
+  exemptsRequest(target: Target): bool {
+    for (let i = 0; i < this.exempt.length; i++) {
+      const rule = this.exempt[i];
+      if (!rule.namesDependency && rule.matchesRequest(target, this.endpoints)) return true;
+    }
+    return false;
+  }
+
+  exemptsDependency(name: Bytes): bool {
+    for (let i = 0; i < this.exempt.length; i++) {
+      if (!this.exempt[i].namesRequest && this.exempt[i].matchesDependency(name)) return true;
+    }
+    return false;
+  }
+
+  /** The rule that fixes an edge's class, if any does. An exempt edge is fail-open. */
+  ruleForEdge(target: Target, dependency: Bytes): Rule | null {
+    const exemption = this.firstMatch(this.exempt, target, dependency);
+    return exemption != null ? exemption : this.firstMatch(this.pins, target, dependency);
+  }
+
+  isExternal(name: Bytes): bool {
+    for (let i = 0; i < this.external.length; i++) if (matchesPattern(this.external[i], name)) return true;
+    return false;
+  }
+
+  private firstMatch(rules: Rule[], target: Target, dependency: Bytes): Rule | null {
+    for (let i = 0; i < rules.length; i++) {
+      if (rules[i].matchesDependency(dependency) && rules[i].matchesRequest(target, this.endpoints))
+        return rules[i];
+    }
+    return null;
+  }
+}

@@ -1,0 +1,30 @@
+// The SDK supplies declarations only. Its context runtime is not used: see docs/architecture.md.
+export {
+  proxy_define_metric,
+  proxy_get_buffer_bytes,
+  proxy_get_header_map_pairs,
+  proxy_get_property,
+  proxy_get_shared_data,
+  proxy_increment_metric,
+  proxy_log,
+  proxy_record_metric,
+  proxy_remove_header_map_value,
+  proxy_replace_header_map_value,
+  proxy_send_local_response,
+  proxy_set_property,
+  proxy_set_shared_data,
+} from "@gcoredev/proxy-wasm-sdk-as/assembly/imports";
+import { Bytes } from "./bytes";
+
+export const OK: u32 = 0;
+
+/** Where a host call writes its results: the address and size of any bytes, and one number. */
+export const OUT_ADDRESS = memory.data(4, 4);
+export const OUT_SIZE = memory.data(4, 4);
+export const OUT_NUMBER = memory.data(8, 8);
+
+/** The bytes of a host call that returned this status; none if it failed. */
+export function returnedBytes(status: u32): Bytes {
+  const start = load<usize>(OUT_ADDRESS);
+  return status == OK && start != 0 ? Bytes.view(start, load<i32>(OUT_SIZE)) : Bytes.empty();
+}

@@ -1,0 +1,45 @@
+// Memory that lasts for one callback. What the host returns, and whatever is made from it, is bumped off
+// one block and dropped together on entry to the next callback, so the collector never sees it.
+// An object of an @unmanaged class lives here: never keep one in a field that outlasts the callback.
+
+const BLOCK_BYTES: usize = 32 * 1024;
+const LINK_BYTES: usize = 8;
+
+const firstBlock = memory.data(<i32>BLOCK_BYTES, 8);
+let next: usize = firstBlock;
+let end: usize = firstBlock + BLOCK_BYTES;
+/** Blocks that a large message needed. Each starts with the address of the one before. */
+let extraBlocks: usize = 0;
+
+export function allocate(size: usize): usize {
+  const aligned = (size + 7) & ~(<usize>7);
+  if (aligned > end - next) addBlock(max(aligned, BLOCK_BYTES));
+  const start = next;
+  next += aligned;
+  return start;
+}
+
+/** A zeroed object of an @unmanaged class. */
+export function scratch<T>(): T {
+  const start = allocate(offsetof<T>());
+  for (let at: usize = 0; at < offsetof<T>(); at += 8) store<u64>(start + at, 0);
+  return changetype<T>(start);
+}
+
+export function resetArena(): void {
+  while (extraBlocks != 0) {
+    const block = extraBlocks;
+    extraBlocks = load<usize>(block);
+    heap.free(block);
+  }
+  next = firstBlock;
+  end = firstBlock + BLOCK_BYTES;
+}
+
+function addBlock(size: usize): void {
+  const block = heap.alloc(LINK_BYTES + size);
+  store<usize>(block, extraBlocks);
+  extraBlocks = block;
+  next = block + LINK_BYTES;
+  end = next + size;
+}

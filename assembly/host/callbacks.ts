@@ -1,0 +1,103 @@
+// What Envoy calls. One VM may hold several plugins, in any roles, and each stream belongs to one of them.
+
+import { MAX_CONFIG_BYTES } from "../config/parse";
+import { Plugin } from "../roles/plugin";
+import { createStream, startPlugin } from "../roles/start";
+import { Stream } from "../roles/stream";
+import { allocate, resetArena } from "./arena";
+import { readConfiguration } from "./system";
+
+const CONTINUE: u32 = 0;
+const STOP: u32 = 1;
+/** A larger value stays with the host, and its call fails. */
+const MAX_HOST_VALUE_BYTES: usize = 1024 * 1024;
+
+/** Streams by id, chained through `next`. Ids rise by one, so their low bits spread them evenly. */
+const STREAM_SLOTS: u32 = 4096;
+const streams = new StaticArray<Stream | null>(STREAM_SLOTS);
+/** The plugins that are at work. One that is off or inert is left out, and its streams pass untouched. */
+const plugins: Plugin[] = [];
+
+export function proxy_abi_version_0_2_1(): void {}
+
+export function proxy_on_memory_allocate(size: usize): usize {
+  return size > MAX_HOST_VALUE_BYTES ? 0 : allocate(size);
+}
+
+/** Always true: a config that Envoy rejects would block every later update of the listener. */
+export function proxy_on_configure(id: u32, size: u32): bool {
+  resetArena();
+  removePlugin(id);
+  const plugin = startPlugin(id, readConfiguration(min<u32>(size, MAX_CONFIG_BYTES + 1)));
+  if (plugin != null) plugins.push(plugin);
+  return true;
+}
+
+export function proxy_on_context_create(id: u32, pluginId: u32): void {
+  const index = indexOfPlugin(pluginId);
+  if (index < 0) return;
+  const stream = createStream(plugins[index]);
+  stream.id = id;
+  stream.next = streams[id % STREAM_SLOTS];
+  streams[id % STREAM_SLOTS] = stream;
+}
+
+export function proxy_on_request_headers(id: u32, _count: u32, _isLast: u32): u32 {
+  const stream = enter(id);
+  if (stream == null) return CONTINUE;
+  stream.onRequest();
+  return stream.isAnsweredHere ? STOP : CONTINUE;
+}
+
+export function proxy_on_response_headers(id: u32, _count: u32, isLast: u32): u32 {
+  const stream = enter(id);
+  if (stream != null) stream.onResponse(isLast != 0);
+  return CONTINUE;
+}
+
+export function proxy_on_response_trailers(id: u32, _count: u32): u32 {
+  const stream = enter(id);
+  if (stream != null) stream.onTrailers();
+  return CONTINUE;
+}
+
+/** Runs for every stream, however it ended, so the log and done callbacks are not needed. */
+export function proxy_on_delete(id: u32): void {
+  const stream = enter(id);
+  if (stream == null) {
+    removePlugin(id);
+    return;
+  }
+  removeStream(stream);
+  stream.onEnd();
+}
+
+function enter(id: u32): Stream | null {
+  resetArena();
+  let stream = streams[id % STREAM_SLOTS];
+  while (stream != null && stream.id != id) stream = stream.next;
+  return stream;
+}
+
+function removeStream(stream: Stream): void {
+  let before = streams[stream.id % STREAM_SLOTS];
+  if (before == stream) {
+    streams[stream.id % STREAM_SLOTS] = stream.next;
+    return;
+  }
+  while (before != null && before.next != stream) before = before.next;
+  if (before != null) before.next = stream.next;
+}
+
+function indexOfPlugin(id: u32): i32 {
+  let index = plugins.length - 1;
+  while (index >= 0 && plugins[index].id != id) index--;
+  return index;
+}
+
+function removePlugin(id: u32): void {
+  const index = indexOfPlugin(id);
+  if (index < 0) return;
+  plugins[index] = plugins[plugins.length - 1];
+  plugins.pop();
+}

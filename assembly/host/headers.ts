@@ -1,0 +1,165 @@
+import {
+  OUT_ADDRESS,
+  OUT_SIZE,
+  proxy_get_header_map_pairs,
+  proxy_remove_header_map_value,
+  proxy_replace_header_map_value,
+  proxy_send_local_response,
+  returnedBytes,
+} from "./abi";
+import { allocate } from "./arena";
+import { Builder, Bytes } from "./bytes";
+
+export const enum Section {
+  RequestHeaders = 0,
+  ResponseHeaders = 2,
+  ResponseTrailers = 3,
+}
+
+/** An index into the names that a `Headers` was made with. There may be 64. */
+export type HeaderId = i32;
+export const UNKNOWN_HEADER: HeaderId = -1;
+
+/** One line of a message. */
+@unmanaged
+export class HeaderLine {
+  // Two Bytes in place, so that a line takes one allocation.
+  private nameView: u64 = 0;
+  private valueView: u64 = 0;
+  id: HeaderId = 0;
+
+  get name(): Bytes {
+    return changetype<Bytes>(changetype<usize>(this) + offsetof<HeaderLine>("nameView"));
+  }
+
+  get value(): Bytes {
+    return changetype<Bytes>(changetype<usize>(this) + offsetof<HeaderLine>("valueView"));
+  }
+}
+
+const LINE_BYTES = <i32>offsetof<HeaderLine>();
+const SLOTS = 256;
+
+/**
+ * The headers of the message in hand. All come in one host call, since a call costs the same for one header
+ * as for all. What it holds is valid from `read` to the end of the callback, and does not show edits.
+ */
+export class Headers {
+  private names: ArrayBuffer[] = [];
+  /** An open-addressed table from a name to its id plus one. */
+  private slots: StaticArray<u8> = new StaticArray<u8>(SLOTS);
+  private firstLine: StaticArray<i32> = new StaticArray<i32>(64);
+  private present: u64 = 0;
+  private lines: usize = 0;
+  section: Section = Section.RequestHeaders;
+  count: i32 = 0;
+  /** A little over the size on the wire in HTTP/1, with what `set` has added. */
+  size: i32 = 0;
+
+  constructor(names: string[]) {
+    for (let id = 0; id < names.length; id++) {
+      const name = Bytes.of(names[id]);
+      let slot = slotOf(name);
+      while (this.slots[slot] != 0) slot = (slot + 1) % SLOTS;
+      this.slots[slot] = <u8>(id + 1);
+      this.names.push(name.keep());
+    }
+  }
+
+  /** False if the host would not hand them over. */
+  read(section: Section): bool {
+    const pairs = returnedBytes(proxy_get_header_map_pairs(section, OUT_ADDRESS, OUT_SIZE));
+    this.section = section;
+    this.size = pairs.length;
+    this.present = 0;
+    this.count = 0;
+
+    // A count, then two sizes for each line, then each name and value with a NUL behind it.
+    const count = <u32>pairs.toU64();
+    if (pairs.length < 4 || count > <u32>(pairs.length - 4) / 8) return false;
+    const lines = allocate(count * LINE_BYTES);
+    const end = <u64>pairs.start + pairs.length;
+    let text = pairs.start + 4 + count * 8;
+    let present: u64 = 0;
+    for (let i = 0; i < <i32>count; i++) {
+      const nameSize = load<u32>(pairs.start + i * 8, 4);
+      const valueSize = load<u32>(pairs.start + i * 8, 8);
+      if (<u64>text + nameSize + valueSize + 2 > end) return false;
+      const line = changetype<HeaderLine>(lines + i * LINE_BYTES);
+      Bytes.placeAt(changetype<usize>(line.name), text, nameSize);
+      Bytes.placeAt(changetype<usize>(line.value), text + nameSize + 1, valueSize);
+      text += nameSize + valueSize + 2;
+      const id = this.identify(line.name);
+      line.id = id;
+      if (id != UNKNOWN_HEADER && (present & bit(id)) == 0) {
+        present |= bit(id);
+        unchecked((this.firstLine[id] = i));
+      }
+    }
+    this.lines = lines;
+    this.count = count;
+    this.present = present;
+    return true;
+  }
+
+  has(id: HeaderId): bool {
+    return (this.present & bit(id)) != 0;
+  }
+
+  /** The first value, or nothing. */
+  get(id: HeaderId): Bytes {
+    return this.has(id) ? this.line(unchecked(this.firstLine[id])).value : Bytes.empty();
+  }
+
+  /** For an index below `count`. */
+  line(index: i32): HeaderLine {
+    return changetype<HeaderLine>(this.lines + index * LINE_BYTES);
+  }
+
+  /** Replaces every line of that name. */
+  set(id: HeaderId, value: Bytes): void {
+    const name = Bytes.kept(this.names[id]);
+    proxy_replace_header_map_value(this.section, name.start, name.length, value.start, value.length);
+    this.size += name.length + value.length - this.get(id).length;
+  }
+
+  remove(id: HeaderId): void {
+    if (!this.has(id)) return;
+    const name = Bytes.kept(this.names[id]);
+    proxy_remove_header_map_value(this.section, name.start, name.length);
+  }
+
+  private identify(name: Bytes): HeaderId {
+    for (let slot = slotOf(name); unchecked(this.slots[slot]) != 0; slot = (slot + 1) % SLOTS) {
+      const id = <i32>unchecked(this.slots[slot]) - 1;
+      if (name.equals(Bytes.kept(unchecked(this.names[id])))) return id;
+    }
+    return UNKNOWN_HEADER;
+  }
+}
+
+function bit(id: HeaderId): u64 {
+  return (<u64>1) << id;
+}
+
+function slotOf(name: Bytes): i32 {
+  return (name.length * 37 + name.at(name.length - 1) * 11 + name.at(name.length >> 1)) & (SLOTS - 1);
+}
+
+/** Answers the request without a body. The filter's own response callback then runs on that answer. */
+export function sendReply(status: i32, grpcStatus: i32, details: string): bool {
+  const text = Bytes.of(details);
+  const noHeaders = Builder.create().littleEndian(0).finish();
+  return (
+    proxy_send_local_response(
+      status,
+      text.start,
+      text.length,
+      text.start,
+      0,
+      noHeaders.start,
+      4,
+      grpcStatus,
+    ) == 0
+  );
+}

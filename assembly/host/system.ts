@@ -1,0 +1,59 @@
+import {
+  OK,
+  OUT_ADDRESS,
+  OUT_NUMBER,
+  OUT_SIZE,
+  proxy_get_buffer_bytes,
+  proxy_log,
+  returnedBytes,
+} from "./abi";
+import { Bytes } from "./bytes";
+import { clock_time_get, random_get } from "./wasi_snapshot_preview1";
+
+export const enum LogLevel {
+  Info = 2,
+  Error = 4,
+}
+
+export function log(level: LogLevel, message: string): void {
+  const line = Bytes.of("buckstop: " + message);
+  proxy_log(level, line.start, line.length);
+}
+
+const PLUGIN_CONFIGURATION = 7;
+
+export function readConfiguration(maxBytes: i32): Bytes {
+  return returnedBytes(proxy_get_buffer_bytes(PLUGIN_CONFIGURATION, 0, maxBytes, OUT_ADDRESS, OUT_SIZE));
+}
+
+/** Microseconds on a clock that all workers share and that nobody sets. */
+export type Time = i64;
+export const MILLISECOND: Time = 1000;
+export const SECOND: Time = 1000 * MILLISECOND;
+
+const MONOTONIC_CLOCK = 1;
+let lastReading: Time = 0;
+
+export function now(): Time {
+  if (clock_time_get(MONOTONIC_CLOCK, 1000, OUT_NUMBER) == OK) lastReading = load<u64>(OUT_NUMBER) / 1000;
+  return lastReading;
+}
+
+/** Either way round, since another worker may have read the clock a moment later than we did. */
+export function isWithin(span: Time, one: Time, other: Time): bool {
+  return <u64>(one - other + span) <= <u64>(2 * span);
+}
+
+const POOL_BYTES = 1024;
+const pool = memory.data(POOL_BYTES, 8);
+let poolUsed = POOL_BYTES;
+
+/** An unguessable number, or 0 if the host gives none. One host call serves many requests. */
+export function randomId(): u64 {
+  if (poolUsed == POOL_BYTES) {
+    if (random_get(pool, POOL_BYTES) != OK) return 0;
+    poolUsed = 0;
+  }
+  poolUsed += 8;
+  return load<u64>(pool + poolUsed - 8);
+}

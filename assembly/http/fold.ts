@@ -1,0 +1,61 @@
+// Turns a path into a kind of path: /users/81/orders/3f2a9c1e -> /users/{id}/orders/{id}
+
+import { Builder, Bytes } from "../host/bytes";
+import { Char, hexDigit, isDigit, isLetter, isNameChar, isUpperCase } from "./text";
+
+const MAX_SEGMENTS = 8;
+const MAX_WORD_LENGTH = 40;
+const MAX_FOLDED_LENGTH = 80;
+
+/** Whatever the path holds, the result is short and safe in a metric's name. */
+export function foldPath(path: Bytes, into: Builder): void {
+  const start = into.length;
+  let segments = 0;
+  for (let rest = path; !rest.isEmpty; rest = rest.after(Char.Slash)) {
+    const segment = rest.before(Char.Slash);
+    if (segment.isEmpty) continue;
+    if (++segments > MAX_SEGMENTS || into.length - start > MAX_FOLDED_LENGTH) {
+      into.text("/{more}");
+      return;
+    }
+    into.byte(Char.Slash);
+    // Google's APIs put a verb behind an id: /jobs/81:cancel
+    const verb = segment.after(Char.Colon);
+    const hasVerb = !verb.isEmpty && !isIdentifier(verb);
+    const noun = hasVerb ? segment.before(Char.Colon) : segment;
+    into.bytes(isIdentifier(noun) ? Bytes.of("{id}") : noun);
+    if (hasVerb) into.byte(Char.Colon).bytes(verb);
+  }
+  if (segments == 0) into.byte(Char.Slash);
+}
+
+/** Tells 81, a UUID, a hash, a token or an address from a word such as v2, oauth2 or getUserProfile. */
+function isIdentifier(segment: Bytes): bool {
+  const length = segment.length;
+  if (length > MAX_WORD_LENGTH) return true;
+  let digits = 0;
+  let letters = 0;
+  let capitals = 0;
+  let isHexadecimal = true;
+  for (let i = 0; i < length; i++) {
+    const byte = segment.at(i);
+    if (!isNameChar(byte)) return true;
+    if (isDigit(byte)) digits++;
+    if (isUpperCase(byte)) capitals++;
+    if (isLetter(byte)) letters++;
+    if (hexDigit(byte) < 0 && byte != Char.Dash) isHexadecimal = false;
+  }
+  if (letters == 0 || digits >= 4 || endsInNumber(segment)) return true;
+  if (isHexadecimal && length >= (digits > 0 ? 7 : 16)) return true;
+  const isRandomCase = capitals * 3 > letters && capitals < letters;
+  return (length >= 10 && (isRandomCase || (digits >= 2 && capitals > 0))) || (length >= 16 && digits >= 2);
+}
+
+/** Such as order-7 or user_12. */
+function endsInNumber(segment: Bytes): bool {
+  let index = segment.length - 1;
+  while (isDigit(segment.at(index))) index--;
+  return (
+    index < segment.length - 1 && (segment.at(index) == Char.Dash || segment.at(index) == Char.Underscore)
+  );
+}

@@ -1,0 +1,80 @@
+// What a response says about retrying it: our marks, and other systems' stop signals.
+
+import { Bytes } from "../host/bytes";
+import { Headers } from "../host/headers";
+import { Header } from "./names";
+import { Char, parseCount } from "./text";
+
+export const TRUE = Bytes.constant("true");
+export const FALSE = Bytes.constant("false");
+/** Any value vetoes a retry. This one tells our veto from a real rate limiter's. */
+const OUR_VETO = Bytes.constant("buckstop");
+/** Room for the claim and one more mark, with their names. */
+export const CLAIM_AND_VETO_BYTES = 160;
+
+function says(response: Headers, header: Header, value: string): bool {
+  return response.has(header) && response.get(header).trim().toLowerCase().is(value);
+}
+
+export function isClaimed(response: Headers): bool {
+  return says(response, Header.Claim, "true");
+}
+
+export function isUnclaimed(response: Headers): bool {
+  return says(response, Header.Claim, "false");
+}
+
+export function hasOurVeto(response: Headers): bool {
+  return response.get(Header.Veto).equals(OUR_VETO);
+}
+
+/** A real rate limiter's header already vetoes, and must reach the caller as it is. */
+export function addVeto(response: Headers): void {
+  if (!response.has(Header.Veto)) response.set(Header.Veto, OUR_VETO);
+}
+
+export function removeVeto(response: Headers): void {
+  if (hasOurVeto(response)) response.remove(Header.Veto);
+}
+
+export function removeMarks(response: Headers): void {
+  removeVeto(response);
+  response.remove(Header.Claim);
+  response.remove(Header.Origin);
+}
+
+function hasNegativePushback(response: Headers): bool {
+  const pushback = response.get(Header.GrpcPushback).trim();
+  return pushback.at(0) == Char.Dash && parseCount(pushback.slice(1)) > 0;
+}
+
+/** Whether some other system asks that this response not be retried. */
+export function hasStopSignal(response: Headers): bool {
+  return (
+    hasNegativePushback(response) ||
+    says(response, Header.ShouldRetry, "false") ||
+    says(response, Header.QosRetryHint, "do-not-retry") ||
+    (response.has(Header.FinagleNack) && !says(response, Header.FinagleNack, "false")) ||
+    (response.has(Header.Veto) && !hasOurVeto(response))
+  );
+}
+
+function stopSignalHeader(response: Headers): Header {
+  return response.has(Header.GrpcStatus) ? Header.GrpcPushback : Header.ShouldRetry;
+}
+
+/** Whether the callee has given its own advice, which ours must not replace. */
+export function hasRetryAdvice(response: Headers): bool {
+  return response.has(stopSignalHeader(response));
+}
+
+/** Never `Retry-After`: it turns retries on in some clients, and makes others sleep. */
+export function addStopSignal(response: Headers): void {
+  const header = stopSignalHeader(response);
+  response.set(header, header == Header.GrpcPushback ? Bytes.of("-1") : FALSE);
+}
+
+export function removeStopSignal(response: Headers): void {
+  if (hasNegativePushback(response)) response.remove(Header.GrpcPushback);
+  if (says(response, Header.ShouldRetry, "false")) response.remove(Header.ShouldRetry);
+}

@@ -1,0 +1,48 @@
+// `buckstop-origin`, an RFC 8941 dictionary: owner="db", reason=passed, hops=2, layers=1
+
+import { scratch } from "../host/arena";
+import { Builder, Bytes } from "../host/bytes";
+import { Reason, REASON_NAMES } from "../policy/verdict";
+import { Char, isName, parseCount, valueInList } from "./text";
+
+const MAX_COUNT = 99;
+
+@unmanaged
+export class Origin {
+  /** The service where the error began. */
+  owner: Bytes = Bytes.empty();
+  /** The verdict of the service that sent the header. */
+  reason: Reason = Reason.Own;
+  /** The calls between that service and the owner. */
+  hops: i32 = 0;
+  /** How many of those calls were retried. */
+  layers: i32 = 0;
+
+  static of(owner: Bytes, reason: Reason, hops: i32, layers: i32): Origin {
+    const origin = scratch<Origin>();
+    origin.owner = owner;
+    origin.reason = reason;
+    origin.hops = max(0, min(hops, MAX_COUNT));
+    origin.layers = max(0, min(layers, origin.hops));
+    return origin;
+  }
+
+  /** Null unless it names an owner. A reason that this version does not know is a claim. */
+  static parse(header: Bytes): Origin | null {
+    const quoted = valueInList(header, Char.Comma, "owner");
+    const owner = quoted.after(Char.Quote).before(Char.Quote);
+    if (!isName(owner) || quoted.length != owner.length + 2) return null;
+
+    const reasonName = valueInList(header, Char.Comma, "reason");
+    let reason = Reason.Passed;
+    while (reason < Reason.Own && !reasonName.is(REASON_NAMES[reason])) reason++;
+    const hops = parseCount(valueInList(header, Char.Comma, "hops"));
+    return Origin.of(owner, reason, hops, parseCount(valueInList(header, Char.Comma, "layers")));
+  }
+
+  toBytes(): Bytes {
+    const text = Builder.create().text('owner="').bytes(this.owner);
+    text.text('", reason=').text(REASON_NAMES[this.reason]);
+    return text.text(", hops=").decimal(this.hops).text(", layers=").decimal(this.layers).finish();
+  }
+}

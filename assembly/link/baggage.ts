@@ -1,0 +1,81 @@
+// Our member of the W3C `baggage` header: the one place for a value of our own that tracing libraries carry
+// through an app, and that Envoy's tracers leave alone.
+
+import { Builder, Bytes } from "../host/bytes";
+import { Headers } from "../host/headers";
+import { Header } from "../http/names";
+import { hasRoom } from "../http/room";
+import { Char, valueInList } from "../http/text";
+
+const KEY = "buckstop";
+const MEMBER_START = Bytes.constant("buckstop=");
+/** Libraries drop members past these. The limit of 8,192 bytes is lowered to fit nginx's limit for a line. */
+const MAX_MEMBERS = 64;
+const MAX_BYTES = 8000;
+
+export function readOurMember(request: Headers): Bytes {
+  if (!request.has(Header.Baggage)) return Bytes.empty();
+  for (let i = 0; i < request.count; i++) {
+    const line = request.line(i);
+    if (line.id != Header.Baggage) continue;
+    const value = valueInList(line.value, Char.Comma, KEY);
+    if (!value.isEmpty) return value;
+  }
+  return Bytes.empty();
+}
+
+/**
+ * Puts our member first, on a single line, in place of any older one: libraries keep the last of two, drop
+ * from the end, and some read one line only. Leaves it out where it could do harm.
+ */
+export function writeOurMember(request: Headers, value: Bytes): void {
+  if (isSigned(request)) return;
+  const baggage = Builder.create().bytes(MEMBER_START).bytes(value);
+  const added = baggage.length + "baggage: \r\n".length;
+  const others = appendOtherMembers(request, baggage);
+  if (others < MAX_MEMBERS && baggage.length <= MAX_BYTES && hasRoom(request, added)) {
+    request.set(Header.Baggage, baggage.finish());
+  } else {
+    removeOurMember(request);
+  }
+}
+
+export function removeOurMember(request: Headers): void {
+  if (readOurMember(request).isEmpty || isSigned(request)) return;
+  const baggage = Builder.create();
+  appendOtherMembers(request, baggage);
+  if (baggage.length == 0) request.remove(Header.Baggage);
+  else request.set(Header.Baggage, baggage.finish());
+}
+
+/** Byte for byte, in order. Returns how many. */
+function appendOtherMembers(request: Headers, baggage: Builder): i32 {
+  if (!request.has(Header.Baggage)) return 0;
+  let members = 0;
+  for (let i = 0; i < request.count; i++) {
+    const line = request.line(i);
+    if (line.id != Header.Baggage) continue;
+    for (let rest = line.value; !rest.isEmpty; rest = rest.after(Char.Comma)) {
+      const member = rest.before(Char.Comma);
+      if (member.trim().isEmpty || member.before(Char.Equals).trim().is(KEY)) continue;
+      if (baggage.length > 0) baggage.byte(Char.Comma);
+      baggage.bytes(member);
+      members++;
+    }
+  }
+  return members;
+}
+
+/** AWS SigV4, in a header or in the query, and HTTP message signatures all list what they cover by name. */
+function isSigned(request: Headers): bool {
+  if (!request.has(Header.Baggage)) return false;
+  for (let i = 0; i < request.count; i++) {
+    const line = request.line(i);
+    const id = line.id;
+    if (id == Header.Authorization || id == Header.Signature || id == Header.SignatureInput) {
+      if (line.value.toLowerCase().contains("baggage")) return true;
+    }
+  }
+  const query = request.get(Header.Path).after(Char.Question);
+  return query.contains("SignedHeaders=") && query.contains("baggage");
+}

@@ -1,0 +1,144 @@
+// One key of the ledger: the requests that hash to it, and their failed calls. It is read, changed and written
+// back whole, so each change is atomic. With nothing in it, it is cleared.
+
+import { scratch } from "../host/arena";
+import { Builder, Bytes } from "../host/bytes";
+import { Rows } from "../host/rows";
+import { Cell, Table } from "../host/shared";
+import { isWithin, SECOND, Time } from "../host/system";
+import { FailedCall } from "./failed-call";
+import { Trait } from "./link";
+
+const MAX_REQUESTS = 32;
+/** One trace id must not crowd out the others in its bucket. */
+const MAX_REQUESTS_PER_KEY = 16;
+const MAX_FAILURES = 24;
+const MAX_FAILURES_PER_REQUEST = 12;
+const MAX_FAILURES_PER_DEPENDENCY = 3;
+
+/** How long a closed request is remembered for the calls that its app still makes. */
+const CLOSED_LIFETIME: Time = 30 * SECOND;
+/** No clean-up runs after a trap. A request this old gives way when its room is needed. */
+const OPEN_LIFETIME: Time = 300 * SECOND;
+
+/** A request, under one of its keys. This layout is stored. */
+@unmanaged
+export class Entry {
+  request: u64 = 0;
+  key: u64 = 0;
+  /** When it opened, or closed. */
+  since: Time = 0;
+  traits: u8 = 0;
+
+  get isOpen(): bool {
+    return (this.traits & Trait.Closed) == 0;
+  }
+}
+
+@unmanaged
+export class Bucket {
+  private cell: Cell = changetype<Cell>(0);
+  entries: Rows<Entry> = changetype<Rows<Entry>>(0);
+  failures: Rows<FailedCall> = changetype<Rows<FailedCall>>(0);
+
+  /** Stored as one byte that counts the entries, then the entries, then the failures. */
+  static read(index: i32): Bucket {
+    const bucket = scratch<Bucket>();
+    bucket.cell = Cell.read(Table.Ledger, index);
+    let content = bucket.cell.content;
+    const split = 1 + content.at(0) * <i32>offsetof<Entry>();
+    const failureBytes = content.length - split;
+    const isSound =
+      content.at(0) <= MAX_REQUESTS &&
+      <u32>failureBytes <= <u32>(MAX_FAILURES * offsetof<FailedCall>()) &&
+      failureBytes % <i32>offsetof<FailedCall>() == 0;
+    if (!isSound) content = Bytes.empty();
+    bucket.entries = Rows.over<Entry>(content.slice(1, split));
+    bucket.failures = Rows.over<FailedCall>(content.slice(split));
+    return bucket;
+  }
+
+  /** False if another worker got there first. */
+  save(): bool {
+    if (this.entries.length == 0) return this.cell.clear();
+    const content = Builder.create().byte(this.entries.length).bytes(this.entries.toBytes());
+    if (this.failures.length > 0) content.bytes(this.failures.toBytes());
+    return this.cell.write(content.finish());
+  }
+
+  find(request: u64): Entry | null {
+    for (let i = 0; i < this.entries.length; i++) {
+      if (this.entries.at(i).request == request) return this.entries.at(i);
+    }
+    return null;
+  }
+
+  /** False if there is no room. */
+  add(entry: Entry): bool {
+    let sameKey = 0;
+    let dispensable = -1;
+    for (let i = this.entries.length - 1; i >= 0; i--) {
+      const other = this.entries.at(i);
+      if (!other.isOpen && !isWithin(CLOSED_LIFETIME, other.since, entry.since)) {
+        this.entries.remove(i);
+        dispensable = -1; // There is room now.
+      } else if (!other.isOpen || !isWithin(OPEN_LIFETIME, other.since, entry.since)) {
+        if (dispensable < 0 || !other.isOpen || this.entries.at(dispensable).isOpen) dispensable = i;
+      } else if (other.key == entry.key) {
+        sameKey++;
+      }
+    }
+    if (sameKey >= MAX_REQUESTS_PER_KEY) return false;
+    if (this.entries.length == MAX_REQUESTS) {
+      if (dispensable < 0) return false;
+      this.takeFailures(this.entries.at(dispensable).request, Rows.create<FailedCall>());
+      this.entries.remove(dispensable);
+    }
+    this.entries.push(entry);
+    return true;
+  }
+
+  /** Moves a request's failures into a list. */
+  takeFailures(request: u64, into: Rows<FailedCall>): void {
+    for (let i = 0; i < this.failures.length;) {
+      if (this.failures.at(i).request == request) {
+        into.push(this.failures.at(i));
+        this.failures.remove(i);
+      } else {
+        i++;
+      }
+    }
+  }
+
+  /** The index of the request's latest failed call to a URL that had ended by a time, or -1. */
+  indexOfFailure(request: u64, url: u32, endedBy: Time): i32 {
+    for (let i = this.failures.length - 1; i >= 0; i--) {
+      const call = this.failures.at(i);
+      if (call.request == request && call.url == url && call.ended <= endedBy) return i;
+    }
+    return -1;
+  }
+
+  /** False if there is no room. A wide fan-out to one dependency leaves room for the failures of others. */
+  addFailure(call: FailedCall): bool {
+    let ofRequest = 0;
+    let ofDependency = 0;
+    let replaceable = -1;
+    for (let i = this.failures.length - 1; i >= 0; i--) {
+      const other = this.failures.at(i);
+      if (other.request != call.request) continue;
+      ofRequest++;
+      if (other.dependency != call.dependency) continue;
+      ofDependency++;
+      if (other.reason >= call.reason) replaceable = i;
+    }
+    if (ofDependency >= MAX_FAILURES_PER_DEPENDENCY) {
+      if (replaceable < 0) return true; // The ones kept already decide the verdict.
+      this.failures.remove(replaceable);
+    } else if (ofRequest >= MAX_FAILURES_PER_REQUEST || this.failures.length >= MAX_FAILURES) {
+      return false;
+    }
+    this.failures.push(call);
+    return true;
+  }
+}

@@ -1,0 +1,40 @@
+import { Time } from "../host/system";
+import { Reason } from "../policy/verdict";
+
+/** A call that failed, as the outbound role hands it to the inbound role. This layout is stored. */
+@unmanaged
+export class FailedCall {
+  /** The id of the request that it is linked to. */
+  request: u64 = 0;
+  fingerprint: u64 = 0;
+  began: Time = 0;
+  ended: Time = 0;
+  url: u32 = 0;
+  /** Indexes into the tables of names. */
+  dependency: u16 = 0;
+  owner: u16 = 0;
+  status: u16 = 0;
+  grpcStatus: i8 = 0;
+  private storedReason: u8 = 0;
+  /** As this service would send them in `buckstop-origin`. */
+  hops: u8 = 0;
+  layers: u8 = 0;
+  /** Only then may a repeat be absorbed. */
+  wasUnclaimed: bool = false;
+  /** Whether the app was shown a stop signal of ours, which it may copy into its own response. */
+  wasSignalled: bool = false;
+  /** False for a call that the app cancelled, or that may be another request's. */
+  isSample: bool = false;
+
+  get reason(): Reason {
+    return this.storedReason <= <u8>Reason.Calm ? <Reason>this.storedReason : Reason.Unretried;
+  }
+
+  set reason(reason: Reason) {
+    this.storedReason = <u8>reason;
+  }
+
+  get isSettled(): bool {
+    return this.reason == Reason.Passed;
+  }
+}

@@ -1,0 +1,54 @@
+// What ties a call to the request that it serves, and the token that says so exactly.
+
+import { Builder, Bytes } from "../host/bytes";
+import { parseHex } from "../http/text";
+import { sidecarId } from "./identity";
+
+export const enum LinkKind {
+  Token,
+  Trace,
+  Time,
+  None,
+}
+
+export const LINK_KIND_NAMES: StaticArray<string> = ["token", "trace", "time", "none"];
+
+/** What a request's calls need to know about it. */
+export const enum Trait {
+  Retried = 1,
+  Exempt = 2,
+  CallerLeft = 4,
+  Closed = 8,
+}
+
+/** In hex: the sidecar (8), the request (16), its bucket in the ledger (3), and its traits (1). */
+const TOKEN_LENGTH = 28;
+
+/** The traits travel along, so that a call that succeeds never has to look its request up. */
+export function formatToken(request: u64, bucket: i32, traits: i32): Bytes {
+  return Builder.create().hex(sidecarId, 8).hex(request, 16).hex(bucket, 3).hex(traits, 1).finish();
+}
+
+export class Link {
+  kind: LinkKind = LinkKind.None;
+  bucket: i32 = 0;
+  /** The request's random id. 0 if several requests were open under `key`, or none. */
+  request: u64 = 0;
+  key: u64 = 0;
+  traits: i32 = 0;
+
+  /** False if this sidecar did not issue the token. */
+  adoptToken(token: Bytes): bool {
+    if (token.length != TOKEN_LENGTH || parseHex(token.slice(0, 8)) != sidecarId) return false;
+    this.request = parseHex(token.slice(8, 24));
+    if (this.request == 0) return false;
+    this.kind = LinkKind.Token;
+    this.bucket = <i32>parseHex(token.slice(24, 27));
+    this.traits = (<i32>parseHex(token.slice(27))) & (Trait.Retried | Trait.Exempt);
+    return true;
+  }
+
+  has(trait: Trait): bool {
+    return (this.traits & trait) != 0;
+  }
+}

@@ -1,0 +1,80 @@
+// Linking by time, for apps that forward no headers: a request that fails just after a call did is taken to
+// have failed because of it. That would let a dead optional dependency take the blame for everything, so each
+// dependency is scored by how many of its failures are taken, and how many just expire.
+
+import { Rows } from "../host/rows";
+import { Cell, MAX_TRIES, Table } from "../host/shared";
+import { isWithin, MILLISECOND, now, Time } from "../host/system";
+import { ALL } from "../policy/scores";
+import { readBlame, updateBlame } from "../state/blame";
+import { FailedCall } from "./failed-call";
+
+const MAX_KEPT = 32;
+const LIFETIME: Time = 100 * MILLISECOND;
+
+/** Keeps a settled failure that matched no request. */
+export function keepUnlinked(call: FailedCall): void {
+  for (let tries = 0; tries < MAX_TRIES; tries++) {
+    const cell = Cell.read(Table.Unlinked, 0);
+    const kept = readKept(cell);
+    const expired = takeExpired(kept, call.ended);
+    if (kept.length == MAX_KEPT) {
+      expired.push(kept.at(0));
+      kept.remove(0);
+    }
+    kept.push(call);
+    if (!cell.write(kept.toBytes())) continue;
+    scoreExpired(expired);
+    return;
+  }
+}
+
+/** For a failing request: of the calls that began after it did, the one that began first. */
+export function takeUnlinked(requestBegan: Time): FailedCall | null {
+  for (let tries = 0; tries < MAX_TRIES; tries++) {
+    const cell = Cell.read(Table.Unlinked, 0);
+    const kept = readKept(cell);
+    if (kept.length == 0) return null;
+    const expired = takeExpired(kept, now());
+
+    let first = -1;
+    for (let i = 0; i < kept.length; i++) {
+      const began = kept.at(i).began;
+      if (began >= requestBegan && (first < 0 || began < kept.at(first).began)) first = i;
+    }
+    if (first < 0 && expired.length == 0) return null;
+    const taken = Rows.create<FailedCall>();
+    taken.push(kept.at(first));
+    kept.remove(first);
+    if (!cell.write(kept.toBytes())) continue;
+
+    scoreExpired(expired);
+    if (first < 0) return null;
+    const call = taken.at(0);
+    const isCredible = readBlame(Table.TimeScore, call.dependency) >= ALL / 2;
+    updateBlame(Table.TimeScore, call.dependency, true);
+    return isCredible ? call : null;
+  }
+  return null;
+}
+
+function readKept(cell: Cell): Rows<FailedCall> {
+  const kept = Rows.over<FailedCall>(cell.content);
+  return kept.length <= MAX_KEPT && kept.toBytes().length == cell.content.length
+    ? kept
+    : Rows.create<FailedCall>();
+}
+
+function takeExpired(kept: Rows<FailedCall>, time: Time): Rows<FailedCall> {
+  const expired = Rows.create<FailedCall>();
+  for (let i = kept.length - 1; i >= 0; i--) {
+    if (isWithin(LIFETIME, kept.at(i).ended, time)) continue;
+    expired.push(kept.at(i));
+    kept.remove(i);
+  }
+  return expired;
+}
+
+function scoreExpired(expired: Rows<FailedCall>): void {
+  for (let i = 0; i < expired.length; i++) updateBlame(Table.TimeScore, expired.at(i).dependency, false);
+}

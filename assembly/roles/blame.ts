@@ -1,0 +1,74 @@
+// Weighs a request's failed calls against what is known of their edges, and learns from how the request ended.
+
+import { Rows } from "../host/rows";
+import { scratch } from "../host/arena";
+import { Target } from "../http/target";
+import { FailedCall } from "../link/failed-call";
+import { Reason, reasonOfEdge } from "../policy/verdict";
+import { Edge } from "../state/edges";
+import { dependencyNames } from "../state/names";
+import { Plugin } from "./plugin";
+
+/** A dependency that failed during the request. */
+@unmanaged
+class Suspect {
+  edge: Edge = changetype<Edge>(0);
+  /** The one of its failed calls that comes first in precedence. */
+  call: FailedCall = changetype<FailedCall>(0);
+  isBlamed: bool = false;
+  isSample: bool = false;
+
+  get reason(): Reason {
+    return reasonOfEdge(this.call.reason, this.isBlamed);
+  }
+}
+
+@unmanaged
+export class Suspects {
+  private list: Rows<Suspect> = changetype<Rows<Suspect>>(0);
+  reason: Reason = Reason.Own;
+  /** The call that the reason comes from, if it is on a blamed edge. */
+  cause: FailedCall | null = null;
+  wasSignalled: bool = false;
+
+  static among(calls: Rows<FailedCall>, target: Target, endpoint: i32, plugin: Plugin): Suspects {
+    const suspects = scratch<Suspects>();
+    suspects.list = Rows.create<Suspect>();
+    suspects.reason = Reason.Own;
+    for (let i = 0; i < calls.length; i++) {
+      const call = calls.at(i);
+      const suspect = suspects.suspectOf(call, target, endpoint, plugin);
+      if (call.reason < suspect.call.reason) suspect.call = call;
+      suspect.isSample = suspect.isSample || call.isSample;
+      suspects.wasSignalled = suspects.wasSignalled || call.wasSignalled;
+      if (suspect.reason >= suspects.reason) continue;
+      suspects.reason = suspect.reason;
+      if (suspect.isBlamed) suspects.cause = suspect.call;
+    }
+    return suspects;
+  }
+
+  /** One sample for each dependency. A failure that a blamed edge explains says nothing about the others. */
+  learn(requestFailed: bool, plugin: Plugin): void {
+    let blamed = 0;
+    for (let i = 0; i < this.list.length; i++) if (this.list.at(i).isBlamed) blamed++;
+    for (let i = 0; i < this.list.length; i++) {
+      const suspect = this.list.at(i);
+      const isExplained = requestFailed && blamed > (suspect.isBlamed ? 1 : 0);
+      if (suspect.isSample && !isExplained) suspect.edge.learn(requestFailed, plugin.metrics);
+    }
+  }
+
+  private suspectOf(call: FailedCall, target: Target, endpoint: i32, plugin: Plugin): Suspect {
+    for (let i = 0; i < this.list.length; i++) {
+      if (this.list.at(i).call.dependency == call.dependency) return this.list.at(i);
+    }
+    const suspect = scratch<Suspect>();
+    suspect.call = call;
+    suspect.edge = Edge.between(endpoint, call.dependency);
+    const rule = plugin.config.ruleForEdge(target, dependencyNames.nameAt(call.dependency));
+    suspect.isBlamed = rule != null ? rule.isFailClose : suspect.edge.blame >= plugin.config.blameAbove;
+    this.list.push(suspect);
+    return this.list.at(this.list.length - 1);
+  }
+}

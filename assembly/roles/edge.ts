@@ -1,0 +1,67 @@
+// The edge role, on a gateway: keeps our marks from crossing the mesh's border in either direction, and counts
+// whose errors reach each root endpoint.
+
+import { Builder } from "../host/bytes";
+import { Headers } from "../host/headers";
+import { attemptCount } from "../host/properties";
+import { removeMarks } from "../http/marks";
+import { Header } from "../http/names";
+import { Origin } from "../http/origin";
+import { Target } from "../http/target";
+import { removeOurMember } from "../link/baggage";
+import { LinkKeys } from "../link/keys";
+import { Outcome } from "../policy/outcome";
+import { Health } from "../state/health";
+import { Metric } from "../state/metrics";
+import { OTHER, ownerNames, rootErrorNames, Standing } from "../state/names";
+import { Call } from "./call";
+import { endpointOf } from "./endpoint";
+
+export class EdgeCall extends Call {
+  private target: Target = new Target();
+  private isExempt: bool = false;
+
+  protected begin(request: Headers): void {
+    const config = this.plugin.config;
+    request.remove(Header.Retried);
+    removeOurMember(request);
+    this.plugin.metrics.add(Metric.Requests, 1);
+    this.target.keep(request);
+    this.findDependency(request);
+    this.mode = config.enforcesInPart ? config.modeFor(LinkKeys.read(request).at(0)) : config.mode;
+    this.isExempt = this.dependency.isExempt || config.exemptsRequest(this.target);
+    if (!this.isExempt) this.start(request, false);
+  }
+
+  protected tidy(response: Headers): void {
+    removeMarks(response);
+    response.remove(Header.Absorbed);
+  }
+
+  protected succeed(): void {
+    if (this.isExempt) return;
+    Health.update(this.dependency.index, Outcome.Success, this.began);
+    this.countSuccess(false, attemptCount());
+  }
+
+  protected abandon(): void {
+    if (!this.isExempt) this.countCancelled();
+  }
+
+  protected fail(response: Headers | null): void {
+    if (!this.isExempt) this.countRootError(this.countFailure(response, false).origin);
+    if (response != null) this.tidy(response);
+  }
+
+  private countRootError(origin: Origin): void {
+    const metrics = this.plugin.metrics;
+    const endpoint = endpointOf(this.target, false, this.plugin);
+    const owner = ownerNames.indexOf(origin.owner, Standing.Trusted);
+    const labels = Builder.create().hex(endpoint, 3).hex(owner, 3).hex(origin.hops, 2).hex(origin.layers, 2);
+    if (rootErrorNames.indexOf(labels.finish(), Standing.Trusted) != OTHER) {
+      metrics.add(Metric.RootErrors, 1, endpoint, owner, origin.hops, origin.layers, this.mode);
+    } else {
+      metrics.add(Metric.RootErrors, 1, OTHER, OTHER, 0, 0, this.mode);
+    }
+  }
+}

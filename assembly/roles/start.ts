@@ -1,0 +1,52 @@
+import { Mode, MODE_NAMES, Role, ROLE_NAMES } from "../config/config";
+import { parseConfig } from "../config/parse";
+import { Builder, Bytes } from "../host/bytes";
+import { nodeName, pluginName } from "../host/properties";
+import { log, LogLevel } from "../host/system";
+import { toName } from "../http/text";
+import { loadIdentity } from "../link/identity";
+import { adoptEdgeMetrics } from "../state/edges";
+import { reportRunning } from "../state/info";
+import { Metric, Metrics } from "../state/metrics";
+import { VERSION } from "../version";
+import { EdgeCall } from "./edge";
+import { InboundRequest } from "./inbound";
+import { OutboundCall } from "./outbound";
+import { Plugin } from "./plugin";
+import { Stream } from "./stream";
+
+/** Null if the filter is to leave traffic alone: it is off, or its config is bad. */
+export function startPlugin(id: u32, configText: Bytes): Plugin | null {
+  const problems: string[] = [];
+  const config = parseConfig(configText, problems);
+  const isBad = problems.length > 0;
+  if (isBad || config.service.length == 0) config.service = toName(nodeName()).toString();
+  if (isBad) {
+    config.role = Role.Unknown;
+    config.mode = Mode.Inert;
+  }
+
+  const metrics = new Metrics(config.service);
+  reportRunning(metrics, toName(pluginName()), config.role, config.mode);
+  metrics.add(Metric.ConfigErrors, isBad ? 1 : 0);
+  for (let i = 0; i < problems.length; i++) log(LogLevel.Error, "bad config: " + problems[i]);
+  const summary = Builder.create()
+    .text("version ")
+    .text(VERSION)
+    .text(", role ")
+    .text(ROLE_NAMES[config.role]);
+  log(LogLevel.Info, summary.text(", mode ").text(MODE_NAMES[config.mode]).finish().toString());
+
+  if (config.role == Role.Inbound) {
+    metrics.add(Metric.LedgerFull, 0);
+    adoptEdgeMetrics(metrics);
+  }
+  if (isBad || config.mode == Mode.Off) return null;
+  loadIdentity();
+  return new Plugin(id, config, metrics);
+}
+
+export function createStream(plugin: Plugin): Stream {
+  if (plugin.config.role == Role.Inbound) return new InboundRequest(plugin);
+  return plugin.config.role == Role.Edge ? new EdgeCall(plugin) : new OutboundCall(plugin);
+}

@@ -1,0 +1,117 @@
+// What all roles share: telling from Envoy's callbacks how an exchange ended, and saying so exactly once.
+
+import { Mode } from "../config/config";
+import { Bytes } from "../host/bytes";
+import { Headers, Section } from "../host/headers";
+import { responseFlags, setFilterState, wasRefusedByBreaker } from "../host/properties";
+import { Header } from "../http/names";
+import { parseCount } from "../http/text";
+import { Flag, gotNoAnswer, NO_GRPC_STATUS, wasCutShort } from "../policy/outcome";
+import { Plugin } from "./plugin";
+
+const SWITCHING_PROTOCOLS = 101;
+const REQUEST_TIMEOUT = 408;
+
+const VERDICT_KEY = Bytes.constant("buckstop.verdict");
+const REASON_KEY = Bytes.constant("buckstop.reason");
+const ORIGIN_KEY = Bytes.constant("buckstop.origin");
+
+const enum Stage {
+  /** No request was read. Envoy creates a stream even for one that an earlier filter answers. */
+  Untouched,
+  Waiting,
+  Answering,
+  Ended,
+}
+
+export abstract class Stream {
+  id: u32 = 0;
+  next: Stream | null = null;
+  /** Whether the filter has sent the reply itself. */
+  isAnsweredHere: bool = false;
+  protected mode: Mode = Mode.Observe;
+  protected status: i32 = 0;
+  protected grpcStatus: i32 = NO_GRPC_STATUS;
+  private stage: Stage = Stage.Untouched;
+
+  constructor(protected plugin: Plugin) {}
+
+  protected abstract begin(request: Headers): void;
+  /** A failure, with the headers or trailers that tell of it; none for an answer that was cut short. */
+  protected abstract fail(response: Headers | null): void;
+  /** Headers or trailers that tell of no failure. */
+  protected abstract tidy(response: Headers): void;
+  protected abstract succeed(): void;
+  /** The stream ended with no answer that we could read: the caller left, or the host failed us. */
+  protected abstract abandon(): void;
+
+  onRequest(): void {
+    const request = this.plugin.headers;
+    if (this.stage != Stage.Untouched || !request.read(Section.RequestHeaders)) return;
+    // A tunnel has no endpoint, no calls and no answer of its own.
+    if (request.get(Header.Method).is("CONNECT")) return;
+    this.stage = Stage.Waiting;
+    this.begin(request);
+  }
+
+  onResponse(isLast: bool): void {
+    const response = this.plugin.headers;
+    if (this.stage != Stage.Waiting || !response.read(Section.ResponseHeaders)) return;
+    this.status = parseCount(response.get(Header.Status));
+    this.stage = Stage.Answering;
+    this.judge(response, isLast || this.status == SWITCHING_PROTOCOLS);
+  }
+
+  onTrailers(): void {
+    const trailers = this.plugin.headers;
+    if (this.stage == Stage.Answering && trailers.read(Section.ResponseTrailers)) this.judge(trailers, true);
+  }
+
+  onEnd(): void {
+    const stage = this.stage;
+    this.stage = Stage.Ended;
+    if (stage == Stage.Waiting) this.abandon();
+    if (stage != Stage.Answering) return;
+    if (wasCutShort(responseFlags())) this.fail(null);
+    else this.succeed();
+  }
+
+  protected get isEnforcing(): bool {
+    return this.mode == Mode.Enforce;
+  }
+
+  protected noteForAccessLog(verdict: string, reason: string, origin: Bytes): void {
+    setFilterState(VERDICT_KEY, Bytes.of(verdict));
+    setFilterState(REASON_KEY, Bytes.of(reason));
+    setFilterState(ORIGIN_KEY, origin);
+  }
+
+  private judge(response: Headers, isLast: bool): void {
+    // The header, not the property: Envoy makes the property up from the HTTP status.
+    this.grpcStatus = parseCount(response.get(Header.GrpcStatus));
+    if (
+      this.plugin.config.failures.includes(this.status, this.grpcStatus) ||
+      this.isMadeUpByEnvoy(response)
+    ) {
+      this.stage = Stage.Ended;
+      this.fail(response);
+      return;
+    }
+    this.tidy(response);
+    if (!isLast) return;
+    this.stage = Stage.Ended;
+    this.succeed();
+  }
+
+  /** No answer is a failure, even where the status that Envoy gives it is not listed as one. */
+  private isMadeUpByEnvoy(response: Headers): bool {
+    const mayBe = this.status >= 500 || this.status == REQUEST_TIMEOUT || this.grpcStatus > 0;
+    if (!mayBe || response.section != Section.ResponseHeaders) return false;
+    const flags = responseFlags();
+    return gotNoAnswer(flags, isRefusal(flags));
+  }
+}
+
+export function isRefusal(flags: u32): bool {
+  return (flags & Flag.Overflow) != 0 && wasRefusedByBreaker();
+}

@@ -1,0 +1,122 @@
+// Every metric, and the labels that are written into its name. A label's value is an index into a fixed list
+// or a table of names, so no text from a request can make a new metric.
+
+import { Builder, Bytes } from "../host/bytes";
+import { addToMetric, defineMetric, MetricId, MetricType, NO_METRIC, setGauge } from "../host/metrics";
+import { Char, words } from "../http/text";
+import { LINK_KIND_NAMES } from "../link/link";
+import { OUTCOME_NAMES } from "../policy/outcome";
+import { REASON_NAMES } from "../policy/verdict";
+import { MODE_NAMES, ROLE_NAMES } from "../config/config";
+import { dependencyNames, endpointNames, ownerNames } from "./names";
+
+export const enum Metric {
+  ConfigErrors,
+  Requests,
+  Verdicts,
+  Calls,
+  Attempts,
+  RetriesRemoved,
+  AppRetries,
+  StopSignalsObeyed,
+  Links,
+  LedgerOpen,
+  LedgerFull,
+  EdgeSamples,
+  EdgeFailures,
+  EdgeScore,
+  RootErrors,
+}
+
+/** In the order of `Metric`: the name, then the labels in the order that their values are passed. */
+const DEFINITIONS: StaticArray<string> = [
+  "config_errors_total",
+  "requests_total",
+  "verdicts_total endpoint reason mode",
+  "calls_total dependency outcome",
+  "attempts_total dependency outcome",
+  "retries_removed_total dependency mechanism mode",
+  "app_retries_total dependency",
+  "stop_signals_obeyed_total role mode",
+  "links_total kind",
+  "ledger_open",
+  "ledger_full_total",
+  "edge_samples_total endpoint dependency",
+  "edge_failures_total endpoint dependency",
+  "edge_score_permille endpoint dependency",
+  "root_errors_total endpoint owner hops layers mode",
+];
+
+export const enum Mechanism {
+  Veto,
+  Budget,
+  TimeoutGuard,
+  StopSignal,
+  Absorb,
+  None,
+}
+
+const MECHANISM_NAMES: StaticArray<string> = ["veto", "budget", "timeout_guard", "stop_signal", "absorb"];
+
+const VALUE_BITS = 11;
+const VALUE_MASK = (1 << VALUE_BITS) - 1;
+
+export class Metrics {
+  private ids: Map<u64, i32> = new Map<u64, i32>();
+
+  constructor(private workload: string) {}
+
+  /** Adding 0 makes the metric appear. */
+  add(metric: Metric, amount: i32, a: i32 = 0, b: i32 = 0, c: i32 = 0, d: i32 = 0, e: i32 = 0): void {
+    addToMetric(this.idOf(metric, pack(a, pack(b, pack(c, pack(d, pack(e, 0)))))), amount);
+  }
+
+  set(metric: Metric, value: u32, a: i32, b: i32): void {
+    setGauge(this.idOf(metric, pack(a, pack(b, 0))), value);
+  }
+
+  /** The start of a name, to which labels and then the metric's own name are added. */
+  startName(): Builder {
+    return addLabel(Builder.create().text("buckstop."), "workload", Bytes.of(this.workload));
+  }
+
+  private idOf(metric: Metric, values: u64): MetricId {
+    const key = (pack(metric, 0) << (5 * VALUE_BITS)) | values;
+    if (this.ids.has(key)) return this.ids.get(key);
+    const id = this.define(metric, values);
+    if (id != NO_METRIC) this.ids.set(key, id);
+    return id;
+  }
+
+  private define(metric: Metric, values: u64): MetricId {
+    const definition = words(DEFINITIONS[metric]);
+    const name = this.startName();
+    for (let i = 1; i < definition.length; i++, values >>= VALUE_BITS) {
+      addLabel(name, definition[i], valueOf(definition[i], (<i32>values) & VALUE_MASK));
+    }
+    const isGauge = metric == Metric.LedgerOpen || metric == Metric.EdgeScore;
+    return defineMetric(isGauge ? MetricType.Gauge : MetricType.Counter, name.text(definition[0]).finish());
+  }
+}
+
+/** The form that Istio's `extraStatTags` extracts. */
+export function addLabel(name: Builder, label: string, value: Bytes): Builder {
+  return name.text(label).text("=.=").bytes(value).byte(Char.Semicolon).byte(Char.Dot).byte(Char.Semicolon);
+}
+
+function pack(value: i32, rest: u64): u64 {
+  return (rest << VALUE_BITS) | (value & VALUE_MASK);
+}
+
+function valueOf(label: string, index: i32): Bytes {
+  if (label == "endpoint") return endpointNames.nameAt(index);
+  if (label == "dependency") return dependencyNames.nameAt(index);
+  if (label == "owner") return ownerNames.nameAt(index);
+  if (label == "reason") return Bytes.of(REASON_NAMES[index]);
+  if (label == "outcome") return Bytes.of(OUTCOME_NAMES[index]);
+  if (label == "mechanism") return Bytes.of(MECHANISM_NAMES[index]);
+  if (label == "kind") return Bytes.of(LINK_KIND_NAMES[index]);
+  if (label == "mode") return Bytes.of(MODE_NAMES[index]);
+  if (label == "role") return Bytes.of(ROLE_NAMES[index]);
+  return Builder.create().decimal(index).finish();
+}
