@@ -18,7 +18,7 @@ const LISTENERS: Record<Role, string> = {
 
 /** Whether the roles that one proxy runs fit together. `who` names the proxy, as the subject of a sentence. */
 export function checkRoles(who: string, chains: Chain[]): Finding[] {
-  const plugins = chains.flatMap((chain) => chain.plugins);
+  const plugins = chains.filter(({ needs }) => needs !== "edge").flatMap((chain) => chain.plugins);
   return [...chains.flatMap((chain) => checkChain(who, chain)), ...checkPair(who, plugins)];
 }
 
