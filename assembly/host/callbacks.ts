@@ -5,6 +5,7 @@ import { Plugin } from "../roles/plugin";
 import { createStream, startPlugin } from "../roles/start";
 import { Stream } from "../roles/stream";
 import { allocate, resetArena } from "./arena";
+import { collectGarbage, noteStreamBegan, noteStreamEnded } from "./garbage";
 import { readConfiguration } from "./system";
 
 const CONTINUE: u32 = 0;
@@ -30,6 +31,7 @@ export function proxy_on_configure(id: u32, size: u32): bool {
   removePlugin(id);
   const plugin = startPlugin(id, readConfiguration(min<u32>(size, MAX_CONFIG_BYTES + 1)));
   if (plugin != null) plugins.push(plugin);
+  collectGarbage();
   return true;
 }
 
@@ -37,6 +39,7 @@ export function proxy_on_context_create(id: u32, pluginId: u32): void {
   const index = indexOfPlugin(pluginId);
   if (index < 0) return;
   const stream = createStream(plugins[index]);
+  noteStreamBegan();
   stream.id = id;
   stream.next = streams[id % STREAM_SLOTS];
   streams[id % STREAM_SLOTS] = stream;
@@ -70,6 +73,7 @@ export function proxy_on_delete(id: u32): void {
   }
   removeStream(stream);
   stream.onEnd();
+  noteStreamEnded();
 }
 
 function enter(id: u32): Stream | null {
