@@ -48,7 +48,7 @@ export function boundLosses(fleet: Fleet): Map<string, Loss> {
     const denied = removed.where({ mechanism: ["budget", "timeout_guard"] }).total;
     const stopped = removed.where({ mechanism: ["stop_signal", "absorb"] }).total;
     const recovered = calls.where({ outcome: "recovered" }).total;
-    // An app's retry that succeeds looks like any other successful call.
+    // An app's retry that is not linked, or has another URL, looks like any other successful call.
     const succeeded = calls.where({ outcome: ["success", "recovered"] }).total;
 
     const loss = losses.get(workload) ?? { envoy: 0, apps: 0 };

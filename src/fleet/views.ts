@@ -49,9 +49,11 @@ function showForecast(workloads: WorkloadStatus[]): string {
   const retries = sum(workloads, (workload) => workload.retries);
   const inApps = all("lostInAppsAtMost");
   return (
-    `Enforcing would remove ${count(all("retriesRemoved"))} retries (Envoy made ${count(retries)}), ` +
+    `Enforcing would remove ${count(all("retriesRemoved"))} of ${count(retries)} retries and all that those caused, ` +
     `and lose at most ${count(all("lostAtMost"))} requests.` +
-    (inApps > 0 ? `\nApps that retry in their own code could lose at most ${count(inApps)} more.` : "")
+    (inApps > 0
+      ? `\nIf apps retry in their own code, stopping them could lose at most ${count(inApps)} more.`
+      : "")
   );
 }
 
