@@ -16,10 +16,7 @@ function compare<T>(
   return { today: pick(today), ...(covered && { covered: pick(covered) }), buckstop: pick(buckstop) };
 }
 
-/** Without the noise that the order of a sum leaves in the last digits. */
-function tidy({ radius, loadFactor }: Impact): Impact {
-  return { radius, loadFactor: Number(loadFactor.toPrecision(12)) };
-}
+const impactOf = ({ radius, loadFactor }: Impact): Impact => ({ radius, loadFactor });
 
 function namesAlong(path: Link[]): string[] {
   return path
@@ -35,7 +32,7 @@ function describeRoots({ mesh }: Study, surveys: Comparison<Survey>): RootResult
     .map(([root, { worst }]) => ({
       service: root.service.name,
       endpoint: root.endpoint.name || null,
-      ...compare(surveys, ({ byRoot }) => tidy(byRoot.get(root)!)),
+      ...compare(surveys, ({ byRoot }) => impactOf(byRoot.get(root)!)),
       worstPath: worst ? namesAlong(storm.play(worst, nowhere).worstPath(root)) : [],
     }))
     .sort(
@@ -77,7 +74,7 @@ function describeServices(
       name: service.name,
       inferred: service.inferred,
       depth: depthOf.get(service) ?? null,
-      ...compare(surveys, ({ byService }) => tidy(byService.get(service) ?? UNAFFECTED)),
+      ...compare(surveys, ({ byService }) => byService.get(service) ?? UNAFFECTED),
       ...(reach.get(service) ?? { roots: 0, worstPath: [] }),
     }))
     .sort((a, b) => b.today.loadFactor - a.today.loadFactor || b.roots - a.roots || byText(a.name, b.name));

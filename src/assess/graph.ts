@@ -93,5 +93,7 @@ export function tooMany(things: string, limit: number): UserError {
 
 /** A name from the input, or undefined where there is none. */
 export function nameFrom(value: unknown): string | undefined {
-  return typeof value === "string" ? value.trim().slice(0, LIMITS.nameLength) || undefined : undefined;
+  return typeof value === "string"
+    ? value.trim().slice(0, LIMITS.nameLength).normalize() || undefined
+    : undefined;
 }

@@ -48,14 +48,6 @@ test("one run prints the tables, plays an outage, and writes a report and a dril
   expect((await readScenario(scenario)).variants).toHaveLength(4);
 });
 
-test("a missing file is named, with exit code 2 and no stack trace", async () => {
-  expect(await buckstop(["assess", "nowhere.json"])).toEqual({
-    code: 2,
-    stdout: "",
-    stderr: "buckstop: nowhere.json: no such file or folder\n",
-  });
-});
-
 test("names cannot steer the terminal", async () => {
   const name = "x\u001b[2J\n\u202ey";
   const result = await assessContent([

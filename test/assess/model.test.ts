@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
-import { outageOf, wholePart } from "../../src/assess/drill/parts.ts";
+import { wholePart } from "../../src/assess/drill/parts.ts";
 import { toScenario } from "../../src/assess/drill/scenario.ts";
 import {
   assess,
@@ -120,8 +120,8 @@ describe("--fail", () => {
     expect(runs.buckstop.served).toBeCloseTo(0.75, 1);
   });
 
-  test.each([60, 3])(
-    "agrees with the analysis on a partial roll-out when %i%% of requests meet the failure",
+  test.each([60, 1])(
+    "agrees with the analysis on a partial roll-out when %i in 100 requests meet the failure",
     async (share) => {
       const study = await studyOfList(`a>b b>c c>d:${share}`, { covered: ["b"] });
       const runs = await play(study, "d", 600);

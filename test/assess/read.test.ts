@@ -193,6 +193,10 @@ describe("bad input", () => {
     await expect(assessContent(content)).rejects.toThrow(/input: unexpected end of file/);
   });
 
+  test("a missing file is named", async () => {
+    await expect(readInputs(["nowhere.json"])).rejects.toThrow("nowhere.json: no such file or folder");
+  });
+
   test("input without a call says so", async () => {
     await expect(assessContent([span("1", undefined, "a", "SERVER")])).rejects.toThrow(
       /no call .*1 span, 1 service/,

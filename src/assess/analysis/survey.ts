@@ -24,10 +24,12 @@ export interface Survey {
   byService: Map<Service, Impact>;
 }
 
+/** Without the noise that sums leave in the last digits. */
+const tidy = (value: number): number => Number(value.toPrecision(12));
 const max = (values: number[], least: number): number => values.reduce((a, b) => Math.max(a, b), least);
 const mean = (values: number[]): number => values.reduce((a, b) => a + b, 0) / (values.length || 1);
 const meanFactor = (impacts: Impact[]): number =>
-  2 ** mean(impacts.map(({ loadFactor }) => Math.log2(loadFactor)));
+  tidy(2 ** mean(impacts.map(({ loadFactor }) => Math.log2(loadFactor))));
 
 function summarize(roots: Impact[], services: Impact[]): Summary {
   const radii = roots.map(({ radius }) => radius);
@@ -66,5 +68,7 @@ export function survey(
     inspect?.(storm, outage);
   }
   const byRoot = new Map(mesh.roots.map((root) => [root, byNode[root.index]!]));
+  for (const impact of [...byRoot.values(), ...byService.values()])
+    impact.loadFactor = tidy(impact.loadFactor);
   return { summary: summarize([...byRoot.values()], [...byService.values()]), byRoot, byService };
 }

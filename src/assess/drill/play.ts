@@ -8,11 +8,13 @@ import type { Study } from "../study.ts";
 import { outageOf, wholePart } from "./parts.ts";
 import { type Part, PLAIN, toScenario } from "./scenario.ts";
 
-/** A run is sized so that the services receive about this many requests in health. */
-const HEALTHY_WORK = 20_000;
-const [FEWEST_REQUESTS, MOST_REQUESTS] = [100, 3000];
-/** A run is stopped at this many times the work of a healthy one. */
-const RUNAWAY = 25;
+/** A run sends enough to call the failing service this often in health, */
+const ENOUGH_CALLS = 1500;
+/** but no more than makes all services receive this many requests, which takes some seconds with the filter. */
+const MOST_WORK = 30_000;
+const FEWEST_REQUESTS = 30;
+/** A run is stopped at this many times that work, or its own healthy work if that is more. */
+const RUNAWAY = 10;
 /** The share of requests sent before counting starts, while budgets spend the retries they begin with. */
 const WARM_UP = 1 / 3;
 
@@ -22,13 +24,13 @@ export interface PlayOptions {
   onRun?: (name: string) => void;
 }
 
-/** The requests that the services receive in health, for each one sent. */
-function workPerRequest({ links, entries }: Part): number {
-  const work = new Map<Node, number>();
-  for (const [{ from, to }, share] of links)
-    work.set(from, (work.get(from) ?? 1) + share * (work.get(to) ?? 1));
+/** In health, for each request sent: the requests that the services for which `counts` holds receive. */
+function receivedPerRequest({ links, entries }: Part, counts: (node: Node) => boolean): number {
+  const below = new Map<Node, number>();
+  const received = (node: Node): number => Number(counts(node)) + (below.get(node) ?? 0);
+  for (const [{ from, to }, share] of links) below.set(from, (below.get(from) ?? 0) + share * received(to));
   const total = [...entries.values()].reduce((sum, load) => sum + load, 0);
-  return [...entries].reduce((sum, [root, load]) => sum + (load / total) * work.get(root)!, 0);
+  return [...entries].reduce((sum, [root, load]) => sum + (load / total) * received(root), 0);
 }
 
 function meshLoad({ overall }: VariantResult): number {
@@ -42,9 +44,10 @@ export async function playOutage(
   options: PlayOptions = {},
 ): Promise<OutageResult> {
   const part = wholePart(outageOf(study, failure.service));
-  const work = workPerRequest(part);
-  const requests =
-    options.requests ?? Math.min(MOST_REQUESTS, Math.max(FEWEST_REQUESTS, Math.round(HEALTHY_WORK / work)));
+  const work = receivedPerRequest(part, () => true);
+  const calls = receivedPerRequest(part, ({ service }) => service === failure.service);
+  const fitting = Math.round(Math.min(ENOUGH_CALLS / calls, MOST_WORK / work));
+  const requests = options.requests ?? Math.max(FEWEST_REQUESTS, fitting);
   const file = toScenario(part, failure, study.covered);
   const { variants } = resolveScenario({
     ...file,
@@ -55,7 +58,7 @@ export async function playOutage(
   const results: VariantResult[] = [];
   for (const variant of variants) {
     options.onRun?.(variant.name);
-    const maxRequests = Math.round(RUNAWAY * Math.max(HEALTHY_WORK, requests * work));
+    const maxRequests = Math.round(RUNAWAY * Math.max(MOST_WORK, requests * work));
     results.push(await modelRunner().run(variant, { maxRequests }));
   }
 

@@ -66,6 +66,8 @@ export function toScenario(
     if (!endpointNames.has(node.service)) endpointNames.set(node.service, new Names());
     return endpointNames.get(node.service)!.of(node, node.endpoint.name);
   };
+  // Callers first, so that a suffix does not depend on who is mentioned first.
+  for (const { service } of nodes) nameOf(service);
   const targetOf = (node: Node): string => `${nameOf(node.service)}/${endpointOf(node)}`;
 
   const endpoints = new Map<Service, NonNullable<ServiceFile["endpoints"]>>();

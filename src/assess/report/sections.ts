@@ -20,6 +20,9 @@ const STATES = [
   ["buckstop", "with buckstop"],
 ] as const;
 
+/** Below this, the retries that each budget starts with still weigh on the result of an outage. */
+const FEW_CALLS = 900;
+
 const figures = (...titles: string[]): Column[] => titles.map((title) => ({ title, align: "right" }));
 
 function states<T>(comparison: Comparison<T>): [string, T][] {
@@ -138,7 +141,10 @@ export function outageSection({
     title: `If ${service} fails ${Number((rate * 100).toPrecision(3))}% of its requests`,
     note:
       `Played in the model: ${plural(services, "service")}, ${plural(requests, "request")}, ` +
-      `which call it ${plural(healthyLoad, "time")} in health.`,
+      `which call it ${plural(healthyLoad, "time")} in health.` +
+      (healthyLoad < FEW_CALLS
+        ? " That is a small sample, in which budgets look weaker than they are; --requests enlarges it."
+        : ""),
     columns: [{ title: "" }, ...figures("extra load on it", "on the mesh", "retries prevented", "served")],
     rows: runs.map((run) => [
       run.name,

@@ -50,8 +50,9 @@ async function run(inputs: string[], options: Options): Promise<void> {
     await writeOutput(options.report, api.renderReport(assessment));
     printNote(`Wrote ${forTerminal(options.report)}`);
   }
-  if (options.json) printJson(assessment);
-  else printResult(api.formatAssessment(assessment, options.top));
+  if (!options.json) return printResult(api.formatAssessment(assessment, options.top));
+  for (const note of api.inputNotes(assessment)) printNote(forTerminal(note));
+  printJson(assessment);
 }
 
 export function addAssessCommand(program: Command): void {
