@@ -15,7 +15,7 @@ services:
   G: {}
 faults:
   - { service: D, errors: 100%, afterCalls: true }
-load: { requests: 100, clients: 8 }
+load: { requests: 100, clients: 4 }
 
 variants:
   plain retries: { filter: false }

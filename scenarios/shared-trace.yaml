@@ -1,8 +1,8 @@
 # yaml-language-server: $schema=../schema/scenario.schema.json
 name: Ten requests under one trace id
 description: >
-  A makes ten calls to B at once, and all ten fail. One fails because of its call to C; nine fail by
-  themselves while that call is under way. Only the one is unclaimed, so A retries the other nine.
+  A makes ten calls to B at once, and all ten fail. One fails because of its call to C; nine are open at that
+  moment, and then fail by themselves. Only the one is unclaimed, so A retries the other nine.
 
 defaults: { retries: 1, backoff: 1ms }
 services:

@@ -3,8 +3,9 @@ import { clusterPolicy } from "../scenario/policy.ts";
 
 export const TYPES = "type.googleapis.com/envoy";
 
-/** No service can have this name. */
+// No service can have these names.
 export const APP_CLUSTER = "_app";
+export const COLLECTOR_CLUSTER = "_collector";
 
 const HTTP2 = {
   "envoy.extensions.upstreams.http.v3.HttpProtocolOptions": {
@@ -61,4 +62,8 @@ export function cluster(
 
 export function appCluster(protocol: Protocol, address: object): object {
   return cluster({ name: APP_CLUSTER, protocol, cluster: clusterPolicy({}) }, [address]);
+}
+
+export function collectorCluster(address: object): object {
+  return cluster({ name: COLLECTOR_CLUSTER, protocol: "http", cluster: clusterPolicy({}) }, [address]);
 }

@@ -3,7 +3,7 @@ import { httpFilter, ROUTER_TYPE, statsTags, type Role } from "../../deploy/envo
 import type { Dependency, RoutePolicy, Sidecar } from "../scenario/types.ts";
 import { ROUTE_HEADER } from "../workload/identity.ts";
 import { accessLog } from "./access-log.ts";
-import { APP_CLUSTER, seconds, TYPES } from "./clusters.ts";
+import { APP_CLUSTER, COLLECTOR_CLUSTER, seconds, TYPES } from "./clusters.ts";
 
 export const INBOUND = "inbound";
 
@@ -20,7 +20,7 @@ export interface BootstrapOptions {
   accessLogPath: string;
   /** The address of a listener. */
   address: (listener: string) => object;
-  /** Turns on Envoy's OpenTelemetry tracer, which rewrites trace headers. It exports nothing. */
+  /** Turns on Envoy's OpenTelemetry tracer, which rewrites trace headers. It needs the collector's cluster. */
   tracing?: boolean;
 }
 
@@ -62,7 +62,13 @@ function outboundHost({ name, routes }: Dependency): object {
 const INBOUND_HOST = { routes: [{ match: { prefix: "/" }, route: { cluster: APP_CLUSTER, timeout: "0s" } }] };
 
 function tracer(service: string): object {
-  const typed_config = { "@type": `${TYPES}.config.trace.v3.OpenTelemetryConfig`, service_name: service };
+  const typed_config = {
+    "@type": `${TYPES}.config.trace.v3.OpenTelemetryConfig`,
+    service_name: service,
+    http_service: {
+      http_uri: { uri: "http://collector/v1/traces", cluster: COLLECTOR_CLUSTER, timeout: "10s" },
+    },
+  };
   return { provider: { name: "envoy.tracers.opentelemetry", typed_config } };
 }
 
@@ -89,6 +95,8 @@ function listener(
   return {
     name,
     address: options.address(name),
+    // The default is the address, which is the same for every listener on port 0.
+    stat_prefix: name,
     traffic_direction: role === "inbound" ? "INBOUND" : "OUTBOUND",
     // With SO_REUSEPORT the kernel may give two Envoys the same "free" port.
     enable_reuse_port: false,

@@ -1,3 +1,4 @@
+import { createServer } from "node:http";
 import type { Server } from "node:net";
 import { join } from "node:path";
 import { UserError } from "../../errors.ts";
@@ -11,7 +12,7 @@ import type { Dependency, Protocol, Service, Variant } from "../scenario/types.t
 import type { Handler } from "../workload/transport.ts";
 import { Workload } from "../workload/workload.ts";
 import type { AccessLogEntry } from "./access-log.ts";
-import { appCluster, cluster } from "./clusters.ts";
+import { appCluster, cluster, collectorCluster } from "./clusters.ts";
 import { INBOUND, outboundListener } from "./listeners.ts";
 import { socketAddress, type Envoy } from "./process.ts";
 import { Proxy, type ProxyOptions } from "./proxy.ts";
@@ -162,6 +163,7 @@ export class Mesh {
     const clusters = [...proxy.sidecar.dependencies.values()].map((dependency) =>
       cluster(dependency, this.#addressesOf(dependency, proxy)),
     );
+    if (this.options.tracing) clusters.push(collectorCluster(await this.#startCollector()));
     const service = this.variant.services.get(proxy.sidecar.name);
     return service
       ? [...clusters, appCluster(service.protocol, await this.#startApp(service, proxy))]
@@ -202,6 +204,12 @@ export class Mesh {
     if (this.variant.faults.some((fault) => fault.kind === "down" && fault.service === name)) {
       return this.#switchable(server, proxy, (workload) => workload.isDown(name, replica));
     }
+    return socketAddress(await this.#door(server).openPort());
+  }
+
+  /** Envoy will not trace without somewhere to send its spans. This takes them and keeps none. */
+  async #startCollector(): Promise<object> {
+    const server = createServer((request, response) => request.resume().on("end", () => response.end()));
     return socketAddress(await this.#door(server).openPort());
   }
 

@@ -2,7 +2,7 @@
 import type { DrillResult, Timeline } from "../result.ts";
 import type { Scenario, Variant } from "../scenario/types.ts";
 import type { Mark } from "../scenario/units.ts";
-import { mostLoaded } from "./summary.ts";
+import { mostLoaded, peakLoad } from "./summary.ts";
 
 const MAX_LINES = 5;
 
@@ -28,8 +28,11 @@ function secondsAt(mark: Mark, { sent, stepMs }: Timeline): number {
 }
 
 function chartOf(variant: Variant, timeline: Timeline, services: string[]): Chart {
-  // The run ends within the last step, whose rates would read as a fall.
-  const steps = Math.max(1, timeline.sent.length - 1);
+  // The last step is cut short, and a timed load has a tail of old work. Both would read as a recovery.
+  const steps = Math.max(
+    1,
+    Math.min(timeline.sent.length - 1, Math.floor(variant.load.durationMs / timeline.stepMs)),
+  );
   const stepSeconds = timeline.stepMs / 1000;
   const sent = timeline.sent.slice(0, steps);
   const rate = (counts: number[]): number[] =>
@@ -48,9 +51,10 @@ function chartOf(variant: Variant, timeline: Timeline, services: string[]): Char
   };
 }
 
-/** One for each variant. The lines are those of the faulty services, then of the most loaded ones. */
+/** One for each variant. The lines are those of the faulty services, then of those with most extra load. */
 export function chartsOf(scenario: Scenario, result: DrillResult): Chart[] {
   const faulty = scenario.variants.flatMap(({ faults }) => faults.map((fault) => fault.service));
-  const services = [...new Set([...faulty, ...mostLoaded(result, MAX_LINES - 1)])].slice(0, MAX_LINES);
+  const amplified = mostLoaded(result, MAX_LINES - 1).filter((name) => peakLoad(result, name) > 1);
+  const services = [...new Set([...faulty, ...amplified.reverse()])].slice(0, MAX_LINES);
   return result.variants.map(({ timeline }, index) => chartOf(scenario.variants[index]!, timeline, services));
 }

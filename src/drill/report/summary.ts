@@ -20,12 +20,14 @@ export function serviceNames({ variants }: DrillResult): string[] {
   return [...new Set(variants.flatMap((variant) => Object.keys(variant.overall.services)))];
 }
 
+export function peakLoad({ variants }: DrillResult, service: string): number {
+  return Math.max(...variants.map(({ overall }) => overall.services[service]?.load ?? 0));
+}
+
 /** The services with the highest load in any variant, in the order of the scenario. */
 export function mostLoaded(result: DrillResult, count: number): string[] {
   const names = serviceNames(result);
-  const peak = (name: string): number =>
-    Math.max(...result.variants.map(({ overall }) => overall.services[name]?.load ?? 0));
-  const chosen = new Set(names.toSorted((a, b) => peak(b) - peak(a)).slice(0, count));
+  const chosen = new Set(names.toSorted((a, b) => peakLoad(result, b) - peakLoad(result, a)).slice(0, count));
   return names.filter((name) => chosen.has(name));
 }
 

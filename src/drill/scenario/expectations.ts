@@ -1,7 +1,8 @@
+import { LABELS } from "../../deploy/envoy-filter.ts";
 import { parseSample } from "../../fleet/exposition.ts";
 import type { Reason } from "../result.ts";
 import type { BoundFile, ExpectationFile } from "./format.ts";
-import { lookUp, reject, type Path } from "./problem.ts";
+import { lookUp, reject, requireKnown, type Path } from "./problem.ts";
 import type { Bound, Expectation, Measure, Variant } from "./types.ts";
 import { toFraction } from "./units.ts";
 
@@ -11,6 +12,26 @@ const EDGE_CLASSES = {
   "fail-open": { max: 0.2 },
   unknown: { min: 0.2, max: 0.8 },
 };
+
+/** A misspelt metric would read as 0, and could pass. */
+export const METRICS = [
+  "buckstop_info",
+  "buckstop_config_errors_total",
+  "buckstop_requests_total",
+  "buckstop_verdicts_total",
+  "buckstop_calls_total",
+  "buckstop_attempts_total",
+  "buckstop_retries_removed_total",
+  "buckstop_app_retries_total",
+  "buckstop_stop_signals_obeyed_total",
+  "buckstop_links_total",
+  "buckstop_ledger_open",
+  "buckstop_ledger_full_total",
+  "buckstop_edge_samples_total",
+  "buckstop_edge_failures_total",
+  "buckstop_edge_score_permille",
+  "buckstop_root_errors_total",
+];
 
 function resolveBound(bound: BoundFile, variants: Map<string, Variant>, path: Path): Bound {
   if (typeof bound !== "object") return { min: toFraction(bound), max: toFraction(bound) };
@@ -60,13 +81,11 @@ function resolveFor(
     }
   }
   for (const [selector, bound] of Object.entries(written.metrics ?? {})) {
-    const sample = selector.startsWith("buckstop_") ? parseSample(`${selector} 0`) : undefined;
-    if (!sample) {
-      reject(
-        [...path, "metrics", selector],
-        'must select a metric of the filter, as buckstop_links_total{kind="token"} does',
-      );
-    }
+    const place = [...path, "metrics", selector];
+    const sample =
+      parseSample(`${selector} 0`) ?? reject(place, 'must read like buckstop_links_total{kind="token"}');
+    requireKnown(METRICS, sample.name, "metric", place);
+    for (const label of Object.keys(sample.labels)) requireKnown(LABELS, label, "label", place);
     add({ kind: "metric", selector, name: sample.name, labels: sample.labels }, bound, "metrics", selector);
   }
   for (const [index, edge] of (written.edges ?? []).entries()) {
@@ -74,10 +93,12 @@ function resolveFor(
     const [service = "", endpoint] = edge.service.split("/");
     const { endpoints, dependencies } = lookUp(variant.services, service, "service", [...place, "service"]);
     if (endpoint !== undefined) {
-      lookUp(new Map(endpoints.map((one) => [one.endpoint, one])), endpoint, "endpoint", [
-        ...place,
-        "service",
-      ]);
+      requireKnown(
+        endpoints.map((one) => one.endpoint),
+        endpoint,
+        "endpoint",
+        [...place, "service"],
+      );
     }
     lookUp(dependencies, edge.dependency, `dependency of ${service}`, [...place, "dependency"]);
     add(

@@ -36,6 +36,14 @@ export function suggest(name: string, known: Iterable<string>): string {
   return names.length === 0 || names.length > 25 ? "" : `; known: ${names.join(", ")}`;
 }
 
+function rejectName(name: string, known: Iterable<string>, kind: string, path: Path): never {
+  reject(path, `no ${kind} named "${name}"${suggest(name, known)}`);
+}
+
 export function lookUp<T>(known: ReadonlyMap<string, T>, name: string, kind: string, path: Path): T {
-  return known.get(name) ?? reject(path, `no ${kind} named "${name}"${suggest(name, known.keys())}`);
+  return known.get(name) ?? rejectName(name, known.keys(), kind, path);
+}
+
+export function requireKnown(known: readonly string[], name: string, kind: string, path: Path): void {
+  if (!known.includes(name)) rejectName(name, known, kind, path);
 }

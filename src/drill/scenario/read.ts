@@ -2,6 +2,7 @@ import { parse as parsePath } from "node:path";
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document } from "yaml";
 import { messageOf, UserError } from "../../errors.ts";
 import { displayName, readText } from "../../io/text.ts";
+import { checkFilters } from "./filters.ts";
 import { describeProblem, ScenarioError, type Path, type Problem } from "./problem.ts";
 import { resolveScenario } from "./resolve.ts";
 import type { Scenario } from "./types.ts";
@@ -26,11 +27,13 @@ function locate(document: Document, path: Path): { offset: number; missing: numb
   return { offset, missing: 0 };
 }
 
-/** A variant's changes win over the rest of the file, so if they have the place, they hold the cause. */
-function inVariant(document: Document, problem: Problem): Problem {
-  if (problem.variant === undefined) return problem;
-  const path = ["variants", problem.variant, ...problem.path];
-  return locate(document, path).missing === 0 ? { ...problem, path } : problem;
+/** Of the places where the value may have been written, the one that wins. A variant wins over the rest. */
+function whereWritten(document: Document, problem: Problem): Problem {
+  const { path, overriddenAt, variant } = problem;
+  const places = [...(overriddenAt ? [overriddenAt] : []), path].flatMap((place) =>
+    variant === undefined ? [place] : [["variants", variant, ...place], place],
+  );
+  return { ...problem, path: places.find((place) => locate(document, place).missing === 0) ?? path };
 }
 
 /** Parses YAML or JSON. `source` names the text in errors, which give its line and column. */
@@ -56,12 +59,14 @@ export function parseScenario(text: string, source: string): Scenario {
   }
 
   try {
-    return resolveScenario(input, parsePath(source).name);
+    const scenario = resolveScenario(input, parsePath(source).name);
+    checkFilters(scenario);
+    return scenario;
   } catch (error) {
     if (!(error instanceof ScenarioError)) throw error;
     const lines = error.problems
       .slice(0, MAX_PROBLEMS_SHOWN)
-      .map((problem) => inVariant(document, problem))
+      .map((problem) => whereWritten(document, problem))
       .map((problem) => at(locate(document, problem.path).offset, describeProblem(problem)));
     const more = error.problems.length - lines.length;
     throw new UserError([...lines, ...(more > 0 ? [`and ${more} more`] : [])].join("\n"));
