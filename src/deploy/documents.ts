@@ -57,7 +57,9 @@ function parseYaml(text: string): { documents: Document.Parsed[]; lines: LineCou
 
 function yamlDocuments(text: string, source: string): Field[] {
   if (text.length > MAX_YAML_MIB * MIB) {
-    throw new UserError(`${source}: not JSON, and larger than the limit of ${MAX_YAML_MIB} MiB for YAML`);
+    throw new UserError(
+      `${source}: not JSON, and larger than the limit of ${MAX_YAML_MIB} MiB for YAML. Use JSON, as with kubectl -o json.`,
+    );
   }
   const { documents, lines } = parseYaml(text);
   return documents.map((document) => {

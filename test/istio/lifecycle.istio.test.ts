@@ -1,7 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { Agent } from "node:http";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { sha256 } from "../../src/deploy/image.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { total } from "../../src/fleet/exposition.ts";
 import { modulePath } from "../../src/package.ts";
@@ -12,6 +13,7 @@ import { type Mesh, PROXIES, render, startMesh } from "./mesh.ts";
 import { BUILD_TIMEOUT_MS } from "./pilot.ts";
 import { resource } from "./topology.ts";
 
+const MODULE = readFileSync(modulePath());
 const PATIENTLY = { timeout: 60_000 };
 const DENY_SECRETS = resource(
   "AuthorizationPolicy",
@@ -60,7 +62,7 @@ function startLoad() {
 /** The same filter with a custom section added, which makes it another module to Envoy. */
 function nextRelease() {
   const path = join(scratchFolder(), "next.wasm");
-  writeFileSync(path, Buffer.concat([readFileSync(modulePath()), Buffer.from("\0\x05\x04next", "latin1")]));
+  writeFileSync(path, Buffer.concat([MODULE, Buffer.from("\0\x05\x04next", "latin1")]));
   return path;
 }
 
@@ -131,61 +133,77 @@ test("observe, enforce, a new module, off and delete fail no request, and keep t
   await expect.poll(reason, PATIENTLY).toBe("passed");
 });
 
-test("with a bad filter config, traffic is served and a later AuthorizationPolicy takes effect", async () => {
-  const misspelt = enforce.replaceAll('"mode":', '"mdoe":');
-  await mesh.install(enforce);
-  for (const pods of ["running", "new"]) {
-    await mesh.apply(misspelt);
-    if (pods === "new") await mesh.restart();
-    await mesh.modeIs("inert");
-    expect(await statusOf("gateway", "/secret")).toBe(200);
+/** WasmPlugins that download these bytes. */
+async function pluginsFor(module: Buffer, ...flags: string[]) {
+  const port = await serve((_request, response) => response.end(module));
+  return render("--api", "wasmplugin", "--url", `http://127.0.0.1:${port}/buckstop.wasm`, ...flags);
+}
 
-    await mesh.apply(misspelt, DENY_SECRETS);
-    await expect.poll(() => statusOf("gateway", "/secret"), PATIENTLY).toBe(403);
-    expect(await statusOf("gateway", "/ok")).toBe(200);
-  }
-  expect(mesh.proxy("a").log()).toContain('mdoe: unknown key; did you mean "mode"?');
-});
+async function rulesBrokenIn(pod: string) {
+  const { stdout } = await buckstop(["check", "--json", mesh.proxy(pod).admin]);
+  return JSON.parse(stdout).findings.map(({ rule }: any) => rule);
+}
 
-const withCorruptModule = (manifests: string) => manifests.replace(/(inline_bytes: .{4000}).*/g, "$1");
+test.each(["EnvoyFilter", "WasmPlugin"])(
+  "with a bad config in its %s, traffic is served and a later policy takes effect",
+  async (kind) => {
+    const good = kind === "EnvoyFilter" ? enforce : await pluginsFor(MODULE, "--mode", "enforce");
+    const misspelt = good.replace(/mode(?="?: ?"?enforce)/g, "mdoe");
+    await mesh.install(good);
+    for (const pods of ["running", "new"]) {
+      await (pods === "new" ? mesh.install(misspelt) : mesh.apply(misspelt));
+      await mesh.modeIs("inert");
+      expect(await statusOf("gateway", "/secret")).toBe(200);
 
-test.each(["running", "new"])(
-  "with a corrupt module, %s proxies serve; later policies wait for its removal",
-  async (pods) => {
-    const corrupt = withCorruptModule(enforce);
-    await mesh.install(pods === "new" ? corrupt : enforce);
-    await mesh.apply(corrupt);
-    await waitFor("the module to be refused", () => mesh.proxy("a").log().includes("Unable to create Wasm"));
-    expect(await statusOf("gateway", "/secret")).toBe(200);
-
-    await mesh.apply(corrupt, DENY_SECRETS);
-    await waitFor(
-      "the policy to arrive",
-      async () => (await stat("a", "lds.update_rejected")) > 0 || (await statusOf("a", "/secret")) === 403,
-    );
-    console.info(pods, await statusOf("gateway", "/secret"), await stat("a", "lds.update_rejected"));
-    const { stdout } = await buckstop(["check", "--json", mesh.proxy("a").admin]);
-    console.info(JSON.parse(stdout).findings.map(({ rule }: any) => rule));
-
-    await mesh.apply(DENY_SECRETS);
-    await expect.poll(() => statusOf("gateway", "/secret"), PATIENTLY).toBe(403);
+      await mesh.apply(misspelt, DENY_SECRETS);
+      await expect.poll(() => statusOf("gateway", "/secret"), PATIENTLY).toBe(403);
+      expect(await statusOf("gateway", "/ok")).toBe(200);
+    }
+    expect(mesh.proxy("a").log()).toContain('mdoe: unknown key; did you mean "mode"?');
   },
 );
 
-test("without the default config, new proxies with a corrupt module answer 500", async () => {
-  await mesh.install(withCorruptModule(enforce).replace(/ +default_config:\n.*\n/g, ""));
-  expect(await statusOf("gateway", "/ok")).toBe(500);
-});
+describe("with a corrupt module", () => {
+  const corrupt = () => enforce.replace(/(inline_bytes: .{4000}).*/g, "$1");
+  const CUT_SHORT = MODULE.subarray(0, 3000);
 
-test("a download that is not the pinned module leaves a WasmPlugin's proxies serving", async () => {
-  const port = await serve((_request, response) =>
-    response.end(readFileSync(modulePath()).subarray(0, 3000)),
-  );
-  await mesh.install(await render("--api", "wasmplugin", "--url", `http://127.0.0.1:${port}/buckstop.wasm`));
-  expect(await statusOf("gateway", "/ok")).toBe(200);
+  test("running proxies keep the last good one", async () => {
+    await mesh.install(enforce);
+    await mesh.apply(corrupt());
+    for (const name of PROXIES)
+      await waitFor(`${name} to refuse it`, () => mesh.proxy(name).log().includes("Unable to create Wasm"));
+    expect(await statusOf("gateway", "/ok")).toBe(200);
+    expect((await mesh.measure(() => mesh.get("gateway", "/fail"))).load).toEqual([1, 1, 1, 3]);
+  });
 
-  const { code, stdout } = await buckstop(["check", mesh.proxy("a").admin]);
-  expect([code, stdout]).toEqual([1, expect.stringContaining("error filter-not-loaded")]);
+  test("new proxies serve, but take no later policy until the filter is deleted; check says so", async () => {
+    await mesh.install(corrupt());
+    expect(await statusOf("gateway", "/ok")).toBe(200);
+
+    await mesh.apply(corrupt(), DENY_SECRETS);
+    await waitFor("the listener to be rejected", async () => (await stat("a", "lds.update_rejected")) > 0);
+    expect(await statusOf("gateway", "/secret")).toBe(200);
+    expect(await rulesBrokenIn("a")).toEqual(expect.arrayContaining(["corrupt-module", "listener-rejected"]));
+
+    await mesh.apply(DENY_SECRETS);
+    await expect.poll(() => statusOf("gateway", "/secret"), PATIENTLY).toBe(403);
+  });
+
+  test("new proxies answer 500 if the default config is taken out", async () => {
+    await mesh.install(corrupt().replace(/ +default_config:\n.*\n/g, ""));
+    expect(await statusOf("gateway", "/ok")).toBe(500);
+  });
+
+  test("a WasmPlugin's proxies serve without it, because it is not the pinned one", async () => {
+    await mesh.install(await pluginsFor(CUT_SHORT));
+    expect(await statusOf("gateway", "/ok")).toBe(200);
+    expect(await rulesBrokenIn("a")).toContain("filter-not-loaded");
+  });
+
+  test("a WasmPlugin's new proxies answer 500 if it is the pinned one", async () => {
+    await mesh.install(await pluginsFor(CUT_SHORT, "--sha256", sha256(CUT_SHORT)));
+    expect(await statusOf("gateway", "/ok")).toBe(500);
+  });
 });
 
 test("with a module that traps, every request is served", async () => {

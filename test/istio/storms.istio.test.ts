@@ -54,7 +54,9 @@ test.each(["wasmplugin", "trafficextension"])(
   "a %s does the same, with the image that Istio pulls",
   async (api) => {
     const { image, digest, pulled } = await serveImage();
-    const manifests = await render("--mode", "enforce", "--api", api, "--image", image);
+    // One by its tag, and one as `buckstop image` suggests.
+    const reference = api === "wasmplugin" ? `${image}@${digest}` : image;
+    const manifests = await render("--mode", "enforce", "--api", api, "--image", reference);
     expect(manifests).toContain(digest.replace("sha256:", "sha256: "));
     await mesh.install(manifests);
     await expectStormStopped();
