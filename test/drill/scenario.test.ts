@@ -41,6 +41,11 @@ describe("defaults", () => {
     });
   });
 
+  test("the load goes to the service that nothing calls, wherever it stands", () => {
+    const [{ load }] = read("services: { bank: , web: { calls: [bank] } }").variants;
+    expect(load.targets).toMatchObject([{ service: "web" }]);
+  });
+
   test("a call's policy wins over its service's, which wins over the defaults", () => {
     const [{ services }] = read(`
       defaults: { retries: 1, perTryTimeout: 1.5s }
@@ -96,6 +101,9 @@ variants:
 
 test.each([
   ["", "1:1: services: is required"],
+  ["```yaml\nservices: { A: }\n```", "1:1: a Markdown code fence; remove it"],
+  ["services:\n  A:\u00a0{}", "2:5: a no-break space where YAML needs a plain one"],
+  [`${PAIR}gateway:`, "4:1: gateway: must be true or false, or a map; got nothing"],
   ["- A", "1:1: must be a map; got a list"],
   ["services:\n  A: {}\n  A: {}", "3:3: Map keys must be unique"],
   [`${PAIR}---\n${PAIR}`, "4:1: a file holds one scenario"],

@@ -160,7 +160,9 @@ const Load = z
   .strictObject({
     to: z
       .union([TargetText, z.array(TargetText).min(1), z.record(TargetText, count(1, 1000))])
-      .describe("One target, several in turn, or targets with weights. Default: the first service."),
+      .describe(
+        "One target, several in turn, or targets with weights. Default: the first service that nothing calls.",
+      ),
     requests: count(1, 10_000_000).describe("How many to send. Default: 200, unless `duration` is given."),
     duration: PositiveDuration.describe("How long to send."),
     clients: count(1, 10_000).describe("Closed loop: each waits for its answer. Default: 8."),

@@ -36,6 +36,21 @@ function whereWritten(document: Document, problem: Problem): Problem {
   return { ...problem, path: places.find((place) => locate(document, place).missing === 0) ?? path };
 }
 
+const MAPS_OF_NAMES = new Set<unknown>(["services", "endpoints", "variants"]);
+
+/** `db:` alone is a service with nothing to say. Anywhere else, an empty value is a mistake. */
+function fillBareNames(key: unknown, value: unknown): unknown {
+  if (!MAPS_OF_NAMES.has(key) || typeof value !== "object" || value === null || Array.isArray(value))
+    return value;
+  return Object.fromEntries(Object.entries(value).map(([name, entry]) => [name, entry ?? {}]));
+}
+
+/** What pasting leaves behind. YAML's own complaint would be about something else. */
+const PASTED: [RegExp, string][] = [
+  [/^```/m, "a Markdown code fence; remove it"],
+  [/\u00a0(?<=^(?: *-?|[ \w-]+:).)/m, "a no-break space where YAML needs a plain one"],
+];
+
 /** Parses YAML or JSON. `source` names the text in errors, which give its line and column. */
 export function parseScenario(text: string, source: string): Scenario {
   const lineCounter = new LineCounter();
@@ -45,6 +60,10 @@ export function parseScenario(text: string, source: string): Scenario {
   };
 
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
+  for (const [pattern, message] of PASTED) {
+    const offset = text.search(pattern);
+    if (offset >= 0) throw new UserError(at(offset, message));
+  }
   const [syntaxError] = document.errors;
   if (syntaxError) {
     const several = syntaxError.code === "MULTIPLE_DOCS";
@@ -52,8 +71,7 @@ export function parseScenario(text: string, source: string): Scenario {
   }
   let input: unknown;
   try {
-    // `A:` alone is a service with nothing to say, and `variants: {plain: }` a variant with no changes.
-    input = document.toJS({ maxAliasCount: 10_000, reviver: (_key, value) => value ?? {} });
+    input = document.toJS({ maxAliasCount: 10_000, reviver: fillBareNames }) ?? {};
   } catch (error) {
     throw new UserError(`${source}: ${messageOf(error)}`);
   }

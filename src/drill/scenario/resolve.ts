@@ -11,7 +11,7 @@ import {
   resolveServices,
   type Targets,
 } from "./services.ts";
-import type { Load, Scenario, Sidecar, Target, Variant } from "./types.ts";
+import type { Load, Scenario, Service, Sidecar, Target, Variant } from "./types.ts";
 import { toMark, toMs } from "./units.ts";
 import { validateScenario } from "./validate.ts";
 
@@ -41,9 +41,15 @@ function applyChanges(file: ScenarioFile, changes: VariantFile): ScenarioFile {
   return { ...changed, load, filter };
 }
 
-function loadTargets(to: LoadFile["to"], targets: Targets): Target[] {
+/** By the graph and not by the order of keys alone, which tools that sort keys would change. */
+function entryOf(services: Map<string, Service>): string {
+  const called = new Set([...services.values()].flatMap(({ dependencies }) => [...dependencies.keys()]));
+  const names = [...services.keys()];
+  return names.find((name) => !called.has(name)) ?? names[0]!;
+}
+
+function loadTargets(to: NonNullable<LoadFile["to"]>, targets: Targets): Target[] {
   const path = ["load", "to"];
-  if (to === undefined) return [findTarget(targets, targets.keys().next().value!, path)];
   if (typeof to === "string") return [findTarget(targets, to, path)];
   if (Array.isArray(to)) return to.map((text, index) => findTarget(targets, text, [...path, index]));
   // Spread out, so that any stretch of the load has about the weights asked for.
@@ -55,7 +61,7 @@ function loadTargets(to: LoadFile["to"], targets: Targets): Target[] {
   return turns.sort((a, b) => a.due - b.due).map((turn) => turn.target);
 }
 
-function resolveLoad(load: LoadFile, targets: Targets): Load {
+function resolveLoad(load: LoadFile, services: Map<string, Service>, targets: Targets): Load {
   if (load.rate !== undefined && load.clients !== undefined)
     reject(["load", "rate"], `cannot go with "clients"`);
   const requests = load.requests ?? (load.duration === undefined ? 200 : Infinity);
@@ -65,7 +71,7 @@ function resolveLoad(load: LoadFile, targets: Targets): Load {
     reject(["load", "warmup"], "takes up the whole load");
   }
   return {
-    targets: loadTargets(load.to, targets),
+    targets: loadTargets(load.to ?? entryOf(services), targets),
     requests,
     durationMs,
     pace: load.rate === undefined ? { clients: load.clients ?? 8 } : { perSecond: load.rate },
@@ -88,7 +94,7 @@ function resolveGateway(file: ScenarioFile, load: Load): Sidecar | undefined {
 function resolveVariant(name: string, file: ScenarioFile): Variant {
   const targets = listTargets(file);
   const services = resolveServices(file, targets);
-  const load = resolveLoad(file.load ?? {}, targets);
+  const load = resolveLoad(file.load ?? {}, services, targets);
   const phases = Object.entries(file.phases ?? {});
   return {
     name,
