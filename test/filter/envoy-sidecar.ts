@@ -8,12 +8,11 @@
 import type { IncomingMessage } from "node:http";
 import { join } from "node:path";
 import { httpFilter, type Role, ROLES, ROUTER_TYPE, statsTags } from "../../src/deploy/envoy-filter.ts";
-import { type AccessLogEntry, accessLog, AccessLogReader } from "../../src/drill/envoy/access-log.ts";
+import { type AccessLogEntry, AccessLogReader } from "../../src/drill/envoy/access-log.ts";
 import { TYPES } from "../../src/drill/envoy/clusters.ts";
 import { type Envoy, socketAddress, startEnvoy } from "../../src/drill/envoy/process.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { Door } from "../../src/drill/net/door.ts";
-import { IDENTITY_HEADER } from "../../src/drill/workload/identity.ts";
 import { modulePath } from "../../src/package.ts";
 import { dualServer, type Fields, type Handler, type Message, type Reply, send } from "./wire.ts";
 
@@ -24,6 +23,9 @@ export const HOSTLESS = "hostless";
 /** A call is retried once. This header picks another policy: `none`, or `impatient` for a short per-try timeout. */
 export const POLICY = "x-test-policy";
 
+/** Finds a line in the access log. A span id may change between attempts, so it does not keep a call from being absorbed. */
+const IDENTITY = "x-b3-spanid";
+
 const DEPENDENCIES = 80;
 
 export interface EnvoySidecarOptions {
@@ -33,9 +35,11 @@ export interface EnvoySidecarOptions {
   bootstrap?: object;
 }
 
+type LogLine = Omit<AccessLogEntry, "role" | "path" | "cluster">;
+
 export interface Answer extends Reply {
   /** Waits for this exchange's line in the access log. */
-  logged(): Promise<AccessLogEntry>;
+  logged(): Promise<LogLine>;
 }
 
 export function answer(status: number, headers: Fields = {}, body = ""): Handler {
@@ -60,21 +64,22 @@ export class EnvoySidecar {
       return this.dependency(request, response);
     }),
   );
-  private readonly log = new Map<string | null | undefined, AccessLogEntry>();
+  private readonly log = new Map<string | null | undefined, LogLine>();
   private reader!: AccessLogReader;
   private reading = Promise.resolve();
   private resets = 0;
   private sent = 0;
 
-  static async start(options: EnvoySidecarOptions = {}): Promise<EnvoySidecar> {
+  static async start(options?: EnvoySidecarOptions): Promise<EnvoySidecar> {
     const sidecar = new EnvoySidecar();
-    const ports = {
-      app: await sidecar.appDoor.openPort(),
-      dependency: await sidecar.dependencyDoor.openPort(),
-    };
-    sidecar.envoy = await startEnvoy((folder) => bootstrap(options, ports, folder));
-    sidecar.reader = new AccessLogReader(join(sidecar.envoy.folder, "access.log"));
+    await sidecar.launch(options);
     return sidecar;
+  }
+
+  async launch(options: EnvoySidecarOptions = {}): Promise<void> {
+    const ports = { app: await this.appDoor.openPort(), dependency: await this.dependencyDoor.openPort() };
+    this.envoy = await startEnvoy((folder) => bootstrap(options, ports, folder));
+    this.reader = new AccessLogReader(join(this.envoy.folder, "access.log"));
   }
 
   /** Moves on to a dependency of which the filter knows nothing yet, so that cases can share an Envoy. */
@@ -90,7 +95,7 @@ export class EnvoySidecar {
     const reply = await send(this.envoy.port(listener), {
       authority: this.dependencyName,
       ...message,
-      headers: { [IDENTITY_HEADER]: identity, ...message.headers },
+      headers: { [IDENTITY]: identity, ...message.headers },
     });
     return { ...reply, logged: () => this.logged(identity) };
   }
@@ -122,7 +127,7 @@ export class EnvoySidecar {
     this.dependencyDoor.shut();
   }
 
-  private logged(identity: string): Promise<AccessLogEntry> {
+  private logged(identity: string): Promise<LogLine> {
     return waitFor("a line in the access log", async () => {
       this.reading = this.reading.then(() =>
         this.reader.readOn((entry) => this.log.set(entry.identity, entry)),
@@ -208,7 +213,7 @@ function listener(role: Role, config: object | false, logPath: string) {
       ...(config ? [httpFilter({ mode: "enforce", ...config, role }, modulePath())] : []),
       { name: "envoy.filters.http.router", typed_config: { "@type": ROUTER_TYPE } },
     ],
-    access_log: [accessLog(logPath, role)],
+    access_log: [accessLog(logPath)],
   };
   return {
     name: role,
@@ -219,4 +224,19 @@ function listener(role: Role, config: object | false, logPath: string) {
       { filters: [{ name: "envoy.filters.network.http_connection_manager", typed_config: manager }] },
     ],
   };
+}
+
+function accessLog(path: string) {
+  const state = (key: string) => `%FILTER_STATE(wasm.buckstop.${key}:PLAIN)%`;
+  const json_format = {
+    identity: `%REQ(${IDENTITY})%`,
+    status: "%RESPONSE_CODE%",
+    flags: "%RESPONSE_FLAGS%",
+    attempts: "%UPSTREAM_REQUEST_ATTEMPT_COUNT%",
+    verdict: state("verdict"),
+    reason: state("reason"),
+    origin: state("origin"),
+  };
+  const type = `${TYPES}.extensions.access_loggers.file.v3.FileAccessLog`;
+  return { name: "file", typed_config: { "@type": type, path, log_format: { json_format } } };
 }

@@ -115,12 +115,13 @@ export class Exchange {
   constructor(
     readonly stream: Stream,
     request: HeaderInput,
+    authority = "service",
   ) {
     const given = toHeaderList(request);
     const defaults = toHeaderList({
       ":method": "GET",
       ":path": "/",
-      ":authority": "service",
+      ":authority": authority,
       ":scheme": "http",
     });
     const missing = defaults.filter(([name]) => !given.some(([other]) => other === name));
@@ -233,7 +234,7 @@ export class Sidecar {
   /** Begins a call that carries only the given headers. `dependency` is the Envoy cluster. */
   begin(dependency: string | Route, headers: HeaderInput = {}): Exchange {
     const route = typeof dependency === "string" ? { cluster: dependency } : dependency;
-    return new Exchange(this.nextWorker().outbound.createStream(route), headers);
+    return new Exchange(this.nextWorker().outbound.createStream(route), headers, route.cluster);
   }
 
   call(dependency: string | Route, outcome: Outcome, headers: HeaderInput = {}): Exchange {
@@ -249,6 +250,21 @@ export class Sidecar {
     const request = this.receive(headers);
     for (const [dependency, outcome] of Object.entries(calls)) request.call(dependency, outcome);
     return request.respond(response);
+  }
+
+  /** Enough good calls for a dependency to count as calm. */
+  calmDown(dependency: string): void {
+    times(64, () => this.call(dependency, OK));
+  }
+
+  /** Enough requests that do without a dependency for its edge to be blamed no more. */
+  learnOptional(dependency: string, headers: HeaderInput = {}): void {
+    times(20, () => this.serve({ [dependency]: EXHAUSTED }, 200, headers));
+  }
+
+  /** The retries taken away, by mechanism. */
+  removed(mode = "enforce"): Record<string, number> {
+    return this.metrics.sumBy("buckstop_retries_removed_total", "mechanism", { mode });
   }
 
   private load(vm: Plugin["vm"], config: object) {

@@ -1,0 +1,142 @@
+import { describe, expect, it } from "vitest";
+import type { Route } from "../../src/host/index.ts";
+import { EXHAUSTED, GRPC, type Headers, OK, Sidecar, times } from "./sidecar.ts";
+
+function endpointOf(headers: Headers, route: Route = {}, endpoints: string[] = []): string {
+  const sidecar = new Sidecar({ endpoints }, { workers: 1 });
+  sidecar.receive(headers, route).respond(503);
+  return Object.keys(sidecar.metrics.sumBy("buckstop_verdicts_total", "endpoint")).join();
+}
+
+describe("an endpoint", () => {
+  it.each([
+    ["/", "/"],
+    ["/orders?page=2#top", "/orders"],
+    ["/users/81/orders/7", "/users/{id}/orders/{id}"],
+    ["/orders/7f3c1d52-9b0e-4c11-8a44-5d2f6e7b901a", "/orders/{id}"],
+    ["/orders/7F3C1D52-9B0E-4C11-8A44-5D2F6E7B901A", "/orders/{id}"],
+    ["/commits/9fceb02", "/commits/{id}"],
+    ["/blobs/da39a3ee5e6b4b0d3255bfef95601890afd80709", "/blobs/{id}"],
+    ["/events/01ARZ3NDEKTSV4RRFFQ69G5FAV", "/events/{id}"],
+    ["/customers/cus_NffrFeUfNV2Hib", "/customers/{id}"],
+    ["/users/ann@example.com", "/users/{id}"],
+    ["/hosts/192.0.2.7", "/hosts/{id}"],
+    ["/reports/2026-03-14", "/reports/{id}"],
+    ["/search/caf%C3%A9", "/search/{id}"],
+    ["/v1/jobs/81:cancel", "/v1/jobs/{id}:cancel"],
+    ["/api/v2/oauth2/s3/getUserProfile", "/api/v2/oauth2/s3/getUserProfile"],
+    ["/apis/v1beta1/shipping-addresses/feed", "/apis/v1beta1/shipping-addresses/feed"],
+    ["/a;.;reason=.=forged;.;", "/{id}"],
+  ])("at %s is %s", (path, folded) => expect(endpointOf({ ":path": path })).toBe(`GET ${folded}`));
+
+  it("comes from a template, else the gRPC method, else the route's name, else method and path", () => {
+    const route = { name: "checkout" };
+    expect(endpointOf(GRPC, route, ["/shop.Cart/*"])).toBe("/shop.Cart/*");
+    expect(endpointOf(GRPC, route)).toBe("shop.Cart/Add");
+    expect(endpointOf({}, route)).toBe("checkout");
+    for (const name of ["default", "allow_any"])
+      expect(endpointOf({ ":method": "PUT" }, { name })).toBe("PUT /");
+  });
+
+  it.each([
+    ["GET", "/users/ann/orders?all", "GET /users/{name}/orders"],
+    ["PUT", "/users/ann/orders", "/users/*/orders"],
+    ["GET", "/users/ann/bob/orders", "GET /users/ann/bob/orders"],
+    ["GET", "/users/ann/orders/new", "GET /users/ann/orders/new"],
+    ["GET", "/static/css/site.css", "/static/**"],
+    ["GET", "/statics/a", "GET /statics/a"],
+  ])("of %s %s, given templates, is %s", (method, path, name) => {
+    const templates = ["GET /users/{name}/orders", "/users/*/orders", "/static/**"];
+    expect(endpointOf({ ":method": method, ":path": path }, {}, templates)).toBe(name);
+  });
+});
+
+describe("a dependency", () => {
+  it.each([
+    ["db", "ignored", "db"],
+    ["outbound|80||cart.shop.svc.cluster.local", "cart", "cart.shop.svc.cluster.local"],
+    ["outbound|9090|v2|cart.shop.svc.cluster.local", "cart", "cart.shop.svc.cluster.local"],
+    ["PassthroughCluster", "API.example.com:443", "api.example.com"],
+    [undefined, "api.example.com", "api.example.com"],
+  ])("in the cluster %s, at %s, is %s", (cluster, authority, name) => {
+    const sidecar = new Sidecar();
+    sidecar.call({ cluster }, OK, { ":authority": authority });
+    expect(sidecar.metrics.sumBy("buckstop_calls_total", "dependency")).toEqual({ [name]: 1 });
+  });
+});
+
+/** Distinct, and with nothing in it to fold. */
+const word = (index: number) =>
+  index.toString(20).replace(/./g, (digit) => "ghijklmnopqrstuvwxyz"[parseInt(digit, 20)]!);
+
+/** `npm run fuzz` sends a million. */
+const CRAWLED = 4000;
+
+describe.each<{
+  what: string;
+  label: string;
+  gateway?: boolean;
+  visit: (sidecar: Sidecar, name: string) => unknown;
+}>([
+  {
+    what: "paths",
+    label: "endpoint",
+    visit: (sidecar, name) => sidecar.serve({ db: EXHAUSTED }, 503, { ":path": `/${name}` }),
+  },
+  {
+    what: "paths at a gateway",
+    label: "endpoint",
+    gateway: true,
+    visit: (sidecar, name) => sidecar.call("db", EXHAUSTED, { ":path": `/${name}` }),
+  },
+  {
+    what: "authorities",
+    label: "dependency",
+    visit: (sidecar, name) => sidecar.call("PassthroughCluster", EXHAUSTED, { ":authority": name }),
+  },
+])("a crawler of distinct $what", ({ label, gateway, visit }) => {
+  it("grows neither memory, keys nor metrics, pushes out no name, and leaves room for real names", () => {
+    const sidecar = new Sidecar({ retryBudget: { percent: 10 } }, { gateway, workers: 2 });
+    const { proxy, metrics, workers } = sidecar;
+    const usage = () => ({
+      memory: workers.map(({ inbound }) => inbound.vm.memory.size),
+      metrics: metrics.select().length,
+      // A key is never deleted, and the ledger has a fixed number of them. So count those in use.
+      keys: proxy.sharedData.keys().filter((key) => proxy.sharedData.get(key)!.length > 0).length,
+    });
+    const crawl = (from: number, to: number) => {
+      for (let index = from; index < to; index++) visit(sidecar, word(index));
+    };
+    const counted = (name: string) =>
+      metrics
+        .select()
+        .reduce((sum, { labels, value }) => sum + (labels[label]?.endsWith(name) ? value : 0), 0);
+    visit(sidecar, "regular");
+
+    crawl(0, CRAWLED / 4);
+    const early = usage();
+    crawl(CRAWLED / 4, CRAWLED);
+    expect(usage()).toEqual(early);
+    expect(counted("other")).toBeGreaterThan(CRAWLED / 2);
+
+    const before = counted("regular");
+    visit(sidecar, "regular");
+    expect(counted("regular")).toBeGreaterThan(before);
+
+    times(40, (index) => {
+      visit(sidecar, "newcomer");
+      crawl(CRAWLED + 10 * index, CRAWLED + 10 * index + 10);
+    });
+    expect(counted("newcomer")).toBeGreaterThan(0);
+  });
+});
+
+it("a crawler does not make the sidecar forget an edge, nor keep a configured endpoint out", () => {
+  const sidecar = new Sidecar({ endpoints: ["/checkout"] });
+  const home = { ":path": "/home" };
+  sidecar.learnOptional("ads", home);
+  times(2000, (index) => sidecar.serve({ ads: EXHAUSTED }, 503, { ":path": `/${word(index)}` }));
+  expect(sidecar.serve({ ads: EXHAUSTED }, 503, home).reason).toBe("coincidence");
+  sidecar.serve({}, 503, { ":path": "/checkout" });
+  expect(sidecar.metrics.sum("buckstop_verdicts_total", { endpoint: "/checkout" })).toBe(1);
+});
