@@ -4,6 +4,8 @@ import { Builder, Bytes } from "../host/bytes";
 import { Char, isDigit, isHex, parseHex } from "../http/text";
 
 const MAX_DEPTH = 8;
+/** More than the largest good config has. A VM never gives memory back, so a bad one must not take much. */
+const MAX_VALUES = 9000;
 const BYTE_ORDER_MARK = "\xef\xbb\xbf";
 
 export const enum JsonType {
@@ -29,6 +31,7 @@ export class Json {
 
 export class JsonReader {
   private index: i32 = 0;
+  private values: i32 = 0;
   /** What should have stood where reading stopped. Empty if all is well. */
   expected: string = "";
 
@@ -91,6 +94,8 @@ export class JsonReader {
     const start = this.index;
     if (depth > MAX_DEPTH) {
       this.fail("less nesting");
+    } else if (++this.values > MAX_VALUES) {
+      this.fail("fewer values");
     } else if (this.take("{")) {
       value.type = JsonType.Object;
       this.readChildren(value, "}", depth);

@@ -26,6 +26,13 @@ export function scratch<T>(): T {
   return changetype<T>(start);
 }
 
+/** Front to back, so it may move bytes down. V8 leaves the module for `memory.copy`, which is dear for a few bytes. */
+export function copy(to: usize, from: usize, size: usize): void {
+  let done: usize = 0;
+  for (; done + 8 <= size; done += 8) store<u64>(to + done, load<u64>(from + done));
+  for (; done < size; done++) store<u8>(to + done, load<u8>(from + done));
+}
+
 export function resetArena(): void {
   while (extraBlocks != 0) {
     const block = extraBlocks;

@@ -1,4 +1,4 @@
-import { allocate } from "./arena";
+import { allocate, copy } from "./arena";
 
 const NO_BYTES = memory.data(8, 8);
 
@@ -7,6 +7,12 @@ export function mix(value: u64): u64 {
   value = (value ^ (value >> 32)) * 0xd6e8feb86659fd93;
   value = (value ^ (value >> 32)) * 0xd6e8feb86659fd93;
   return value ^ (value >> 32);
+}
+
+/** Strings are UTF-16. */
+function narrow(to: usize, ascii: string): void {
+  const length = ascii.length;
+  for (let i = 0; i < length; i++) store<u8>(to + i, load<u8>(changetype<usize>(ascii) + i * 2));
 }
 
 /**
@@ -49,16 +55,15 @@ export class Bytes {
 
   private static encodeAt(address: usize, ascii: string): Bytes {
     const start = address + offsetof<Bytes>();
-    const length = ascii.length;
-    for (let i = 0; i < length; i++) store<u8>(start + i, load<u8>(changetype<usize>(ascii) + i * 2));
-    return Bytes.placeAt(address, start, length);
+    narrow(start, ascii);
+    return Bytes.placeAt(address, start, ascii.length);
   }
 
   /** A copy that outlasts the callback. */
   keep(): ArrayBuffer {
-    const buffer = new ArrayBuffer(this.length);
-    memory.copy(changetype<usize>(buffer), this.start, this.length);
-    return buffer;
+    const buffer = __new(this.length, idof<ArrayBuffer>());
+    copy(buffer, this.start, this.length);
+    return changetype<ArrayBuffer>(buffer);
   }
 
   /** One character for each byte. */
@@ -197,12 +202,13 @@ export class Builder {
   }
 
   bytes(more: Bytes): Builder {
-    memory.copy(this.extend(more.length), more.start, more.length);
+    copy(this.extend(more.length), more.start, more.length);
     return this;
   }
 
   text(ascii: string): Builder {
-    return this.bytes(Bytes.of(ascii));
+    narrow(this.extend(ascii.length), ascii);
+    return this;
   }
 
   decimal(value: u32): Builder {
@@ -234,7 +240,7 @@ export class Builder {
     if (this.length + size > this.capacity) {
       this.capacity = (this.length + size) * 2;
       const moved = allocate(this.capacity);
-      memory.copy(moved, this.start, this.length);
+      copy(moved, this.start, this.length);
       this.start = moved;
     }
     const at = this.start + this.length;

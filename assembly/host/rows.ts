@@ -1,4 +1,4 @@
-import { allocate, scratch } from "./arena";
+import { allocate, copy, scratch } from "./arena";
 import { Bytes } from "./bytes";
 
 /** A list of @unmanaged records, laid end to end as they are stored. It lasts for one callback. */
@@ -30,17 +30,17 @@ export class Rows<T> {
     if (this.length == this.capacity) {
       this.capacity = this.capacity * 2 + 1;
       const moved = allocate(this.capacity * offsetof<T>());
-      if (this.length > 0) memory.copy(moved, this.start, this.length * offsetof<T>());
+      copy(moved, this.start, this.length * offsetof<T>());
       this.start = moved;
     }
-    memory.copy(this.addressOf(this.length++), changetype<usize>(row), offsetof<T>());
+    copy(this.addressOf(this.length++), changetype<usize>(row), offsetof<T>());
   }
 
   /** Keeps the order of the rest. */
   remove(index: i32): void {
     if (<u32>index >= <u32>this.length) return;
     const behind = --this.length - index;
-    if (behind > 0) memory.copy(this.addressOf(index), this.addressOf(index + 1), behind * offsetof<T>());
+    copy(this.addressOf(index), this.addressOf(index + 1), behind * offsetof<T>());
   }
 
   toBytes(): Bytes {

@@ -41,6 +41,7 @@ export function removeMarks(response: Headers): void {
   removeVeto(response);
   response.remove(Header.Claim);
   response.remove(Header.Origin);
+  response.remove(Header.Absorbed);
 }
 
 function hasNegativePushback(response: Headers): bool {

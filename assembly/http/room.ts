@@ -13,11 +13,12 @@ const MARGIN = 512;
 export function hasRoom(headers: Headers, addedBytes: i32): bool {
   const size = headers.size;
   if (headers.count > MAX_LINES || size + addedBytes > MAX_BYTES) return false;
-  // Our count includes ten bytes a line that are not all sent.
-  const leastSent = size - 10 * headers.count;
-  // Tomcat and Jetty stop at 8 KiB, Node at 16, nginx and Kestrel at 32.
+  // Our count includes ten bytes for each line. Readers count from none to the 32 of HTTP/2.
+  const least = size - 10 * headers.count;
+  const most = size + 22 * headers.count;
+  // Tomcat, Jetty and gRPC stop at 8 KiB, Node at 16, nginx and Kestrel at 32.
   for (let limit = 8 * KIB; limit <= 32 * KIB; limit *= 2) {
-    if (leastSent <= limit + MARGIN && size + addedBytes + MARGIN > limit) return false;
+    if (least <= limit + MARGIN && most + addedBytes + MARGIN > limit) return false;
   }
   return true;
 }

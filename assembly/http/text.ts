@@ -101,11 +101,24 @@ export function parseCount(text: Bytes): i32 {
   return value;
 }
 
+export function skipBlanks(text: Bytes, index: i32): i32 {
+  while (text.at(index) == Char.Space || text.at(index) == Char.Tab) index++;
+  return index;
+}
+
+/** Whether the member of a list between two indexes is `key`, or `key=` and a value. */
+export function hasKey(list: Bytes, start: i32, end: i32, key: string): bool {
+  start = skipBlanks(list, start);
+  if (!list.hasAt(start, key)) return false;
+  const next = skipBlanks(list, start + key.length);
+  return next == end || list.at(next) == Char.Equals;
+}
+
 /** The first value for a key in a list such as `a=1; b=2`, or nothing. */
 export function valueInList(list: Bytes, separator: i32, key: string): Bytes {
-  for (let rest = list; !rest.isEmpty; rest = rest.after(separator)) {
-    const member = rest.before(separator);
-    if (member.before(Char.Equals).trim().is(key)) return member.after(Char.Equals).trim();
+  for (let start = 0, end = 0; start < list.length; start = end + 1) {
+    end = list.find(separator, start);
+    if (hasKey(list, start, end, key)) return list.slice(list.find(Char.Equals, start) + 1, end).trim();
   }
   return Bytes.empty();
 }

@@ -5,7 +5,7 @@ import { Builder, Bytes } from "../host/bytes";
 import { Headers } from "../host/headers";
 import { Header } from "../http/names";
 import { hasRoom } from "../http/room";
-import { Char, valueInList } from "../http/text";
+import { Char, hasKey, skipBlanks, valueInList } from "../http/text";
 
 const KEY = "buckstop";
 const MEMBER_START = Bytes.constant("buckstop=");
@@ -18,7 +18,7 @@ export function readOurMember(request: Headers): Bytes {
   for (let i = 0; i < request.count; i++) {
     const line = request.line(i);
     if (line.id != Header.Baggage) continue;
-    const value = valueInList(line.value, Char.Comma, KEY);
+    const value = valueInList(line.value, Char.Comma, KEY).before(Char.Semicolon).trim();
     if (!value.isEmpty) return value;
   }
   return Bytes.empty();
@@ -44,8 +44,12 @@ export function removeOurMember(request: Headers): void {
   if (readOurMember(request).isEmpty || isSigned(request)) return;
   const baggage = Builder.create();
   appendOtherMembers(request, baggage);
-  if (baggage.length == 0) request.remove(Header.Baggage);
-  else request.set(Header.Baggage, baggage.finish());
+  if (baggage.length == 0) {
+    request.remove(Header.Baggage);
+  } else if (baggage.length <= max(MAX_BYTES, request.get(Header.Baggage).length)) {
+    // An edit joins all lines into one, which must not be longer than a reader allows.
+    request.set(Header.Baggage, baggage.finish());
+  }
 }
 
 /** Byte for byte, in order. Returns how many. */
@@ -55,11 +59,12 @@ function appendOtherMembers(request: Headers, baggage: Builder): i32 {
   for (let i = 0; i < request.count; i++) {
     const line = request.line(i);
     if (line.id != Header.Baggage) continue;
-    for (let rest = line.value; !rest.isEmpty; rest = rest.after(Char.Comma)) {
-      const member = rest.before(Char.Comma);
-      if (member.trim().isEmpty || member.before(Char.Equals).trim().is(KEY)) continue;
+    const list = line.value;
+    for (let start = 0, end = 0; start < list.length; start = end + 1) {
+      end = list.find(Char.Comma, start);
+      if (skipBlanks(list, start) == end || hasKey(list, start, end, KEY)) continue;
       if (baggage.length > 0) baggage.byte(Char.Comma);
-      baggage.bytes(member);
+      baggage.bytes(list.slice(start, end));
       members++;
     }
   }

@@ -18,7 +18,7 @@ const MAX_FAILURES_PER_DEPENDENCY = 3;
 
 /** How long a closed request is remembered for the calls that its app still makes. */
 const CLOSED_LIFETIME: Time = 30 * SECOND;
-/** No clean-up runs after a trap. A request this old gives way when its room is needed. */
+/** No clean-up runs after a trap. A record this old gives way when its room is needed. */
 const OPEN_LIFETIME: Time = 300 * SECOND;
 
 /** A request, under one of its keys. This layout is stored. */
@@ -62,8 +62,7 @@ export class Bucket {
   save(): bool {
     if (this.entries.length == 0) return this.cell.clear();
     const content = Builder.create().byte(this.entries.length).bytes(this.entries.toBytes());
-    if (this.failures.length > 0) content.bytes(this.failures.toBytes());
-    return this.cell.write(content.finish());
+    return this.cell.write(content.bytes(this.failures.toBytes()).finish());
   }
 
   find(request: u64): Entry | null {
@@ -121,6 +120,7 @@ export class Bucket {
 
   /** False if there is no room. A wide fan-out to one dependency leaves room for the failures of others. */
   addFailure(call: FailedCall): bool {
+    if (this.failures.length == MAX_FAILURES) this.dropOldFailures(call.ended);
     let ofRequest = 0;
     let ofDependency = 0;
     let replaceable = -1;
@@ -140,5 +140,11 @@ export class Bucket {
     }
     this.failures.push(call);
     return true;
+  }
+
+  private dropOldFailures(time: Time): void {
+    for (let i = this.failures.length - 1; i >= 0; i--) {
+      if (!isWithin(OPEN_LIFETIME, this.failures.at(i).ended, time)) this.failures.remove(i);
+    }
   }
 }

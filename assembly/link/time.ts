@@ -1,14 +1,18 @@
 // Linking by time, for apps that forward no headers: a request that fails just after a call did is taken to
-// have failed because of it. That would let a dead optional dependency take the blame for everything, so each
-// dependency is scored by how many of its failures are taken, and how many just expire.
+// have failed because of it. Two scores keep chance from deciding. A dead optional dependency would take the
+// blame for everything, so each dependency is scored by how many of its failures are taken and how many just
+// expire. A failing background job would be blamed by a service that often fails by itself, so the sidecar is
+// scored by how many of its failing requests find a call at all.
 
 import { Rows } from "../host/rows";
-import { Cell, MAX_TRIES, Table } from "../host/shared";
+import { Cell, KEYS_PER_TABLE, MAX_TRIES, Table } from "../host/shared";
 import { isWithin, MILLISECOND, now, Time } from "../host/system";
 import { ALL } from "../policy/scores";
 import { readBlame, updateBlame } from "../state/blame";
 import { FailedCall } from "./failed-call";
 
+/** The dependencies have the indexes from 0. */
+const SIDECAR_SCORE = KEYS_PER_TABLE - 1;
 const MAX_KEPT = 32;
 const LIFETIME: Time = 100 * MILLISECOND;
 
@@ -29,8 +33,22 @@ export function keepUnlinked(call: FailedCall): void {
   }
 }
 
-/** For a failing request: of the calls that began after it did, the one that began first. */
-export function takeUnlinked(requestBegan: Time): FailedCall | null {
+/** For a failing request with no linked failure: the call that explains it, if both scores bear that out. */
+export function linkByTime(requestBegan: Time): FailedCall | null {
+  const call = takeUnlinked(requestBegan);
+  const areErrorsExplained = isCredible(SIDECAR_SCORE, call != null);
+  return call != null && isCredible(call.dependency, true) && areErrorsExplained ? call : null;
+}
+
+/** Decides first, then counts the sample. */
+function isCredible(score: i32, sample: bool): bool {
+  const before = readBlame(Table.TimeScore, score);
+  updateBlame(Table.TimeScore, score, sample);
+  return before >= ALL / 2;
+}
+
+/** Of the calls that began after the request did, the one that began first. */
+function takeUnlinked(requestBegan: Time): FailedCall | null {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const cell = Cell.read(Table.Unlinked, 0);
     const kept = readKept(cell);
@@ -47,13 +65,8 @@ export function takeUnlinked(requestBegan: Time): FailedCall | null {
     taken.push(kept.at(first));
     kept.remove(first);
     if (!cell.write(kept.toBytes())) continue;
-
     scoreExpired(expired);
-    if (first < 0) return null;
-    const call = taken.at(0);
-    const isCredible = readBlame(Table.TimeScore, call.dependency) >= ALL / 2;
-    updateBlame(Table.TimeScore, call.dependency, true);
-    return isCredible ? call : null;
+    return first < 0 ? null : taken.at(0);
   }
   return null;
 }

@@ -35,7 +35,6 @@ export class EdgeCall extends Call {
 
   protected tidy(response: Headers): void {
     removeMarks(response);
-    response.remove(Header.Absorbed);
   }
 
   protected succeed(): void {
