@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-const SUFFIXED = "test/**/*.{envoy,system,istio,package}.test.ts";
+const SUFFIXED = "test/**/*.{envoy,system,istio,package,long}.test.ts";
 
 /** A suite that starts real processes. Its files run one at a time, so that they do not starve each other. */
 function withProcesses(name: string, groupOrder: number, timeout = 180_000) {
@@ -24,6 +24,7 @@ export default defineConfig({
       withProcesses("system", 2),
       withProcesses("istio", 3),
       withProcesses("package", 4, 600_000),
+      withProcesses("long", 5, 600_000),
     ],
   },
 });

@@ -12,7 +12,7 @@ services:
   D: {}
 faults:
   - { service: C, replica: 1, cannotReach: D }
-load: { requests: 300, clients: 8 }
+load: { requests: 300, clients: 32 }
 
 variants:
   without: { filter: false }

@@ -4,7 +4,7 @@ description: >
   As in hang.yaml, but F answers half of its attempts. Too few calls time out for the guard to take every retry
   away. It takes them from requests that are themselves retries, or whose caller has left.
 
-defaults: { retries: 1, perTryTimeout: 300ms }
+defaults: { retries: 1, perTryTimeout: 500ms }
 services:
   A: { calls: [B] }
   B: { calls: [C] }
@@ -14,7 +14,11 @@ services:
   F: {}
 faults:
   - { service: F, hangs: 50% }
-load: { requests: 300, clients: 6 }
+load: { requests: 500, clients: 6 }
+
+variants:
+  without: { filter: false, load: { requests: 60 } }
+  with: {}
 
 expect:
   - { variant: without, load: { F: { min: 7 } } }

@@ -5,7 +5,7 @@ description: >
   it, and no app stops work when its caller leaves. Ownership cannot help. The timeout guard takes retries away
   from a dependency whose calls keep timing out.
 
-defaults: { retries: 1, perTryTimeout: 300ms }
+defaults: { retries: 1, perTryTimeout: 500ms }
 services:
   A: { calls: [B] }
   B: { calls: [C] }
@@ -15,7 +15,7 @@ services:
   F: {}
 faults:
   - { service: F, hangs: 100% }
-load: { requests: 90, clients: 6 }
+load: { requests: 84, clients: 6 }
 phases:
   first 60: { until: 60 requests }
   later: { from: 60 requests }

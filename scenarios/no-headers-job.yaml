@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schema/scenario.schema.json
 name: Apps that forward nothing, and a failing background job
 description: >
-  B fails 10% of its requests by itself, while a background job of its own fails 20 times a second. Some of the
+  B fails 30% of its requests by itself, while a background job of its own fails 20 times a second. Most of the
   job's calls fall within a failing request, and must not take the blame for it.
 
 defaults: { retries: 1, backoff: 1ms, forwards: none }
@@ -13,12 +13,8 @@ services:
   archive: {}
 faults:
   - { service: archive, errors: 100% }
-  - { service: B, errors: 10% }
+  - { service: B, errors: 30% }
 load: { rate: 200, requests: 2000 }
-
-variants:
-  without: { filter: false }
-  with: {}
 
 expect:
   - { variant: with, unclaimed: { B: { max: 1.99% } }, served: { near: without, within: 0.2% } }

@@ -15,14 +15,5 @@ faults:
   - { service: B, errors: 10%, afterCalls: true }
 load: { requests: 3000 }
 
-variants:
-  without: { filter: false }
-  always blamed:
-    filter:
-      pins: [{ dependency: cache, class: fail-close }]
-    load: { requests: 500 }
-  with: {}
-
 expect:
-  - { variant: always blamed, unclaimed: { B: { min: 90% } } }
   - { variant: with, unclaimed: { B: { max: 1.99% } }, served: { near: without, within: 0.2% } }

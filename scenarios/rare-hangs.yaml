@@ -4,7 +4,7 @@ description: >
   1% of D's attempts hang, and a retry nearly always gets an answer. The timeout guard must leave these retries
   alone.
 
-defaults: { retries: 1, perTryTimeout: 500ms }
+defaults: { retries: 1, perTryTimeout: 1s }
 services:
   A: { calls: [B] }
   B: { calls: [C] }

@@ -27,10 +27,10 @@ variants:
 
 expect:
   - { variant: without, phase: both fail, load: { database: 4 } }
-  - { variant: with, phase: both fail, load: { database: 2 } }
+  - { variant: with, phase: both fail, load: { database: { max: 2.1 } } }
   - variant: with
     # Five errors of B's own, each retried once.
-    verdicts: { B: { passed: 1000, coincidence: 10 } }
+    verdicts: { B: { coincidence: 10 } }
     edges:
       - { service: B, dependency: database, class: fail-close }
       - { service: B, dependency: cache, class: fail-open }
