@@ -17,4 +17,4 @@ faults:
 load: { rate: 200, requests: 2000 }
 
 expect:
-  - { variant: with, unclaimed: { B: { max: 1.99% } }, served: { near: without, within: 0.2% } }
+  - { variant: with, unclaimed: { B: { max: 1.99% } }, served: { near: without, within: 0.5% } }

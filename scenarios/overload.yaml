@@ -4,12 +4,12 @@ description: >
   D can serve 100 requests a second and gets 70. For two seconds it runs at a fifth of its speed. Its queue grows
   until every request times out before it is served, and the retries of three hops keep it that way.
 
-defaults: { retries: 1, perTryTimeout: 500ms }
+defaults: { retries: 1, perTryTimeout: 1s }
 services:
   A: { calls: [B] }
   B: { calls: [C] }
   C: { calls: [D] }
-  D: { latency: 40ms, workers: 4, queue: 150 }
+  D: { latency: 200ms, workers: 20, queue: 200 }
 faults:
   - { service: D, slowdown: 5, from: 2s, until: 4s }
 load: { rate: 70, duration: 17s }
