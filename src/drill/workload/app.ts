@@ -95,7 +95,9 @@ export class App {
   #startJob(job: Job, index: number): Cancel {
     let cancel: Cancel;
     const runTurn = (turn: number): void => {
-      cancel = this.stage.clock.after(job.everyMs, () => runTurn(turn + 1));
+      // By the timetable, because real timers run late and the lateness would add up.
+      const waitMs = Math.max(0, (turn + 1) * job.everyMs - this.stage.elapsed());
+      cancel = this.stage.clock.after(waitMs, () => runTurn(turn + 1));
       const identity = { root: this.stage.latestRoot, branch: hash(Purpose.job, this.replica, index, turn) };
       this.#caller.run(job.steps, { identity, headers: {}, trail: [] }, this.stage.beginWork());
     };
