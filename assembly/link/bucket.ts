@@ -130,6 +130,9 @@ export class Bucket {
       ofRequest++;
       if (other.dependency != call.dependency) continue;
       ofDependency++;
+      // Parallel calls to one URL look alike, so a repeat may be absorbed only if all of them were unclaimed.
+      if (other.url == call.url)
+        other.wasUnclaimed = call.wasUnclaimed = other.wasUnclaimed && call.wasUnclaimed;
       if (other.reason >= call.reason) replaceable = i;
     }
     if (ofDependency >= MAX_FAILURES_PER_DEPENDENCY) {
