@@ -11,6 +11,7 @@ const PATIENCE_MS = 1050;
 
 const counted = (count: number): Message => ({
   method: "POST",
+  body: "order",
   headers: { "x-stainless-retry-count": String(count) },
 });
 
@@ -94,8 +95,8 @@ describe.each([
   ])("two users with one trace id never get each other's reply, in an app that %s", async (_, forwarded) => {
     const traced = { headers: { traceparent: traceparent(1) } };
     const call = async (request: IncomingMessage, count: number) => {
-      const { method, headers } = counted(count);
-      return (await sidecar.callFor(request, { method, headers: { ...headers, ...forwarded } })).status;
+      const { headers, ...rest } = counted(count);
+      return (await sidecar.callFor(request, { ...rest, headers: { ...headers, ...forwarded } })).status;
     };
     const seen: number[] = [];
     await sidecar.serve(async (first) => {

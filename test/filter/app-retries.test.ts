@@ -160,6 +160,20 @@ describe("absorbing", () => {
     expect(absorbed).toEqual([0, 1, 1, 0, 1, 1, 0]);
   });
 
+  // The filter sees no bodies, so parallel calls to one gRPC method look alike.
+  it.each([
+    ["first", [UNCLAIMED, UNRETRIED]],
+    ["last", [UNRETRIED, UNCLAIMED]],
+  ])("lets a retry through when, of two parallel calls, only the %s was unclaimed", (_, outcomes) => {
+    const sidecar = new Sidecar();
+    const request = sidecar.receive();
+    const calls = times(2, () => request.begin("db", GRPC));
+    sidecar.proxy.advance(1);
+    calls.forEach((call, index) => call.respond(grpcStatus(14, outcomes[index])));
+    sidecar.proxy.advance(1);
+    expect(request.call("db", OK, { ...GRPC, "grpc-previous-rpc-attempts": "1" }).absorbed).toBe(false);
+  });
+
   it("does not answer for another dependency at the same URL", () => {
     const request = new Sidecar({ absorb: "repeats" }).receive();
     const url = { ":authority": "db" };

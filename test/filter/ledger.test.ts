@@ -11,7 +11,8 @@ function storedBytes({ proxy: { sharedData } }: Sidecar): number {
 describe("the ledger", () => {
   it("holds 20,000 open requests, gives each its own verdict, and is empty afterwards", () => {
     const sidecar = new Sidecar();
-    sidecar.serve({ db: EXHAUSTED });
+    // Names and scores stay for good, so they are stored before the count is taken.
+    for (const outcome of [EXHAUSTED, OK]) sidecar.serve({ db: outcome });
     const before = storedBytes(sidecar);
     const requests = times(20_000, (index) =>
       sidecar.receive({ traceparent: traceparent(index + 1), "x-request-id": `request-${index}` }),
@@ -35,6 +36,14 @@ describe("the ledger", () => {
     sidecar.serve({ db: EXHAUSTED }, outcome, TRACED);
     expect(sidecar.metrics.sum("buckstop_ledger_open")).toBe(0);
     expect(sidecar.serve({}, 503, TRACED).reason).toBe("own");
+  });
+
+  it("claims, and counts it, when one trace id has more requests than there is room for", () => {
+    const sidecar = new Sidecar();
+    const requests = times(200, () => sidecar.receive(TRACED));
+    expect(sidecar.metrics.sum("buckstop_ledger_full_total")).toBeGreaterThan(0);
+    sidecar.call("db", EXHAUSTED, TRACED);
+    expect(requests.at(-1)!.respond(503).reason).toBe("own");
   });
 
   it("keeps the call that decides among hundreds that fail", () => {

@@ -100,10 +100,9 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
     const { handler, onData } = cutShort();
     sidecar.app = handler;
     const path = `/cut/${protocol === "HTTP/2" ? "new" : "old"}`;
-    expect(await sidecar.send("inbound", { protocol, path, onData })).toMatchObject({
-      status: 200,
-      complete: false,
-    });
+    const reply = await sidecar.send("inbound", { protocol, path, onData });
+    expect([reply.status, reply.body]).toEqual([200, "half"]);
+    expect((await reply.logged()).flags).toMatch(/^(UPE|UC|UR)$/);
     await eventually("buckstop_verdicts_total", { endpoint: `GET ${path}`, reason: "own" }).toBe(1);
   });
 

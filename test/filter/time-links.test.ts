@@ -82,6 +82,13 @@ describe("a link by time", () => {
     expect([reasons[0], reasons.at(-1)]).toEqual(["own", "passed"]);
   });
 
+  it("is not believed in a service whose errors are mostly its own, until they no longer are", () => {
+    const sidecar = new Sidecar();
+    times(50, () => sidecar.serve({}));
+    const reasons = times(20, () => serve(sidecar).reason);
+    expect([reasons[0], reasons.at(-1)]).toEqual(["own", "passed"]);
+  });
+
   it("never absorbs or marks a call", () => {
     const sidecar = new Sidecar({ absorb: "repeats" });
     sidecar.receive({ [RETRIED]: "1" });

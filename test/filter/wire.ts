@@ -32,7 +32,7 @@ export interface Reply {
   headers: Fields;
   body: string;
   trailers: Fields;
-  /** False if the stream broke. */
+  /** False if the stream broke. An HTTP/2 reset with no error code does not show. */
   complete: boolean;
 }
 
