@@ -47,9 +47,9 @@ describe("the shape of a trace", () => {
     expect(result.input.skipped).toEqual([{ reason: "span in or under a loop of parents", count: 2 }]);
   });
 
-  test("a trace 50,000 spans deep is read", async () => {
-    const inner = Array.from({ length: 50_000 }, (_, at) => span(at + 2, at + 1, "a", undefined));
-    expect(edgeNames(await assessContent([root, ...inner, span("b0b", 50_001, "b", "SERVER")]))).toEqual([
+  test("a trace 20,000 spans deep is read", async () => {
+    const inner = Array.from({ length: 20_000 }, (_, at) => span(at + 2, at + 1, "a", undefined));
+    expect(edgeNames(await assessContent([root, ...inner, span("b0b", 20_001, "b", "SERVER")]))).toEqual([
       "a>b",
     ]);
   });

@@ -143,7 +143,7 @@ export function outageSection({
       `Played in the model: ${plural(services, "service")}, ${plural(requests, "request")}, ` +
       `which call it ${plural(healthyLoad, "time")} in health.` +
       (healthyLoad < FEW_CALLS
-        ? " That is a small sample, in which budgets look weaker than they are; --requests enlarges it."
+        ? " That is a small sample, in which budgets may look too weak; --requests enlarges it."
         : ""),
     columns: [{ title: "" }, ...figures("extra load on it", "on the mesh", "retries prevented", "served")],
     rows: runs.map((run) => [
