@@ -37,6 +37,8 @@ export interface VariantResult {
   durationMs: number;
   /** Set to the cap if the services received that many requests, and the run was stopped. */
   cappedAt?: number;
+  /** In real time, the most that a timer of the apps or the load was late. A lot means too little CPU. */
+  lagMs?: number;
   overall: Tally;
   phases: Record<string, Tally>;
   timeline: Timeline;

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { caveats } from "../../src/drill/report/summary.ts";
 import { total } from "../../src/fleet/exposition.ts";
 import { loads, meshOf } from "./support.ts";
 
@@ -128,4 +129,13 @@ test("an Envoy that dies is reported, not measured", async () => {
   await expect(mesh.run({}, { onProgress: () => void mesh.envoy("B").stop() })).rejects.toThrow(
     /Envoy has stopped|connection refused|other side closed|ECONNRESET/,
   );
+});
+
+test("a drill that could not keep time says so", async () => {
+  const mesh = await meshOf({ filter: false, services: { A: {} }, load: { rate: 20, requests: 3 } });
+  const stall = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+  const result = await mesh.run({}, { onProgress: (share) => share < 0.5 && setImmediate(stall) });
+
+  expect(caveats({ variants: [result] } as any)).toEqual([expect.stringContaining('too busy for "only"')]);
+  expect(caveats({ variants: [{ ...result, lagMs: 5 }] } as any)).toEqual([]);
 });

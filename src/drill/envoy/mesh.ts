@@ -96,6 +96,7 @@ export class Mesh {
     await all(proxies.map((proxy) => proxy.readNewEntries(() => {})));
     const workload = new Workload({ ...this.variant, ...changes }, this.#clock, options);
     this.#install(workload);
+    this.#clock.worstLagMs = 0;
     await new Promise<void>((resolve) => workload.start(this.#entry, resolve));
 
     // Envoy ends a stream a little after the app has. A call that hangs with no timeout never ends.
@@ -115,7 +116,7 @@ export class Mesh {
         return proxy.envoy.metrics();
       }),
     );
-    return workload.result(metrics.flat());
+    return { ...workload.result(metrics.flat()), lagMs: Math.round(this.#clock.worstLagMs) };
   }
 
   async close(): Promise<void> {

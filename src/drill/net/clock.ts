@@ -1,6 +1,9 @@
 import type { Cancel, Clock } from "../workload/transport.ts";
 
 export class RealClock implements Clock {
+  /** The most that a timer has been late. */
+  worstLagMs = 0;
+
   readonly #pending = new Set<Cancel>();
   #stopped = false;
 
@@ -10,7 +13,9 @@ export class RealClock implements Clock {
 
   after(ms: number, action: () => void): Cancel {
     if (this.#stopped) return () => {};
+    const due = this.now() + ms;
     const fire = (): void => {
+      if (ms > 0) this.worstLagMs = Math.max(this.worstLagMs, this.now() - due);
       this.#pending.delete(cancel);
       action();
     };

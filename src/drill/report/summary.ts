@@ -1,7 +1,8 @@
 /** The figures of a drill as rows of text, for the terminal and the page alike. */
 import type { DrillResult, Tally } from "../result.ts";
 
-export const MAX_SERVICES_SHOWN = 30;
+const MAX_SERVICES_SHOWN = 30;
+const TOLERABLE_LAG_MS = 200;
 
 export interface Summary {
   title: string;
@@ -75,6 +76,13 @@ export function caveats(result: DrillResult): string[] {
     ...(count > MAX_SERVICES_SHOWN
       ? [`These are the ${MAX_SERVICES_SHOWN} most loaded of ${count} services; --json has all.`]
       : []),
+    ...result.variants
+      .filter(({ lagMs = 0 }) => lagMs > TOLERABLE_LAG_MS)
+      .map(
+        ({ name, lagMs }) =>
+          `The machine was too busy for "${name}": timers ran up to ${lagMs} ms late. ` +
+          "Do not trust figures that depend on time; run it again, or with --runner model.",
+      ),
     ...result.variants
       .filter(({ cappedAt }) => cappedAt !== undefined)
       .map(
