@@ -70,8 +70,8 @@ function build(name) {
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === fingerprint(target)) return;
 
   console.error(`Building the ${name}...`);
-  // The output of a source file that is gone would otherwise be packed.
-  for (const path of target.outputs()) rmSync(path);
+  // The output of a source file that is gone would otherwise be packed. The module stays, for whatever is using it.
+  for (const path of target.outputs()) if (path !== MODULE) rmSync(path);
   npm("run", "--silent", `build:${name}`);
   mkdirSync(STAMPS, { recursive: true });
   writeFileSync(stamp, fingerprint(target));
