@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import type { Route } from "../../src/host/index.ts";
+import { SCALE, TIMEOUT_MS } from "./robustness/property.ts";
 import { EXHAUSTED, GRPC, type Headers, OK, Sidecar, times } from "./sidecar.ts";
 
 function endpointOf(headers: Headers, route: Route = {}, endpoints: string[] = []): string {
@@ -69,8 +70,8 @@ describe("a dependency", () => {
 const word = (index: number) =>
   index.toString(20).replace(/./g, (digit) => "ghijklmnopqrstuvwxyz"[parseInt(digit, 20)]!);
 
-/** `npm run fuzz` sends a million. */
-const CRAWLED = 4000;
+/** The million is for `npm run fuzz`. */
+const CRAWLED = SCALE > 1 ? 1_000_000 : 4000;
 
 describe.each<{
   what: string;
@@ -95,40 +96,44 @@ describe.each<{
     visit: (sidecar, name) => sidecar.call("PassthroughCluster", EXHAUSTED, { ":authority": name }),
   },
 ])("a crawler of distinct $what", ({ label, gateway, visit }) => {
-  it("grows neither memory, keys nor metrics, pushes out no name, and leaves room for real names", () => {
-    const sidecar = new Sidecar({ retryBudget: { percent: 10 } }, { gateway, workers: 2 });
-    const { proxy, metrics, workers } = sidecar;
-    const usage = () => ({
-      memory: workers.map(({ inbound }) => inbound.vm.memory.size),
-      metrics: metrics.select().length,
-      // A key is never deleted, and the ledger has a fixed number of them. So count those in use.
-      keys: proxy.sharedData.keys().filter((key) => proxy.sharedData.get(key)!.length > 0).length,
-    });
-    const crawl = (from: number, to: number) => {
-      for (let index = from; index < to; index++) visit(sidecar, word(index));
-    };
-    const counted = (name: string) =>
-      metrics
-        .select()
-        .reduce((sum, { labels, value }) => sum + (labels[label]?.endsWith(name) ? value : 0), 0);
-    visit(sidecar, "regular");
+  it(
+    "grows neither memory, keys nor metrics, pushes out no name, and leaves room for real names",
+    { timeout: TIMEOUT_MS },
+    () => {
+      const sidecar = new Sidecar({ retryBudget: { percent: 10 } }, { gateway, workers: 2 });
+      const { proxy, metrics, workers } = sidecar;
+      const usage = () => ({
+        memory: workers.map(({ inbound }) => inbound.vm.memory.size),
+        metrics: metrics.select().length,
+        // A key is never deleted, and the ledger has a fixed number of them. So count those in use.
+        keys: proxy.sharedData.keys().filter((key) => proxy.sharedData.get(key)!.length > 0).length,
+      });
+      const crawl = (from: number, to: number) => {
+        for (let index = from; index < to; index++) visit(sidecar, word(index));
+      };
+      const counted = (name: string) =>
+        metrics
+          .select()
+          .reduce((sum, { labels, value }) => sum + (labels[label]?.endsWith(name) ? value : 0), 0);
+      visit(sidecar, "regular");
 
-    crawl(0, CRAWLED / 4);
-    const early = usage();
-    crawl(CRAWLED / 4, CRAWLED);
-    expect(usage()).toEqual(early);
-    expect(counted("other")).toBeGreaterThan(CRAWLED / 2);
+      crawl(0, 1000);
+      const early = usage();
+      crawl(1000, CRAWLED);
+      expect(usage()).toEqual(early);
+      expect(counted("other")).toBeGreaterThan(CRAWLED / 2);
 
-    const before = counted("regular");
-    visit(sidecar, "regular");
-    expect(counted("regular")).toBeGreaterThan(before);
+      const before = counted("regular");
+      visit(sidecar, "regular");
+      expect(counted("regular")).toBeGreaterThan(before);
 
-    times(40, (index) => {
-      visit(sidecar, "newcomer");
-      crawl(CRAWLED + 10 * index, CRAWLED + 10 * index + 10);
-    });
-    expect(counted("newcomer")).toBeGreaterThan(0);
-  });
+      times(40, (index) => {
+        visit(sidecar, "newcomer");
+        crawl(CRAWLED + 10 * index, CRAWLED + 10 * index + 10);
+      });
+      expect(counted("newcomer")).toBeGreaterThan(0);
+    },
+  );
 });
 
 it("a crawler does not make the sidecar forget an edge, nor keep a configured endpoint out", () => {
