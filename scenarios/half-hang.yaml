@@ -19,7 +19,7 @@ faults:
 load: { requests: 500, clients: 6 }
 
 variants:
-  without: { filter: false, load: { requests: 60 } }
+  without: { filter: false, load: { requests: 180 } }
   with: {}
 
 expect:

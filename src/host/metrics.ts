@@ -52,9 +52,11 @@ export class Metrics {
     if (id === undefined) {
       id = (this.metrics.length << 2) | type;
       this.ids.set(key, id);
-      const labels = Object.fromEntries([...rawName.matchAll(LABEL)].map((match) => match.slice(1, 3)));
+      const labels = Object.fromEntries(
+        [...rawName.matchAll(LABEL)].map(([, label = "", value = ""]) => [label, value]),
+      );
       const name = rawName.replace(LABEL, "").replace(/\W/g, "_");
-      this.metrics.push({ name, labels: labels as Labels, rawName, type, value: 0 });
+      this.metrics.push({ name, labels, rawName, type, value: 0 });
     }
     return id;
   }
