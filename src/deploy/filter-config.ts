@@ -26,7 +26,9 @@ export async function loadSharedConfig(
   path: string | undefined,
   flags: Record<string, unknown>,
 ): Promise<SharedConfig> {
-  const { role: _role, $schema: _schema, ...fromFile } = path === undefined ? {} : await readConfig(path);
+  const fromFile = path === undefined ? {} : await readConfig(path);
+  delete fromFile.role;
+  delete fromFile.$schema;
   const fromFlags = Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined));
   const config = { mode: "observe", ...fromFile, ...fromFlags };
 

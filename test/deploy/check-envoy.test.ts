@@ -48,6 +48,12 @@ test("the shipped sidecar is clean, as a file and as a dump", () => {
   expect([...checked(SHIPPED).findings, ...checked(dump()).findings]).toEqual([]);
 });
 
+test("a service with no outbound listener needs no outbound role", () => {
+  expect(checked(dump(({ listeners }) => listeners.pop())).findings).toMatchObject([
+    { rule: "missing-role", severity: "info" },
+  ]);
+});
+
 describe("in a config dump, check finds", () => {
   test.each<[string, (parts: any) => unknown]>([
     ["bad-config", ({ inbound }) => (inbound.http_filters[0].typed_config.config.configuration.value = "{")],

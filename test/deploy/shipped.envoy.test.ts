@@ -170,6 +170,18 @@ describe("with a module that traps", () => {
     expect(await statuses({ config: withFilters([edge, inbound], [outbound]) })).toEqual(new Set([200]));
   });
 
+  test("the filters of the Compose example keep serving", async () => {
+    const module = trappingModule("request_headers");
+    const text = readFileSync(packagePath("envoy/compose/b.yaml"), "utf8").replace(
+      /(?<=filename: ).*/g,
+      JSON.stringify(module),
+    );
+    const [inbound, outbound] = parse(text).static_resources.listeners.map((listener: any) =>
+      filtersOf(listener).slice(0, -1),
+    );
+    expect(await statuses({ config: withFilters(inbound, outbound) })).toEqual(new Set([200]));
+  });
+
   test("without fail_open, every request fails", async () => {
     const text = (shipped: string) => shipped.replaceAll("fail_open: true", "fail_open: false");
     expect(await statuses({ module: trappingModule("request_headers"), text })).toEqual(new Set([503]));

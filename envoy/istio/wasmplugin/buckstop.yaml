@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 1d0e7e300a5fd56afc68efc3272c3538e44e9f91709d683442ee6bf6da7a5632
+  sha256: 6a1cbd7fba5bb9ce6bf12cb2ef4ef78b9993fe797e66c52236484658da04454d
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -40,7 +40,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 1d0e7e300a5fd56afc68efc3272c3538e44e9f91709d683442ee6bf6da7a5632
+  sha256: 6a1cbd7fba5bb9ce6bf12cb2ef4ef78b9993fe797e66c52236484658da04454d
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -64,7 +64,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 1d0e7e300a5fd56afc68efc3272c3538e44e9f91709d683442ee6bf6da7a5632
+  sha256: 6a1cbd7fba5bb9ce6bf12cb2ef4ef78b9993fe797e66c52236484658da04454d
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge

@@ -18,8 +18,8 @@ const LISTENERS: Record<Role, string> = {
 
 /** Whether the roles that one proxy runs fit together. `who` names the proxy, as the subject of a sentence. */
 export function checkRoles(who: string, chains: Chain[]): Finding[] {
-  const plugins = chains.filter(({ needs }) => needs !== "edge").flatMap((chain) => chain.plugins);
-  return [...chains.flatMap((chain) => checkChain(who, chain)), ...checkPair(who, plugins)];
+  const sidecar = chains.filter(({ needs }) => needs !== "edge");
+  return [...chains.flatMap((chain) => checkChain(who, chain)), ...checkPair(who, sidecar)];
 }
 
 export function noEdgeFilter(who: string, at: Field): Finding {
@@ -50,7 +50,8 @@ function checkChain(who: string, { needs, plugins }: Chain): Finding[] {
   });
 }
 
-function checkPair(who: string, plugins: Plugin[]): Finding[] {
+function checkPair(who: string, chains: Chain[]): Finding[] {
+  const plugins = chains.flatMap((chain) => chain.plugins);
   // A plugin without a role has been reported, and is probably the one that would be missed here.
   if (plugins.some(({ role }) => role === undefined)) return [];
   const inbound = plugins.find(({ role }) => role === "inbound");
@@ -71,5 +72,9 @@ function checkPair(who: string, plugins: Plugin[]): Finding[] {
   const missing = inbound ? "outbound" : "inbound";
   const message = `In ${who}, the ${missing} role is missing, so errors that are only passed on are not unclaimed.`;
   const fix = `Add the ${missing} filter that "buckstop render" prints, for the same proxies as ${lone.name}.`;
-  return [finding("error", "missing-role", lone.field, message, fix)];
+  // A service that makes no calls needs no outbound listener, and one that takes no requests no inbound one.
+  const hasListener = chains.some((chain) =>
+    chain.needs ? chain.needs === missing : chain.plugins.length === 0,
+  );
+  return [finding(hasListener ? "error" : "info", "missing-role", lone.field, message, fix)];
 }
