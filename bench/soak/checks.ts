@@ -1,0 +1,81 @@
+import type { Envoy } from "../../src/drill/envoy/process.ts";
+import { waitFor } from "../../src/drill/envoy/wait.ts";
+import type { Load } from "./load.ts";
+
+/** What Envoy held at the end of one round. */
+export interface Reading {
+  requests: number;
+  residentMib: number;
+  heapMib: number;
+  series: number;
+}
+
+export interface Check {
+  name: string;
+  measured: string;
+  passed: boolean;
+}
+
+/** The most that a peak may exceed the peak of the warm-up. */
+const MAX_GROWTH = 1.05;
+
+const GROWING = {
+  residentMib: "resident MiB",
+  heapMib: "heap MiB",
+  series: "metric series",
+};
+
+export function checkFlat(warmUp: Reading[], rest: Reading[]): Check[] {
+  return (Object.keys(GROWING) as (keyof typeof GROWING)[]).map((key) => {
+    const [before, after] = [warmUp, rest].map((part) => Math.max(...part.map((reading) => reading[key])));
+    return {
+      name: `${GROWING[key]} stay flat`,
+      measured: `peak ${before} in the warm-up, ${after} after it`,
+      passed: before! > 0 && after! <= before! * MAX_GROWTH,
+    };
+  });
+}
+
+export function checkTraffic(load: Load, requests: number, seconds: number, isInTime: boolean): Check[] {
+  const wrong = [...load.wrongEndings].map(([what, count]) => `${count} x ${what}`);
+  const { expected, missed } = load.unclaims;
+  return [
+    {
+      name: "all requests end in time",
+      measured: `${load.sent} in ${seconds} s`,
+      passed: isInTime && load.sent >= requests,
+    },
+    { name: "the filter fails no request", measured: wrong.join(", ") || "0", passed: wrong.length === 0 },
+    {
+      name: "no unclaim is missed",
+      measured: `${missed} of ${expected}`,
+      passed: missed === 0 && expected > 0,
+    },
+  ];
+}
+
+export async function countVms(envoy: Envoy): Promise<number> {
+  return Object.values(await envoy.stats("^wasm\\..*\\.active$"))[0] ?? 0;
+}
+
+export async function checkAtRest(envoy: Envoy, vmsAtStart: number): Promise<Check[]> {
+  await waitFor("the last streams to end", async () =>
+    Object.values(await envoy.stats("^http\\.(inbound|outbound|edge)\\.downstream_rq_active$")).every(
+      (active) => active === 0,
+    ),
+  );
+  const open = (await envoy.metrics()).find(({ name }) => name === "buckstop_ledger_open")?.value;
+  // A replaced module's VMs end with their last stream. If they never do, the check below says so.
+  await waitFor("the old VMs to end", async () => (await countVms(envoy)) <= vmsAtStart, 10).catch(() => {});
+  const vms = await countVms(envoy);
+  const errors = envoy.log().match(/^.*\[(error|critical)\].*$/gm) ?? [];
+  return [
+    { name: "no request is left open in the ledger", measured: String(open), passed: open === 0 },
+    {
+      name: "no old Wasm VM is left",
+      measured: `${vmsAtStart} VMs before, ${vms} after`,
+      passed: vms > 0 && vms <= vmsAtStart,
+    },
+    { name: "Envoy logs no error", measured: errors[0] ?? "0", passed: errors.length === 0 },
+  ];
+}

@@ -1,0 +1,154 @@
+/**
+ * One Envoy with all three roles: gateway -> inbound -> outbound -> dependency. Its inbound routes stand in for
+ * an app that proxies. Each filter's config comes from a watched file (ECDS), the way Istio delivers a plugin.
+ */
+import { execFile } from "node:child_process";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import * as filter from "../../src/deploy/envoy-filter.ts";
+import { TYPES } from "../../src/drill/envoy/clusters.ts";
+import { type Envoy, startEnvoy } from "../../src/drill/envoy/process.ts";
+import { waitFor } from "../../src/drill/envoy/wait.ts";
+import { modulePath } from "../../src/package.ts";
+import { KINDS } from "./traffic.ts";
+
+type Role = filter.Role;
+
+const socketIn = (folder: string, name: string): string => join(folder, `${name}.sock`);
+const configFile = (folder: string, role: Role): string => join(folder, `${role}.json`);
+
+export class Proxy {
+  reloads = 0;
+  swaps = 0;
+
+  private constructor(readonly envoy: Envoy) {}
+
+  static async start(): Promise<Proxy> {
+    return new Proxy(
+      await startEnvoy((folder) => {
+        publish(folder, 0, 0);
+        return bootstrap(folder);
+      }),
+    );
+  }
+
+  socket(name: Role | "dependency"): string {
+    return socketIn(this.envoy.folder, name);
+  }
+
+  /** Gives every role a new config, and perhaps a new module. Resolves once Envoy has taken them. */
+  async reload(swapsModule: boolean): Promise<void> {
+    if (swapsModule) this.swaps++;
+    publish(this.envoy.folder, ++this.reloads, this.swaps);
+    await waitFor("Envoy to reload the filters", async () => {
+      const loads = Object.values(await this.envoy.stats("^extension_config_discovery.*config_reload$"));
+      return loads.length === filter.ROLES.length && loads.every((count) => count > this.reloads);
+    });
+  }
+
+  /** Envoy's own figures leave out the memory of its Wasm VMs. */
+  async residentBytes(): Promise<number> {
+    const { stdout } = await promisify(execFile)("ps", ["-A", "-ww", "-o", "rss=,args="], {
+      maxBuffer: 2 ** 26,
+    });
+    const ours = stdout.split("\n").filter((line) => line.includes(this.envoy.folder));
+    return 1024 * Math.max(...ours.map((line) => parseInt(line)));
+  }
+}
+
+/** A custom section changes the module's hash, so Envoy starts new VMs as it would for a new release. */
+function moduleBuild(build: number): Buffer {
+  const name = `build-${build}`;
+  return Buffer.concat([
+    readFileSync(modulePath()),
+    Buffer.of(0, name.length + 1, name.length),
+    Buffer.from(name),
+  ]);
+}
+
+function publish(folder: string, version: number, build: number): void {
+  // A budget of 100% runs the budget's code, but never denies the one retry that the routes allow.
+  const config = { mode: "enforce", enforcePercent: 90 - version / 100, retryBudget: { percent: 100 } };
+  for (const role of filter.ROLES) {
+    const resource = {
+      "@type": `${TYPES}.config.core.v3.TypedExtensionConfig`,
+      ...filter.httpFilter({ ...config, role }, moduleBuild(build)),
+    };
+    // Envoy notices a move, not a write.
+    const draft = join(folder, "draft");
+    writeFileSync(draft, JSON.stringify({ version_info: String(version), resources: [resource] }));
+    renameSync(draft, configFile(folder, role));
+  }
+}
+
+function bootstrap(folder: string): object {
+  return {
+    node: { id: "soak", cluster: "soak" },
+    stats_config: { stats_tags: filter.statsTags() },
+    static_resources: {
+      listeners: filter.ROLES.map((role) => listener(role, folder)),
+      clusters: [
+        ...["inbound", "outbound"].map((name) => ({ ...cluster(name, socketIn(folder, name)), ...HTTP2 })),
+        ...KINDS.map(({ name }) => cluster(name, socketIn(folder, "dependency"))),
+      ],
+    },
+  };
+}
+
+const HTTP2 = {
+  typed_extension_protocol_options: {
+    "envoy.extensions.upstreams.http.v3.HttpProtocolOptions": {
+      "@type": `${TYPES}.extensions.upstreams.http.v3.HttpProtocolOptions`,
+      explicit_http_config: { http2_protocol_options: {} },
+      // Keeps each connection's resets below what Envoy takes for a flood.
+      common_http_protocol_options: { max_requests_per_connection: 10_000 },
+    },
+  },
+};
+
+function cluster(name: string, path: string): object {
+  const endpoint = { address: { pipe: { path } } };
+  return {
+    name,
+    connect_timeout: "60s",
+    circuit_breakers: { thresholds: [{ max_retries: 1024 }] },
+    load_assignment: { cluster_name: name, endpoints: [{ lb_endpoints: [{ endpoint }] }] },
+  };
+}
+
+function routes(role: Role): object[] {
+  const to = (cluster: string): object => ({ cluster, timeout: "0s" });
+  if (role === "edge") return [{ match: { prefix: "/" }, route: to("inbound") }];
+  const retry_policy = {
+    retry_on: "5xx,unavailable",
+    num_retries: 1,
+    retry_back_off: { base_interval: "0.001s" },
+  };
+  return KINDS.map(({ name, app }) => ({
+    match: { prefix: `/${name}/` },
+    ...(role === "inbound" ? { route: to("outbound"), ...app } : { route: { ...to(name), retry_policy } }),
+  }));
+}
+
+function listener(role: Role, folder: string): object {
+  const config_source = { path_config_source: { path: configFile(folder, role) } };
+  const host = { name: role, domains: ["*"], include_request_attempt_count: true, routes: routes(role) };
+  const manager = {
+    "@type": `${TYPES}.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager`,
+    stat_prefix: role,
+    route_config: { virtual_hosts: [host] },
+    http_filters: [
+      { name: filter.filterName(role), config_discovery: { config_source, type_urls: [filter.WASM_TYPE] } },
+      { name: "envoy.filters.http.router", typed_config: { "@type": filter.ROUTER_TYPE } },
+    ],
+  };
+  return {
+    name: role,
+    address: { pipe: { path: socketIn(folder, role) } },
+    connection_balance_config: { exact_balance: {} },
+    filter_chains: [
+      { filters: [{ name: "envoy.filters.network.http_connection_manager", typed_config: manager }] },
+    ],
+  };
+}

@@ -1,0 +1,52 @@
+import fc from "fast-check";
+import { describe, expect } from "vitest";
+import { GRPC, type Headers, Sidecar } from "../sidecar.ts";
+import { damaged, headerValue, SAFE_METRIC } from "./inputs.ts";
+import { property } from "./property.ts";
+
+/** The endpoints that a sidecar reports after these requests failed. */
+function endpointsOf(requests: Headers[]) {
+  const sidecar = new Sidecar({}, { workers: 1 });
+  for (const headers of requests) sidecar.receive(headers).respond(503);
+  for (const { rawName } of sidecar.metrics.select()) expect(rawName).toMatch(SAFE_METRIC);
+  expect(sidecar.metrics.sum("buckstop_verdicts_total")).toBe(requests.length);
+  return Object.keys(sidecar.metrics.sumBy("buckstop_verdicts_total", "endpoint"));
+}
+
+const word = fc.constantFrom("api", "v2", "users", "oauth2", "getUserProfile", "index.html", "order-items");
+const id = fc.oneof(
+  fc.maxSafeNat().map(String),
+  fc.uuid(),
+  fc.stringMatching(/^[0-9a-f]{16,64}$/),
+  fc.emailAddress().filter((address) => !/[/?#]/.test(address)),
+  fc.ipV4(),
+);
+
+describe("path folding", () => {
+  const anyPath = fc.oneof(
+    fc.array(fc.oneof(word, id, headerValue), { maxLength: 12 }).map((parts) => `/${parts.join("/")}`),
+    damaged(fc.constant("/shop.Cart/Add")),
+    fc.tuple(headerValue, fc.nat(300)).map(([piece, count]) => piece.repeat(count)),
+  );
+  const anyRequest = fc.record({
+    ":path": anyPath,
+    ":method": fc.oneof(fc.constant("GET"), fc.stringMatching(/^[A-Z]{1,6}$/)),
+    "content-type": fc.constantFrom(GRPC["content-type"], "text/plain"),
+  });
+  property("gives any request a short, harmless name", 50, fc.array(anyRequest), (requests) => {
+    for (const endpoint of endpointsOf(requests)) {
+      expect(endpoint).toMatch(/^([A-Z]+ \/[\w.:/{}-]{0,180}|[\w.-]{1,100}\/[\w.-]{1,100})$/);
+    }
+  });
+
+  const twoOfAKind = fc.record({
+    segments: fc.array(fc.oneof(word, fc.tuple(id, id)), { minLength: 1, maxLength: 3 }),
+    query: headerValue,
+  });
+  property("keeps words, and folds ids and the query away", 80, twoOfAKind, ({ segments, query }) => {
+    const path = (fill: (ids: [string, string]) => string) =>
+      segments.map((segment) => `/${typeof segment === "string" ? segment : fill(segment)}`).join("");
+    const requests = [{ ":path": path(([one]) => one) }, { ":path": `${path(([, two]) => two)}?${query}` }];
+    expect(endpointsOf(requests)).toEqual([`GET ${path(() => "{id}")}`]);
+  });
+});
