@@ -8,8 +8,8 @@ import { printJson, printNote, printResult } from "../src/cli/output.ts";
 import { findProgram } from "../src/drill/envoy/find.ts";
 import { formatTable } from "../src/io/table.ts";
 import { modulePath } from "../src/package.ts";
+import { buildBaseline } from "./cost/baselines.ts";
 import { CASES, type Figure } from "./cost/cases.ts";
-import { buildFloor } from "./cost/floor.ts";
 import { luaFilter, noFilter, wasmFilter } from "./cost/sidecar.ts";
 
 function misses({ median, atMost }: Figure): boolean {
@@ -41,8 +41,9 @@ if (!Number.isInteger(rounds) || rounds < 1) program.error("--rounds takes a who
 const folder = mkdtempSync(join(tmpdir(), "buckstop-bench-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 const module = resolve(options.module ?? modulePath());
-const floor = wasmFilter(await buildFloor(folder));
-const filters = { none: noFilter, floor, lua: luaFilter, buckstop: wasmFilter(module) };
+const floor = wasmFilter(await buildBaseline("floor", folder));
+const headers = wasmFilter(await buildBaseline("headers", folder));
+const filters = { none: noFilter, floor, headers, lua: luaFilter, buckstop: wasmFilter(module) };
 
 const results: Record<string, Figure[]> = {};
 function report(name: string, title: string, figures: Figure[]): void {

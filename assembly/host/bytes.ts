@@ -1,5 +1,6 @@
 import { allocate, copy } from "./arena";
 
+const HEX_DIGITS = "0123456789abcdef";
 const NO_BYTES = memory.data(8, 8);
 
 /** Scrambles a number so that every bit of it depends on every bit of the input. */
@@ -7,6 +8,11 @@ export function mix(value: u64): u64 {
   value = (value ^ (value >> 32)) * 0xd6e8feb86659fd93;
   value = (value ^ (value >> 32)) * 0xd6e8feb86659fd93;
   return value ^ (value >> 32);
+}
+
+/** For the low four bits. */
+export function hexCharacter(value: i32): i32 {
+  return load<u8>(changetype<usize>(HEX_DIGITS) + (value & 15) * 2);
 }
 
 /** Strings are UTF-16. */
@@ -25,9 +31,10 @@ export class Bytes {
   length: i32 = 0;
 
   static view(start: usize, length: i32): Bytes {
-    return Bytes.placeAt(allocate(offsetof<Bytes>()), start, length);
+    return Bytes.placeAt(inline.always(allocate(offsetof<Bytes>())), start, length);
   }
 
+  @inline
   static placeAt(address: usize, start: usize, length: i32): Bytes {
     const bytes = changetype<Bytes>(address);
     bytes.start = start;
@@ -78,6 +85,7 @@ export class Bytes {
   }
 
   /** The byte at an index, or -1 outside the view. */
+  @inline
   at(index: i32): i32 {
     return <u32>index < <u32>this.length ? <i32>load<u8>(this.start + index) : -1;
   }
@@ -90,9 +98,11 @@ export class Bytes {
 
   /** The index of the next such byte, or the length if there is none. */
   find(byte: i32, from: i32 = 0): i32 {
+    const start = this.start;
+    const length = this.length;
     let index = max(from, 0);
-    while (index < this.length && <i32>load<u8>(this.start + index) != byte) index++;
-    return min(index, this.length);
+    while (index < length && <i32>load<u8>(start + index) != byte) index++;
+    return min(index, length);
   }
 
   /** The index of the first occurrence, or the length if there is none. */
@@ -173,6 +183,7 @@ export class Bytes {
   }
 
   /** Eight bytes from an index inside the view, padded with zeros past its end. */
+  @inline
   private word(index: i32): u64 {
     const left = this.length - index;
     if (left >= 8) return load<u64>(this.start + index);
@@ -220,8 +231,7 @@ export class Builder {
   hex(value: u64, digits: i32): Builder {
     const start = this.extend(digits);
     for (let i = digits - 1; i >= 0; i--) {
-      const digit = <i32>(value & 15);
-      store<u8>(start + i, digit + (digit < 10 ? 0x30 : 0x57));
+      store<u8>(start + i, hexCharacter(<i32>value));
       value >>= 4;
     }
     return this;

@@ -38,7 +38,7 @@ export class HeaderLine {
 }
 
 const LINE_BYTES = <i32>offsetof<HeaderLine>();
-const SLOTS = 256;
+const SLOTS: u32 = 256;
 
 /**
  * The headers of the message in hand. All come in one host call, since a call costs the same for one header
@@ -102,6 +102,7 @@ export class Headers {
     return true;
   }
 
+  @inline
   has(id: HeaderId): bool {
     return (this.present & bit(id)) != 0;
   }
@@ -130,9 +131,14 @@ export class Headers {
   }
 
   private identify(name: Bytes): HeaderId {
-    for (let slot = slotOf(name); unchecked(this.slots[slot]) != 0; slot = (slot + 1) % SLOTS) {
+    for (
+      let slot = inline.always(slotOf(name));
+      unchecked(this.slots[slot]) != 0;
+      slot = (slot + 1) % SLOTS
+    ) {
       const id = <i32>unchecked(this.slots[slot]) - 1;
-      if (name.equals(Bytes.kept(unchecked(this.names[id])))) return id;
+      const known = unchecked(this.names[id]);
+      if (known.byteLength == name.length && name.equals(Bytes.kept(known))) return id;
     }
     return UNKNOWN_HEADER;
   }
@@ -142,7 +148,7 @@ function bit(id: HeaderId): u64 {
   return (<u64>1) << id;
 }
 
-function slotOf(name: Bytes): i32 {
+function slotOf(name: Bytes): u32 {
   return (name.length * 37 + name.at(name.length - 1) * 11 + name.at(name.length >> 1)) & (SLOTS - 1);
 }
 

@@ -67,11 +67,14 @@ export function toName(text: Bytes): Bytes {
   return name.finish();
 }
 
-/** From 0 to 15, or -1. */
+/** From 0 to 15, or -1. Without branches, which random ids would mislead. */
 export function hexDigit(byte: i32): i32 {
-  if (isDigit(byte)) return byte - Char.Zero;
-  const letter = (byte | 0x20) - 0x61;
-  return <u32>letter < 6 ? letter + 10 : -1;
+  const letter = <u32>((byte | 0x20) - 0x61);
+  return select<i32>(
+    byte - Char.Zero,
+    select<i32>(letter + 10, -1, letter < 6),
+    <u32>(byte - Char.Zero) < 10,
+  );
 }
 
 export function isHex(text: Bytes): bool {
@@ -83,7 +86,7 @@ export function isHex(text: Bytes): bool {
 export function parseHex(text: Bytes): u64 {
   let value: u64 = 0;
   for (let i = 0; i < text.length; i++) {
-    const digit = hexDigit(text.at(i));
+    const digit = inline.always(hexDigit(text.at(i)));
     if (digit < 0) return 0;
     value = (value << 4) | digit;
   }

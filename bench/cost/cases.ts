@@ -6,7 +6,7 @@ import { measure, quantile, type Round, type Spread, spread, type Traffic } from
 import { type Certificate, type Filter, type Setup, Sidecar, startDependency } from "./sidecar.ts";
 
 export interface Bench {
-  filters: Record<"none" | "floor" | "lua" | "buckstop", Filter>;
+  filters: Record<"none" | "floor" | "headers" | "lua" | "buckstop", Filter>;
   rounds: number;
   folder: string;
 }
@@ -74,6 +74,7 @@ function ratios(rounds: Round[], atMost?: number): Figure[] {
     ratio("floor", "none"),
     ratio("buckstop", "none"),
     ratio("lua", "floor"),
+    ratio("headers", "floor"),
     { ...ratio("buckstop", "floor"), atMost },
   ];
 }
