@@ -1,5 +1,7 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -61,6 +63,15 @@ function loneEnvoy(service: string, config: object, tags = statsTags()) {
   });
 }
 
+/** Older versions of Prometheus do not say which port they took for port 0. */
+async function freeAddress() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address() as AddressInfo;
+  await once(probe.close(), "close");
+  return `127.0.0.1:${port}`;
+}
+
 async function startPrometheus(jobs: Record<string, Envoy[]>) {
   const folder = mkdtempSync(join(tmpdir(), "buckstop-prometheus-"));
   // Prometheus Operator gives each target an `endpoint`, and pods often bring a `version`.
@@ -76,12 +87,11 @@ async function startPrometheus(jobs: Record<string, Envoy[]>) {
   };
   writeFileSync(join(folder, "config.yaml"), JSON.stringify(config));
   const flags = [`--config.file=${folder}/config.yaml`, `--storage.tsdb.path=${folder}/data`];
-  const server = spawnTethered(["prometheus", ...flags, "--web.listen-address=127.0.0.1:0"], folder, "KILL");
-  const address = await waitFor("Prometheus", () => {
+  const address = await freeAddress();
+  const server = spawnTethered(["prometheus", ...flags, `--web.listen-address=${address}`], folder, "KILL");
+  await waitFor("Prometheus", () => {
     if (!server.running) throw new Error(`Prometheus ended: ${server.log()}`);
-    return (
-      server.log().includes("ready to receive") && /"Listening on".* address=(\S+)/.exec(server.log())?.[1]
-    );
+    return server.log().includes("ready to receive");
   });
   return { address, stop: server.stop };
 }
