@@ -1,5 +1,6 @@
 // The SDK supplies declarations only. Its context runtime is not used: see docs/architecture.md.
 export {
+  proxy_add_header_map_value,
   proxy_define_metric,
   proxy_get_buffer_bytes,
   proxy_get_header_map_pairs,

@@ -1,6 +1,7 @@
 import {
   OUT_ADDRESS,
   OUT_SIZE,
+  proxy_add_header_map_value,
   proxy_get_header_map_pairs,
   proxy_remove_header_map_value,
   proxy_replace_header_map_value,
@@ -117,10 +118,13 @@ export class Headers {
     return changetype<HeaderLine>(this.lines + index * LINE_BYTES);
   }
 
-  /** Replaces every line of that name. */
+  /** Replaces every line of that name. At most once for a name in a callback. */
   set(id: HeaderId, value: Bytes): void {
     const name = Bytes.kept(this.names[id]);
-    proxy_replace_header_map_value(this.section, name.start, name.length, value.start, value.length);
+    // To replace a header, Envoy first builds an index of them all. To add one, it does not.
+    if (this.has(id))
+      proxy_replace_header_map_value(this.section, name.start, name.length, value.start, value.length);
+    else proxy_add_header_map_value(this.section, name.start, name.length, value.start, value.length);
     this.size += name.length + value.length - this.get(id).length;
   }
 

@@ -36,6 +36,11 @@ const ENV: Record<string, Implementation> = {
     return headers ? memory.givePairs(headers, pointerOut, sizeOut) : Status.badArgument;
   },
 
+  proxy_add_header_map_value(vm, type, key, keySize, valuePointer, size) {
+    const name = vm.memory.read(key, keySize).toLowerCase();
+    return editMap(vm, type, (headers) => [...headers, [name, vm.memory.read(valuePointer, size)]]);
+  },
+
   proxy_replace_header_map_value(vm, type, key, keySize, valuePointer, size) {
     const name = vm.memory.read(key, keySize).toLowerCase();
     return editMap(vm, type, (headers) => withHeader(headers, name, vm.memory.read(valuePointer, size)));
@@ -103,6 +108,7 @@ const KEY_ARGUMENT: Readonly<Record<string, number>> = {
   proxy_set_property: 0,
   proxy_get_shared_data: 0,
   proxy_set_shared_data: 0,
+  proxy_add_header_map_value: 1,
   proxy_replace_header_map_value: 1,
   proxy_remove_header_map_value: 1,
   proxy_define_metric: 1,

@@ -8,6 +8,7 @@ describe("the module", () => {
   it("imports only what Envoy provides: no env.abort, and nothing that reaches the network", () => {
     const imports = WebAssembly.Module.imports(filterModule()).map(({ module, name }) => `${module}.${name}`);
     expect(imports.sort()).toEqual([
+      "env.proxy_add_header_map_value",
       "env.proxy_define_metric",
       "env.proxy_get_buffer_bytes",
       "env.proxy_get_header_map_pairs",

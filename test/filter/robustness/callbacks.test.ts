@@ -163,7 +163,13 @@ const failures = fc.record({
   always: fc.subarray(
     [
       ...["get_buffer_bytes", "get_property", "set_property", "get_shared_data", "set_shared_data", "log"],
-      ...["get_header_map_pairs", "replace_header_map_value", "remove_header_map_value", "local_response"],
+      ...[
+        "get_header_map_pairs",
+        "add_header_map_value",
+        "replace_header_map_value",
+        "remove_header_map_value",
+        "local_response",
+      ],
       ...["define_metric", "increment_metric", "record_metric", "clock_time_get", "random_get"],
     ],
     { maxLength: 2 },
