@@ -8,8 +8,9 @@ const TIMEOUT = "500ms";
 
 /** The router's features that no shipped scenario uses: a dependency for each, with its policy and its fault. */
 const CASES: Record<string, [policy: object, fault: object, service?: object]> = {
-  ejected: [{ outlierDetection: { consecutiveErrors: 3, maxEjected: "100%" } }, { errors: "100%" }],
-  notEjectable: [{ outlierDetection: { consecutiveErrors: 3 } }, { errors: "100%" }],
+  // Envoy ejects a moment later, on its main thread. So the last error must be that of a call's last attempt.
+  ejected: [{ outlierDetection: { consecutiveErrors: 2, maxEjected: "100%" } }, { errors: "100%" }],
+  notEjectable: [{ outlierDetection: { consecutiveErrors: 2 } }, { errors: "100%" }],
   noRequests: [{ circuitBreaker: { maxRequests: 0 } }, { errors: "100%" }],
   noRetries: [{ circuitBreaker: { maxRetries: 0 } }, { errors: "100%" }],
   notRetriable: [{ retryOn: ["gateway-error"] }, { errors: "100%", status: 500 }],
@@ -47,6 +48,6 @@ async function observe(runner: Runner) {
 
 test("the filter counts the same in the model as on Envoy, under breakers, ejection, timeouts and a gateway", async () => {
   const envoy = await observe(await envoyRunner());
-  expect(envoy.overall.services.ejected!.received).toBe(3);
+  expect(envoy.overall.services.ejected!.received).toBe(2);
   expect(await observe(modelRunner())).toEqual(envoy);
 });
