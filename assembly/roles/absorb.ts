@@ -6,6 +6,7 @@ import { Headers } from "../host/headers";
 import { isWithin, SECOND, Time } from "../host/system";
 import { Header } from "../http/names";
 import { isCountedRetry } from "../http/retries";
+import { Char } from "../http/text";
 import { FailedCall } from "../link/failed-call";
 import { Link, LinkKind } from "../link/link";
 
@@ -22,10 +23,17 @@ export function looksLikeRetry(absorb: Absorb, request: Headers): bool {
   return isCountedRetry(request) || (absorb == Absorb.Repeats && (method.is("GET") || method.is("HEAD")));
 }
 
-export function isAbsorbable(previous: FailedCall, fingerprint: u64, began: Time): bool {
+export function isAbsorbable(previous: FailedCall, request: Headers, fingerprint: u64, began: Time): bool {
   return (
     previous.wasUnclaimed &&
+    wouldReadAsFailure(previous, request) &&
     previous.fingerprint == fingerprint &&
     isWithin(LONGEST_PAUSE, previous.ended, began)
   );
+}
+
+/** Envoy gives a gRPC request the gRPC status alone, and any other, gRPC-Web included, the HTTP status alone. */
+function wouldReadAsFailure(previous: FailedCall, request: Headers): bool {
+  const isGrpc = request.get(Header.ContentType).before(Char.Plus).is("application/grpc");
+  return isGrpc ? previous.grpcStatus != 0 : previous.status >= 400;
 }

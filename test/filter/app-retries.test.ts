@@ -174,6 +174,16 @@ describe("absorbing", () => {
     expect(request.call("db", OK, { ...GRPC, "grpc-previous-rpc-attempts": "1" }).absorbed).toBe(false);
   });
 
+  it.each([
+    ["application/grpc+proto", true],
+    ["application/grpc-web+proto", false],
+  ])("answers a retry of %s only if Envoy's reply can carry its status", (type, absorbed) => {
+    const request = new Sidecar().receive();
+    const call = { ...GRPC, "content-type": type };
+    request.call("db", grpcStatus(14, UNCLAIMED), call);
+    expect(request.call("db", OK, { ...call, "grpc-previous-rpc-attempts": "1" }).absorbed).toBe(absorbed);
+  });
+
   it("does not answer for another dependency at the same URL", () => {
     const request = new Sidecar({ absorb: "repeats" }).receive();
     const url = { ":authority": "db" };
