@@ -112,7 +112,7 @@ export class Field {
   /** A short, printable string that passes a test. */
   asText(isValid: (text: Bytes) => bool, allowed: string): string {
     const text = this.json.text;
-    let isPlain = !text.isEmpty && text.length <= MAX_TEXT_LENGTH;
+    let isPlain: bool = !text.isEmpty && text.length <= MAX_TEXT_LENGTH;
     for (let i = 0; i < text.length; i++) isPlain = isPlain && isPrintable(text.at(i));
     if (!isPlain || !isValid(text)) this.reject(allowed);
     return text.toString();

@@ -1,0 +1,3 @@
+// Built into AssemblyScript, but missing from the declarations that it gives to TypeScript.
+declare function __new(size: usize, id: u32): usize;
+declare function __collect(): void;
