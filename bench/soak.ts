@@ -14,7 +14,9 @@ import { Proxy } from "./soak/proxy.ts";
 /** Each round begins with a reload. */
 const ROUNDS = 20;
 const WARM_UP_ROUNDS = 7;
-const SWAP_EVERY = 3;
+const LAST_ROUNDS = 5;
+/** A swap frees what the old VMs leaked, so none comes between the warm-up and the last round. */
+const SWAP_ROUNDS = [2, 3, 5, ROUNDS];
 
 const { requests, minutes } = new Command("soak")
   .description("Soak the filter on real Envoy. Exits with 1 if a check fails.")
@@ -45,7 +47,7 @@ async function playRounds(proxy: Proxy, load: Load): Promise<Reading[]> {
   const running = load.run(() => !isOver);
   const timer = setTimeout(() => load.stop(), deadline - performance.now());
   for (let round = 1; round <= ROUNDS && !isLate(); round++) {
-    await proxy.reload(round % SWAP_EVERY === 0);
+    await proxy.reload(SWAP_ROUNDS.includes(round));
     await waitFor("a round", () => load.sent >= (requests * round) / ROUNDS || isLate(), Infinity);
     readings.push(await read(proxy, load));
     console.error(`round ${round} of ${ROUNDS}: ${JSON.stringify(readings.at(-1))}`);
@@ -66,7 +68,7 @@ try {
   const seconds = Math.round((performance.now() - began) / 1000);
   const checks = [
     ...checkTraffic(load, requests, seconds, seconds < minutes * 60),
-    ...checkFlat(readings.slice(0, WARM_UP_ROUNDS), readings.slice(WARM_UP_ROUNDS)),
+    ...checkFlat(readings.slice(0, WARM_UP_ROUNDS), readings.slice(-LAST_ROUNDS)),
     ...(await checkAtRest(proxy.envoy, vmsAtStart)),
   ];
   console.log(`${proxy.reloads} config reloads under load, ${proxy.swaps} of them with a new module\n`);

@@ -16,7 +16,7 @@ export interface Check {
   passed: boolean;
 }
 
-/** The most that a peak may exceed the peak of the warm-up. */
+/** Over the peak of the warm-up. */
 const MAX_GROWTH = 1.05;
 
 const GROWING = {
@@ -25,13 +25,15 @@ const GROWING = {
   series: "metric series",
 };
 
-export function checkFlat(warmUp: Reading[], rest: Reading[]): Check[] {
+/** Takes the median of the last readings, since one may catch an old module and a new one side by side. */
+export function checkFlat(warmUp: Reading[], last: Reading[]): Check[] {
   return (Object.keys(GROWING) as (keyof typeof GROWING)[]).map((key) => {
-    const [before, after] = [warmUp, rest].map((part) => Math.max(...part.map((reading) => reading[key])));
+    const before = Math.max(...warmUp.map((reading) => reading[key]));
+    const after = last.map((reading) => reading[key]).sort((a, b) => a - b)[last.length >> 1]!;
     return {
       name: `${GROWING[key]} stay flat`,
-      measured: `peak ${before} in the warm-up, ${after} after it`,
-      passed: before! > 0 && after! <= before! * MAX_GROWTH,
+      measured: `up to ${before} in the warm-up, ${after} at the end`,
+      passed: before > 0 && after <= before * MAX_GROWTH,
     };
   });
 }

@@ -15,6 +15,8 @@ import { KINDS } from "./traffic.ts";
 
 type Role = filter.Role;
 
+const MODULE = readFileSync(modulePath());
+
 const socketIn = (folder: string, name: string): string => join(folder, `${name}.sock`);
 const configFile = (folder: string, role: Role): string => join(folder, `${role}.json`);
 
@@ -60,11 +62,7 @@ export class Proxy {
 /** A custom section changes the module's hash, so Envoy starts new VMs as it would for a new release. */
 function moduleBuild(build: number): Buffer {
   const name = `build-${build}`;
-  return Buffer.concat([
-    readFileSync(modulePath()),
-    Buffer.of(0, name.length + 1, name.length),
-    Buffer.from(name),
-  ]);
+  return Buffer.concat([MODULE, Buffer.of(0, name.length + 1, name.length), Buffer.from(name)]);
 }
 
 function publish(folder: string, version: number, build: number): void {

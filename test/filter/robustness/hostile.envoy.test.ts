@@ -43,8 +43,8 @@ function linesOf({ rawHeaders }: IncomingMessage): Fields {
 function proxyTo(sidecar: EnvoySidecar, listener: Role): Handler {
   return async (request, response) => {
     const reply = await sidecar.send(listener, { path: request.url, headers: linesOf(request) });
-    const { connection: _connection, "transfer-encoding": _encoding, ...headers } = reply.headers;
-    response.writeHead(reply.status, headers).end(reply.body);
+    delete reply.headers.connection;
+    response.writeHead(reply.status, reply.headers).end(reply.body);
   };
 }
 
@@ -166,8 +166,8 @@ describe("a request that fails by itself", () => {
 });
 
 test("a client's text reaches no metric name, mark or log unescaped", async () => {
-  const text = `evil;.;reason=.=x;.;"}\\%0a<b>${NOT_UTF8}`;
-  const headers = { ...everyHeader(text), [ORIGIN]: `owner="${text}"`, ...NO_RETRY };
+  const text = `evil;.;reason=.=x;.;"}\\%0a<b>%ff`;
+  const headers = { ...everyHeader(text + NOT_UTF8), [ORIGIN]: `owner="${text}"`, ...NO_RETRY };
   filtered.app = filtered.dependency = answer(503);
   const messages: Message[] = [
     { path: `/${text}`, headers },
