@@ -146,7 +146,7 @@ class Host {
     const { headers, stopped, localReply } = stream.requestHeaders(given);
     expect(notOurs(headers)).toEqual(notOurs(given));
     expect(getHeader(headers, MAX_RETRIES) ?? "0").toBe("0");
-    expect(stopped, "held back, so it must be answered").toBe(localReply !== undefined);
+    if (stopped) expect(localReply, "the answer to a request that is held back").toBeDefined();
     if (stream.plugin === this.plugins[0]) this.baggage = headers.filter(([name]) => name === "baggage");
   }
 

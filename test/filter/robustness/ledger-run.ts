@@ -133,7 +133,8 @@ export class LedgerRun {
       case "begin": {
         // Also a request that has closed: its calls must not count against another.
         const request = fromNewest(this.requests, action.request);
-        return request && { vm: workers[action.worker]!.inbound.vm, run: () => this.begin(request, action) };
+        const vm = workers[action.worker]!.inbound.vm;
+        return request && { vm, request, run: () => this.begin(request, action) };
       }
       case "end": {
         const call = fromNewest(this.calls, action.call);
