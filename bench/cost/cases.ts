@@ -63,19 +63,22 @@ function compare(bench: Bench, setup: Setup, path: Traffic): Promise<Round[]> {
   });
 }
 
-function ratios(rounds: Round[], atMost?: number): Figure[] {
-  const ratio = (over: string, under: string): Figure => ({
+function ratio(rounds: Round[], over: string, under: string): Figure {
+  return {
     name: `${over} / ${under}`,
     unit: "x",
     ...spread(rounds, (round) => round[over]! / round[under]!),
-  });
+  };
+}
+
+function ratios(rounds: Round[], atMost?: number): Figure[] {
   return [
     { name: "CPU per request, no filter", unit: "us", ...spread(rounds, (round) => round.none!) },
-    ratio("floor", "none"),
-    ratio("buckstop", "none"),
-    ratio("lua", "floor"),
-    ratio("headers", "floor"),
-    { ...ratio("buckstop", "floor"), atMost },
+    ratio(rounds, "floor", "none"),
+    ratio(rounds, "buckstop", "none"),
+    ratio(rounds, "lua", "floor"),
+    ratio(rounds, "headers", "floor"),
+    { ...ratio(rounds, "buckstop", "floor"), atMost },
   ];
 }
 
@@ -107,35 +110,34 @@ async function atScale({ filters: { floor, buckstop }, rounds: count }: Bench): 
   const variants = { floor, buckstop, busyFloor: floor, busy: buckstop };
   return withSidecars(variants, setup, async (sidecars): Promise<Figure[]> => {
     const [busy, busyFloor] = [sidecars.busy!, sidecars.busyFloor!];
-    for (const sidecar of [busy, busyFloor]) {
-      await filler.failEdges(sidecar, grid(40, 25));
-      await filler.holdOpen(sidecar, 10_000);
-    }
-    await expectMetric(busy, "buckstop_edge_samples_total", (edges) => edges.length === 1000);
-    await expectMetric(busy, "buckstop_ledger_open", ([open]) => open === 10_000);
-    const rounds = await measure(sidecars, "/orders", count);
+    const fill = async (step: (sidecar: Sidecar) => Promise<void>): Promise<void> => {
+      for (const sidecar of [busy, busyFloor]) await step(sidecar);
+    };
+    const memory = async (open: string): Promise<Figure> => {
+      // Failures reach every bucket of the ledger, and leave the most garbage.
+      await measure({ busy, busyFloor }, "/fail/orders", 0);
+      const median = busy.residentMegabytes() - busyFloor.residentMegabytes();
+      return { name: `memory over the floor, ${open} requests open`, unit: "MB", atMost: 16, median };
+    };
 
+    await fill((sidecar) => filler.failEdges(sidecar, grid(40, 25)));
+    await expectMetric(busy, "buckstop_edge_samples_total", (edges) => edges.length === 1000);
     // Each name must recur to earn its place, and there are more names than places.
     const names = grid(300, 10).map(([name]): [number, number] => [name, name]);
-    for (const sidecar of [busy, busyFloor]) {
-      await filler.failEdges(sidecar, names);
-      await filler.holdOpen(sidecar, 10_000);
-    }
-    await measure({ busy, busyFloor }, "/fail/orders", 1);
-    const memory = busy.residentMegabytes() - busyFloor.residentMegabytes();
+    await fill((sidecar) => filler.failEdges(sidecar, names));
+    const withNoneOpen = await memory("no");
+
+    await fill((sidecar) => filler.holdOpen(sidecar, 10_000));
+    await expectMetric(busy, "buckstop_ledger_open", ([open]) => open === 10_000);
+    const rounds = await measure(sidecars, "/orders", count);
+    const withManyOpen = await memory("10,000");
+    await fill((sidecar) => filler.holdOpen(sidecar, 10_000));
     return [
-      {
-        name: "busy / idle, floor",
-        unit: "x",
-        ...spread(rounds, (round) => round.busyFloor! / round.floor!),
-      },
-      {
-        name: "busy / idle, buckstop",
-        unit: "x",
-        atMost: 1.03,
-        ...spread(rounds, (round) => round.busy! / round.buckstop!),
-      },
-      { name: "memory over the floor, tables full, 20,000 open", unit: "MB", atMost: 16, median: memory },
+      ratio(rounds, "busyFloor", "floor"),
+      { ...ratio(rounds, "busy", "buckstop"), atMost: 1.03 },
+      withNoneOpen,
+      withManyOpen,
+      await memory("20,000"),
     ];
   }).finally(() => filler.close());
 }
@@ -175,6 +177,6 @@ export const CASES: Record<string, { title: string; run: (bench: Bench) => Promi
       withDependency(undefined, async (setup) => ratios(await compare(bench, setup, "/fail/orders"), 1.3)),
   },
   tls: { title: "Successful requests, with TLS in and out and access logs", run: withTls },
-  scale: { title: "10,000 requests open and 1,000 edges, 2 workers", run: atScale },
+  scale: { title: "Busy: tables of names full, 1,000 edges, 10,000 open; 2 workers", run: atScale },
   latency: { title: "Latency at 200 requests a second", run: addedLatency },
 };
