@@ -15,14 +15,14 @@ services:
   G: {}
 faults:
   - { service: D, errors: 100%, afterCalls: true }
-load: { requests: 100, clients: 4 }
+load: { requests: 40, clients: 4 }
 
 variants:
   plain retries: { filter: false }
   # A budget starts with ten retries in hand. The warm-up spends them.
   budget alone:
     filter: { ownership: false, retryBudget: { percent: 10 } }
-    load: &longer { requests: 600, warmup: 100 requests }
+    load: &longer { requests: 400, warmup: 50 requests }
   ownership alone: {}
   both:
     filter: { retryBudget: { percent: 10 } }
