@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describe, expect } from "vitest";
+import { describe, expect, test } from "vitest";
 import type { Header, HeaderList } from "../../../src/host/index.ts";
 import { EXHAUSTED, OK, Sidecar, times } from "../sidecar.ts";
 import { LEDGER_ONLY } from "./configs.ts";
@@ -72,5 +72,10 @@ describe("the user's baggage", () => {
     if (valuesOf(given).join().length < 7000) {
       expect(membersOf(lines).filter((text) => isOurs(text) && /=[ \t]*[^ \t]/.test(text))).toEqual([]);
     }
+  });
+
+  test("loses at a gateway a token that hides behind an empty one", () => {
+    const baggage = `buckstop=,user=ann,buckstop=${"a".repeat(28)}`;
+    expect(gateway.call("db", OK, { baggage }).forwarded.baggage).toBe("user=ann");
   });
 });

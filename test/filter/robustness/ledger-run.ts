@@ -7,8 +7,8 @@ import { type Garbage, litter } from "./garbage.ts";
 import { type Call, ModelRequest, type Reason } from "./ledger-model.ts";
 
 export const WORKERS = 3;
-/** The most that one step may write to one key: 16 tries for each of a request's entries. */
-export const MAX_WRITES = 32;
+/** The most that one step may write to one key: 16 tries each, to name up to four edges of a request. */
+const MAX_WRITES = 4 * 16;
 
 export const ENDINGS = {
   success: { outcome: play.OK, reason: undefined },
