@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: 6a1cbd7fba5bb9ce6bf12cb2ef4ef78b9993fe797e66c52236484658da04454d
+    sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -42,7 +42,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: 6a1cbd7fba5bb9ce6bf12cb2ef4ef78b9993fe797e66c52236484658da04454d
+    sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -67,7 +67,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: 6a1cbd7fba5bb9ce6bf12cb2ef4ef78b9993fe797e66c52236484658da04454d
+    sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge

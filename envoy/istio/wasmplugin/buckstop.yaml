@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 6a1cbd7fba5bb9ce6bf12cb2ef4ef78b9993fe797e66c52236484658da04454d
+  sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -40,7 +40,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 6a1cbd7fba5bb9ce6bf12cb2ef4ef78b9993fe797e66c52236484658da04454d
+  sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -64,7 +64,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 6a1cbd7fba5bb9ce6bf12cb2ef4ef78b9993fe797e66c52236484658da04454d
+  sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
