@@ -21,7 +21,7 @@ interface Handling {
 /** A scenario that is not listed runs in `npm test`, and the model must match it exactly. */
 const HANDLING: Record<string, Handling> = {
   "after-outage": { close: ["with"] },
-  "bad-keys": { close: ["with"] },
+  "bad-keys": { long: true, close: ["with"] },
   "becomes-required": { close: ["with"] },
   budget: { long: true, close: ["Envoy's budget", "budget alone", "both", "both, 64 clients"] },
   "budget-availability": { long: true, close: ["callee at 90%", "callee at 80%", "callee at 70%"] },
