@@ -43,7 +43,7 @@ function linesOf({ rawHeaders }: IncomingMessage): Fields {
 function proxyTo(sidecar: EnvoySidecar, listener: Role): Handler {
   return async (request, response) => {
     const reply = await sidecar.send(listener, { path: request.url, headers: linesOf(request) });
-    delete reply.headers.connection;
+    for (const name of ["connection", "transfer-encoding"]) delete reply.headers[name];
     response.writeHead(reply.status, reply.headers).end(reply.body);
   };
 }
