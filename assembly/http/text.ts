@@ -117,13 +117,17 @@ export function hasKey(list: Bytes, start: i32, end: i32, key: string): bool {
   return next == end || list.at(next) == Char.Equals;
 }
 
-/** The first value for a key in a list such as `a=1; b=2`, or nothing. */
-export function valueInList(list: Bytes, separator: i32, key: string): Bytes {
+/** The first member with a key in a list such as `a=1; b=2`, or nothing. */
+export function memberOfList(list: Bytes, separator: i32, key: string): Bytes {
   for (let start = 0, end = 0; start < list.length; start = end + 1) {
     end = list.find(separator, start);
-    if (hasKey(list, start, end, key)) return list.slice(list.find(Char.Equals, start) + 1, end).trim();
+    if (hasKey(list, start, end, key)) return list.slice(start, end);
   }
   return Bytes.empty();
+}
+
+export function valueInList(list: Bytes, separator: i32, key: string): Bytes {
+  return memberOfList(list, separator, key).after(Char.Equals).trim();
 }
 
 /** In a pattern, `*` stands for any run of characters. */

@@ -5,7 +5,7 @@ import { Builder, Bytes } from "../host/bytes";
 import { Headers } from "../host/headers";
 import { Header } from "../http/names";
 import { hasRoom } from "../http/room";
-import { Char, hasKey, skipBlanks, valueInList } from "../http/text";
+import { Char, hasKey, memberOfList, skipBlanks } from "../http/text";
 
 const KEY = "buckstop";
 const MEMBER_START = Bytes.constant("buckstop=");
@@ -13,13 +13,18 @@ const MEMBER_START = Bytes.constant("buckstop=");
 const MAX_MEMBERS = 64;
 const MAX_BYTES = 8000;
 
+/** Its value, without any properties. */
 export function readOurMember(request: Headers): Bytes {
+  return findOurMember(request).after(Char.Equals).before(Char.Semicolon).trim();
+}
+
+function findOurMember(request: Headers): Bytes {
   if (!request.has(Header.Baggage)) return Bytes.empty();
   for (let i = 0; i < request.count; i++) {
     const line = request.line(i);
     if (line.id != Header.Baggage) continue;
-    const value = valueInList(line.value, Char.Comma, KEY).before(Char.Semicolon).trim();
-    if (!value.isEmpty) return value;
+    const member = memberOfList(line.value, Char.Comma, KEY);
+    if (!member.isEmpty) return member;
   }
   return Bytes.empty();
 }
@@ -41,7 +46,7 @@ export function writeOurMember(request: Headers, value: Bytes): void {
 }
 
 export function removeOurMember(request: Headers): void {
-  if (readOurMember(request).isEmpty || isSigned(request)) return;
+  if (findOurMember(request).isEmpty || isSigned(request)) return;
   const baggage = Builder.create();
   appendOtherMembers(request, baggage);
   if (baggage.length == 0) {

@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
+    sha256: 84b0946968b92b48c92a34eb51d3036d4dac4afb54e2fd686a8262b4c69ce504
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -42,7 +42,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
+    sha256: 84b0946968b92b48c92a34eb51d3036d4dac4afb54e2fd686a8262b4c69ce504
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -67,7 +67,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
+    sha256: 84b0946968b92b48c92a34eb51d3036d4dac4afb54e2fd686a8262b4c69ce504
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge

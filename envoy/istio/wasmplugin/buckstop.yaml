@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
+  sha256: 84b0946968b92b48c92a34eb51d3036d4dac4afb54e2fd686a8262b4c69ce504
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -40,7 +40,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
+  sha256: 84b0946968b92b48c92a34eb51d3036d4dac4afb54e2fd686a8262b4c69ce504
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -64,7 +64,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 7f3576ac1f6a348d36391c8d0a0a0b5e51b2a9b9f2728fa585b5b86b05d7995f
+  sha256: 84b0946968b92b48c92a34eb51d3036d4dac4afb54e2fd686a8262b4c69ce504
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
