@@ -9,7 +9,8 @@ import { findProgram } from "../src/drill/envoy/find.ts";
 import { formatTable } from "../src/io/table.ts";
 import { modulePath } from "../src/package.ts";
 import { buildBaseline } from "./cost/baselines.ts";
-import { CASES, type Figure } from "./cost/cases.ts";
+import type { Figure } from "./cost/bench.ts";
+import { CASES } from "./cost/cases.ts";
 import { luaFilter, noFilter, wasmFilter } from "./cost/sidecar.ts";
 
 function misses({ median, atMost }: Figure): boolean {
@@ -41,9 +42,8 @@ if (!Number.isInteger(rounds) || rounds < 1) program.error("--rounds takes a who
 const folder = mkdtempSync(join(tmpdir(), "buckstop-bench-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 const module = resolve(options.module ?? modulePath());
-const floor = wasmFilter(await buildBaseline("floor", folder));
-const headers = wasmFilter(await buildBaseline("headers", folder));
-const filters = { none: noFilter, floor, headers, lua: luaFilter, buckstop: wasmFilter(module) };
+const floor = wasmFilter(await buildBaseline([], join(folder, "floor.wasm")));
+const filters = { none: noFilter, floor, lua: luaFilter, buckstop: wasmFilter(module) };
 
 const results: Record<string, Figure[]> = {};
 function report(name: string, title: string, figures: Figure[]): void {
@@ -55,7 +55,7 @@ function report(name: string, title: string, figures: Figure[]): void {
 report("module", "Module", [{ name: "size", unit: "KB", median: statSync(module).size / 1000, atMost: 64 }]);
 for (const name of program.args.length > 0 ? program.args : Object.keys(CASES)) {
   printNote(`Measuring ${name}`);
-  report(name, CASES[name]!.title, await CASES[name]!.run({ filters, rounds, folder }));
+  report(name, CASES[name]!.title, await CASES[name]!.run({ filters, module, rounds, folder }));
 }
 if (options.json) printJson(results);
 process.exitCode = Object.values(results).flat().some(misses) ? 1 : 0;

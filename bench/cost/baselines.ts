@@ -1,56 +1,108 @@
-// Wasm filters with buckstop's four callbacks and none of its logic.
+// Wasm filters with buckstop's four callbacks and none of its logic: they replay recorded host calls.
+// With no calls to replay, that is the floor.
 
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import asc from "assemblyscript/asc";
+import type { RecordedCall } from "./recording.ts";
 
-const READ_HEADERS = "getPairs(section, OUT, OUT + 4);";
-const ADD_TOKEN = "if (section == 0 && isInbound(id)) replace(0, BAGGAGE, 7, BAGGAGE, 7);";
-
-/** What each does in the two header callbacks. */
-const BODIES = {
-  /** The least that a Wasm filter can cost. */
-  floor: "",
-  /** The least that any filter can cost which sees headers both ways and passes a token on. */
-  headers: READ_HEADERS + ADD_TOKEN,
+/** Each host call, with the names of its arguments. A text takes two: its address and its size. */
+const SIGNATURES: Record<string, string> = {
+  proxy_get_header_map_pairs: "section out out",
+  proxy_add_header_map_value: "section key value",
+  proxy_replace_header_map_value: "section key value",
+  proxy_remove_header_map_value: "section key",
+  proxy_get_property: "key out out",
+  proxy_set_property: "key value",
+  proxy_get_shared_data: "ownKey out out out",
+  proxy_set_shared_data: "ownKey value zero",
+  proxy_define_metric: "zero ownKey metricOut",
+  proxy_increment_metric: "metric one",
+  proxy_record_metric: "metric one",
+  clock_time_get: "monotonic one out",
 };
 
-function source(body: string): string {
-  return `
-@external("env", "proxy_get_header_map_pairs")
-declare function getPairs(section: u32, address: usize, size: usize): u32;
-@external("env", "proxy_replace_header_map_value")
-declare function replace(section: u32, name: usize, nameSize: usize, value: usize, valueSize: usize): u32;
+function text(bytes: string): string[] {
+  return [`memory.data<u8>([${[...Buffer.from(`${bytes}\0`, "latin1")].join()}])`, `${bytes.length}`];
+}
 
-const OUT = memory.data(8);
-const BAGGAGE = memory.data<u8>([${[...Buffer.from("baggage")].join()}]);
-const PAIRS = memory.data(4096);
-const INBOUND_STREAMS = memory.data(4096);
+/** Every call has a shared key or a metric of its own, so that requests cannot disturb each other. */
+function argumentsOf(name: string, call: RecordedCall, index: number): string[] {
+  const values: Record<string, string[]> = {
+    section: [`${call.section}`],
+    key: text(call.key),
+    ownKey: text(`baseline_${String(index).padStart(4, "0")}`),
+    value: text(call.value),
+    metric: [`load<u32>(METRICS + ${4 * index})`],
+    metricOut: [`METRICS + ${4 * index}`],
+    out: ["OUT"],
+    zero: ["0"],
+    monotonic: ["1"],
+    one: ["<i64>1"],
+  };
+  const signature = SIGNATURES[name];
+  if (signature === undefined) throw new Error(`The baselines cannot replay ${name}.`);
+  return signature.split(" ").flatMap((argument) => values[argument]!);
+}
+
+function statement(name: string, call: RecordedCall, index: number): string {
+  return `${name}(${argumentsOf(name, call, index).join(", ")});`;
+}
+
+function preparation(call: RecordedCall, index: number): string {
+  if (call.name === "proxy_get_shared_data") return statement("proxy_set_shared_data", call, index);
+  return call.name.endsWith("_metric") ? statement("proxy_define_metric", call, index) : "";
+}
+
+function declaration([name, signature]: [string, string]): string {
+  const types = signature.split(" ").flatMap((argument) => {
+    if (/^(key|ownKey|value)$/.test(argument)) return ["usize", "usize"];
+    return argument === "one" ? ["i64"] : ["usize"];
+  });
+  const parameters = types.map((type, index) => `p${index}: ${type}`).join(", ");
+  const module = name.startsWith("proxy_") ? "env" : "wasi_snapshot_preview1";
+  return `@external("${module}", "${name}") declare function ${name}(${parameters}): u32;`;
+}
+
+function source(calls: RecordedCall[]): string {
+  const replay = (callback: RecordedCall["callback"]): string => {
+    const [inbound, outbound] = ["inbound", "outbound"].map((role) =>
+      calls
+        .map((call, i) =>
+          call.role === role && call.callback === callback ? statement(call.name, call, i) : "",
+        )
+        .join(""),
+    );
+    return `if (load<bool>(IS_INBOUND + id % 4096)) { ${inbound} } else { ${outbound} }`;
+  };
+  return `
+${Object.entries(SIGNATURES).map(declaration).join("\n")}
+
+const OUT = memory.data(8, 8);
+const METRICS = memory.data(${4 * calls.length + 4}, 4);
+const RETURNED = memory.data(4096);
+const IS_INBOUND = memory.data(4096);
 let inboundPlugin: u32 = 0;
 
-function isInbound(id: u32): bool { return load<bool>(INBOUND_STREAMS + id % 4096); }
-function onHeaders(id: u32, section: u32): u32 { ${body} return 0; }
-
 export function proxy_abi_version_0_2_1(): void {}
-export function proxy_on_memory_allocate(size: usize): usize { return size > 4096 ? 0 : PAIRS; }
+export function proxy_on_memory_allocate(size: usize): usize { return size > 4096 ? 0 : RETURNED; }
+export function proxy_on_configure(id: u32, size: u32): bool { ${calls.map(preparation).join("")} return true; }
 export function proxy_on_context_create(id: u32, plugin: u32): void {
   if (inboundPlugin == 0) inboundPlugin = plugin; // The first stream of all is an inbound one.
-  store<bool>(INBOUND_STREAMS + id % 4096, plugin == inboundPlugin);
+  store<bool>(IS_INBOUND + id % 4096, plugin == inboundPlugin);
 }
-export function proxy_on_request_headers(id: u32, count: u32, isLast: u32): u32 { return onHeaders(id, 0); }
-export function proxy_on_response_headers(id: u32, count: u32, isLast: u32): u32 { return onHeaders(id, 2); }
-export function proxy_on_delete(id: u32): void {}
+export function proxy_on_request_headers(id: u32, count: u32, isLast: u32): u32 { ${replay("request")} return 0; }
+export function proxy_on_response_headers(id: u32, count: u32, isLast: u32): u32 { ${replay("response")} return 0; }
+export function proxy_on_delete(id: u32): void { ${replay("delete")} }
 `;
 }
 
-/** Returns the module's path. */
-export async function buildBaseline(name: keyof typeof BODIES, folder: string): Promise<string> {
-  const { error, binary } = await asc.compileString(source(BODIES[name]), {
+/** Returns the path, for convenience. */
+export async function buildBaseline(calls: RecordedCall[], path: string): Promise<string> {
+  const { error, binary, stderr } = await asc.compileString(source(calls), {
     optimizeLevel: 3,
     runtime: "stub",
   });
-  if (error || !binary) throw error;
-  const path = join(folder, `${name}.wasm`);
+  if (error || !binary) throw new Error(`The baseline does not compile:\n${stderr}`);
   writeFileSync(path, binary);
   return path;
 }

@@ -10,6 +10,17 @@ import type { Sidecar } from "./sidecar.ts";
 /** Below Envoy's limit of concurrent streams on one connection. */
 const STREAMS_PER_CONNECTION = 500;
 const ROOMY = { maxSessionMemory: 1000 };
+/** Half as many entries again as the ledger's 4,096 buckets of 32 hold. */
+const RETRIES_TO_FILL = 49_152;
+const BATCH = 64;
+
+function traceId(): string {
+  return randomBytes(16).toString("hex");
+}
+
+export function traceparent(): string {
+  return `00-${traceId()}-00f067aa0ba902b7-01`;
+}
 
 /** A word for each number, since the filter folds digits away. */
 function word(number: number): string {
@@ -35,8 +46,7 @@ export class Filler {
       const target = this.held + STREAMS_PER_CONNECTION;
       const session = this.connect(sidecar);
       for (let i = 0; i < STREAMS_PER_CONNECTION; i++) {
-        const traceparent = `00-${randomBytes(16).toString("hex")}-00f067aa0ba902b7-01`;
-        session.request({ ":path": `/hold/${i}`, traceparent }).on("error", () => {});
+        session.request({ ":path": `/hold/${i}`, traceparent: traceparent() }).on("error", () => {});
       }
       await waitFor("requests to be held", () => this.held >= target);
     }
@@ -52,6 +62,24 @@ export class Filler {
         });
         await once(request.resume(), "close");
       }
+    }
+  }
+
+  /** Fills the ledger, which remembers a retry for 30 s under each of its four ids. */
+  async sendRetries(sidecar: Sidecar): Promise<void> {
+    const sessions = [this.connect(sidecar), this.connect(sidecar)];
+    for (let sent = 0; sent < RETRIES_TO_FILL; sent += BATCH) {
+      const batch = Array.from({ length: BATCH }, (_, i) => {
+        const request = sessions[i % 2]!.request({
+          ":path": "/orders",
+          "buckstop-retried": "1",
+          traceparent: traceparent(),
+          "x-b3-traceid": traceId(),
+          "x-cloud-trace-context": traceId(),
+        });
+        return once(request.resume(), "close");
+      });
+      await Promise.all(batch);
     }
   }
 

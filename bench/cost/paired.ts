@@ -8,7 +8,7 @@ import { LOAD_CORE, type Sidecar } from "./sidecar.ts";
 
 const SCRIPT = fileURLToPath(new URL("requests.lua", import.meta.url));
 const ROUND_SECONDS = 2;
-const WARM_UP_ROUNDS = 2;
+const WARM_UP_ROUNDS = 1;
 
 export type Traffic = "/orders" | "/fail/orders";
 /** CPU microseconds per request, by variant. */

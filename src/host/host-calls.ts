@@ -146,7 +146,12 @@ function runHook(vm: Vm, name: string, args: number[]): number | undefined {
   const key = at === undefined ? undefined : vm.memory.read(args[at] ?? 0, args[at + 1] ?? 0);
   proxy.insideHook = true;
   try {
-    const status = hook({ name, vm, key: name === "proxy_get_property" ? key?.replaceAll("\0", ".") : key });
+    const status = hook({
+      name,
+      args,
+      vm,
+      key: name === "proxy_get_property" ? key?.replaceAll("\0", ".") : key,
+    });
     return typeof status === "number" ? status : undefined;
   } finally {
     proxy.insideHook = false;

@@ -29,6 +29,8 @@ export interface HostCall {
   name: string;
   /** The shared-data key, header name, metric name or dotted property path, if the call has one. */
   key: string | undefined;
+  /** As the module passed them. Pointers lead into `vm.memory`. */
+  args: readonly number[];
   vm: Vm;
 }
 

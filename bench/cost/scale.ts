@@ -1,0 +1,105 @@
+// CPU and memory in a busy sidecar: tables full, and many requests open.
+
+import { type Bench, expectMetric, type Figure, ratio, withSidecars } from "./bench.ts";
+import { Filler } from "./fill.ts";
+import { measure, type Round, spread } from "./paired.ts";
+import type { Sidecar } from "./sidecar.ts";
+
+const OPEN_REQUESTS = 10_000;
+/** Filling takes long, so one set of Envoys serves several rounds. */
+const ROUNDS_PER_START = 3;
+
+function grid(endpoints: number, dependencies: number): [number, number][] {
+  return Array.from({ length: endpoints * dependencies }, (_, i) => [
+    i % endpoints,
+    Math.floor(i / endpoints),
+  ]);
+}
+
+/** The floor and buckstop, which get the same requests. */
+class BusyPair {
+  constructor(
+    private readonly filler: Filler,
+    readonly floor: Sidecar,
+    readonly buckstop: Sidecar,
+  ) {}
+
+  async fillNames(): Promise<void> {
+    await this.each((sidecar) => this.filler.failEdges(sidecar, grid(40, 25)));
+    await expectMetric(this.buckstop, "buckstop_edge_samples_total", (edges) => edges.length === 1000);
+    // Each name must recur to earn its place, and there are more names than places.
+    const names = grid(300, 10).map(([name]): [number, number] => [name, name]);
+    await this.each((sidecar) => this.filler.failEdges(sidecar, names));
+  }
+
+  async fillLedger(): Promise<void> {
+    await this.each((sidecar) => this.filler.sendRetries(sidecar));
+  }
+
+  async holdOpen(): Promise<void> {
+    await this.each((sidecar) => this.filler.holdOpen(sidecar, OPEN_REQUESTS));
+    await expectMetric(this.buckstop, "buckstop_ledger_open", ([open]) => open === OPEN_REQUESTS);
+  }
+
+  async megabytesOverFloor(): Promise<number> {
+    // Failures reach every bucket of the ledger, and leave the most garbage.
+    await measure({ floor: this.floor, buckstop: this.buckstop }, "/fail/orders", 0);
+    return this.buckstop.residentMegabytes() - this.floor.residentMegabytes();
+  }
+
+  private async each(step: (sidecar: Sidecar) => Promise<void>): Promise<void> {
+    for (const sidecar of [this.floor, this.buckstop]) await step(sidecar);
+  }
+}
+
+/** Starts `busyFloor` and `busy` with their tables of names full, beside any idle sidecars. */
+async function withBusyPair<T>(
+  { filters }: Bench,
+  idle: Partial<Bench["filters"]>,
+  use: (pair: BusyPair, sidecars: Record<string, Sidecar>) => Promise<T>,
+): Promise<T> {
+  const filler = new Filler();
+  const setup = { workers: 2, holder: await filler.listen() };
+  return withSidecars(
+    { ...idle, busyFloor: filters.floor, busy: filters.buckstop },
+    setup,
+    async (sidecars) => {
+      const pair = new BusyPair(filler, sidecars.busyFloor!, sidecars.busy!);
+      await pair.fillNames();
+      return use(pair, sidecars);
+    },
+  ).finally(() => filler.close());
+}
+
+export async function cpuWhenBusy(bench: Bench): Promise<Figure[]> {
+  const { floor, buckstop } = bench.filters;
+  const rounds: Round[] = [];
+  while (rounds.length < bench.rounds) {
+    await withBusyPair(bench, { floor, buckstop }, async (pair, sidecars) => {
+      await pair.holdOpen();
+      rounds.push(...(await measure(sidecars, "/orders", ROUNDS_PER_START)));
+    });
+  }
+  // Envoy itself slows down with so many open, and that is not the filter's cost.
+  const growth = spread(rounds, (round) => round.busy! / round.busyFloor! / (round.buckstop! / round.floor!));
+  return [
+    ratio(rounds, "busyFloor", "floor"),
+    ratio(rounds, "busy", "buckstop"),
+    { name: "cost over the floor, busy / with few", unit: "x", atMost: 1.03, ...growth },
+  ];
+}
+
+export function memoryWhenBusy(bench: Bench): Promise<Figure[]> {
+  return withBusyPair(bench, {}, async (pair): Promise<Figure[]> => {
+    const namesFull = await pair.megabytesOverFloor();
+    await pair.fillLedger();
+    const allFull = await pair.megabytesOverFloor();
+    await pair.holdOpen();
+    const manyOpen = await pair.megabytesOverFloor();
+    return [
+      { name: "tables of names full", unit: "MB", atMost: 16, median: namesFull },
+      { name: "and the ledger full", unit: "MB", atMost: 16, median: allFull },
+      { name: "and 10,000 requests open", unit: "MB", atMost: 16, median: manyOpen },
+    ];
+  });
+}
