@@ -12,6 +12,8 @@ import { Trait } from "./link";
 const MAX_REQUESTS = 32;
 /** One trace id must not crowd out the others in its bucket. */
 const MAX_REQUESTS_PER_KEY = 16;
+/** In a storm every request is remembered after it closes, and that must not cost the whole table's memory. */
+const MAX_CLOSED = 16;
 const MAX_FAILURES = 24;
 const MAX_FAILURES_PER_REQUEST = 12;
 const MAX_FAILURES_PER_DEPENDENCY = 3;
@@ -75,10 +77,11 @@ export class Bucket {
   /** False if there is no room. */
   add(entry: Entry): bool {
     let sameKey = 0;
+    let closed = 0;
     let dispensable = -1;
     for (let i = this.entries.length - 1; i >= 0; i--) {
       const other = this.entries.at(i);
-      if (!other.isOpen && !isWithin(CLOSED_LIFETIME, other.since, entry.since)) {
+      if (!other.isOpen && (!isWithin(CLOSED_LIFETIME, other.since, entry.since) || ++closed >= MAX_CLOSED)) {
         this.entries.remove(i);
         dispensable = -1; // There is room now.
       } else if (!other.isOpen || !isWithin(OPEN_LIFETIME, other.since, entry.since)) {

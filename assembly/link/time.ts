@@ -8,7 +8,7 @@ import { Rows } from "../host/rows";
 import { Cell, KEYS_PER_TABLE, MAX_TRIES, Table } from "../host/shared";
 import { isWithin, MILLISECOND, now, Time } from "../host/system";
 import { ALL } from "../policy/scores";
-import { readBlame, updateBlame } from "../state/blame";
+import { Blame } from "../state/blame";
 import { FailedCall } from "./failed-call";
 
 /** The dependencies have the indexes from 0. */
@@ -42,9 +42,9 @@ export function linkByTime(requestBegan: Time): FailedCall | null {
 
 /** Decides first, then counts the sample. */
 function isCredible(score: i32, sample: bool): bool {
-  const before = readBlame(Table.TimeScore, score);
-  updateBlame(Table.TimeScore, score, sample);
-  return before >= ALL / 2;
+  const blame = Blame.read(Table.TimeScore, score);
+  blame.learn(sample);
+  return blame.score >= ALL / 2;
 }
 
 /** Of the calls that began after the request did, the one that began first. */
@@ -89,5 +89,5 @@ function takeExpired(kept: Rows<FailedCall>, time: Time): Rows<FailedCall> {
 }
 
 function scoreExpired(expired: Rows<FailedCall>): void {
-  for (let i = 0; i < expired.length; i++) updateBlame(Table.TimeScore, expired.at(i).dependency, false);
+  for (let i = 0; i < expired.length; i++) Blame.read(Table.TimeScore, expired.at(i).dependency).learn(false);
 }

@@ -5,28 +5,42 @@ import { scratch } from "../host/arena";
 import { Cell, MAX_TRIES, Table } from "../host/shared";
 import { ALL, FIRST_BLAME, nextBlame, Share } from "../policy/scores";
 
+/** This layout is stored. */
 @unmanaged
 class StoredBlame {
   score: Share = 0;
 }
 
+/** One read serves both the decision and the update that follows it. */
+@unmanaged
+export class Blame {
+  private cell: Cell = changetype<Cell>(0);
+
+  static read(table: Table, index: i32): Blame {
+    const blame = scratch<Blame>();
+    blame.cell = Cell.read(table, index);
+    return blame;
+  }
+
+  /** As it was read. */
+  get score(): Share {
+    return scoreIn(this.cell);
+  }
+
+  /** Returns the new score. */
+  learn(requestFailed: bool): Share {
+    const next = scratch<StoredBlame>();
+    let tries = 0;
+    for (let cell = this.cell; true; cell = cell.readAgain()) {
+      const before = scoreIn(cell);
+      next.score = nextBlame(before, requestFailed);
+      if (next.score == before || cell.writeRecord(next) || ++tries == MAX_TRIES) break;
+    }
+    return next.score;
+  }
+}
+
 function scoreIn(cell: Cell): Share {
   const stored = cell.record<StoredBlame>();
   return stored != null ? min(stored.score, ALL) : FIRST_BLAME;
-}
-
-export function readBlame(table: Table, index: i32): Share {
-  return scoreIn(Cell.read(table, index));
-}
-
-/** Returns the new score. */
-export function updateBlame(table: Table, index: i32, requestFailed: bool): Share {
-  const next = scratch<StoredBlame>();
-  for (let tries = 0; tries < MAX_TRIES; tries++) {
-    const cell = Cell.read(table, index);
-    const before = scoreIn(cell);
-    next.score = nextBlame(before, requestFailed);
-    if (next.score == before || cell.writeRecord(next)) break;
-  }
-  return next.score;
 }

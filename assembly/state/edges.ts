@@ -5,7 +5,7 @@ import { Builder } from "../host/bytes";
 import { Table } from "../host/shared";
 import { parseHex } from "../http/text";
 import { ALL, Share } from "../policy/scores";
-import { readBlame, updateBlame } from "./blame";
+import { Blame } from "./blame";
 import { Metric, Metrics } from "./metrics";
 import { dependencyNames, edgeNames, MAX_EDGES, OTHER, Standing } from "./names";
 
@@ -13,29 +13,31 @@ import { dependencyNames, edgeNames, MAX_EDGES, OTHER, Standing } from "./names"
 export class Edge {
   private endpoint: i32 = 0;
   private dependency: i32 = 0;
-  private index: i32 = 0;
+  private stored: Blame = changetype<Blame>(0);
 
   /** With no room for the edge, this is the one from `other` to the dependency, which always has room. */
   static between(endpoint: i32, dependency: i32): Edge {
     const edge = scratch<Edge>();
     edge.dependency = dependency;
+    let index = OTHER;
     if (endpoint != OTHER) {
-      edge.index = edgeNames.indexOf(
+      index = edgeNames.indexOf(
         Builder.create().hex(endpoint, 3).hex(dependency, 3).finish(),
         Standing.Trusted,
       );
     }
-    if (edge.index == OTHER) edge.index = MAX_EDGES + 1 + dependency;
+    if (index == OTHER) index = MAX_EDGES + 1 + dependency;
     else edge.endpoint = endpoint;
+    edge.stored = Blame.read(Table.Edge, index);
     return edge;
   }
 
   get blame(): Share {
-    return readBlame(Table.Edge, this.index);
+    return this.stored.score;
   }
 
   learn(requestFailed: bool, metrics: Metrics): void {
-    this.report(metrics, updateBlame(Table.Edge, this.index, requestFailed), 1, requestFailed ? 1 : 0);
+    this.report(metrics, this.stored.learn(requestFailed), 1, requestFailed ? 1 : 0);
   }
 
   report(metrics: Metrics, blame: Share, samples: i32, failures: i32): void {

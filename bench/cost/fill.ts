@@ -10,7 +10,7 @@ import type { Sidecar } from "./sidecar.ts";
 /** Below Envoy's limit of concurrent streams on one connection. */
 const STREAMS_PER_CONNECTION = 500;
 const ROOMY = { maxSessionMemory: 1000 };
-/** Half as many entries again as the ledger's 4,096 buckets of 32 hold. */
+/** Three times the entries that the ledger remembers, so that every bucket gets its fill. */
 const RETRIES_TO_FILL = 49_152;
 const BATCH = 64;
 

@@ -98,7 +98,7 @@ export function memoryWhenBusy(bench: Bench): Promise<Figure[]> {
     const manyOpen = await pair.megabytesOverFloor();
     return [
       { name: "tables of names full", unit: "MB", atMost: 16, median: namesFull },
-      { name: "and the ledger full", unit: "MB", atMost: 16, median: allFull },
+      { name: "and the ledger full of closed requests", unit: "MB", atMost: 16, median: allFull },
       { name: "and 10,000 requests open", unit: "MB", atMost: 16, median: manyOpen },
     ];
   });

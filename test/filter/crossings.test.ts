@@ -1,19 +1,15 @@
 // The filter's cost is its crossings between Envoy and the module. docs/performance.md has their price.
 
 import { expect, it } from "vitest";
-import { OK, Sidecar, times, traceparent } from "./sidecar.ts";
+import { OK, type Outcome, Sidecar, times, traceparent, UNRETRIED } from "./sidecar.ts";
 
-const WITH_BODY = { ...OK, late: {} };
 const REQUESTS = 128;
 
-it("serves a request and its call in 8 callbacks and 27 host calls, 8 of them for headers and properties", () => {
+/** For each request, once its dependency's scores have settled. */
+function crossings(outcome: Outcome) {
   const sidecar = new Sidecar({}, { workers: 1 });
   const serve = (id: number) =>
-    sidecar.serve({ db: WITH_BODY }, WITH_BODY, {
-      traceparent: traceparent(id + 1),
-      "x-request-id": `r${id}`,
-    });
-  // Until the new dependency's scores have faded.
+    sidecar.serve({ db: outcome }, outcome, { traceparent: traceparent(id + 1), "x-request-id": `r${id}` });
   times(400, serve);
 
   const calls: Record<string, number> = {};
@@ -22,8 +18,13 @@ it("serves a request and its call in 8 callbacks and 27 host calls, 8 of them fo
   times(REQUESTS, serve);
 
   expect(sidecar.metrics.sum("buckstop_links_total", { kind: "token" })).toBe(400 + REQUESTS);
-  expect((sidecar.proxy.crossings.callbacks - callbacks) / REQUESTS).toBe(8);
-  expect(calls).toEqual({
+  return { callbacks: (sidecar.proxy.crossings.callbacks - callbacks) / REQUESTS, ...calls };
+}
+
+it("serves a request and its call in 8 callbacks and 27 host calls", () => {
+  const withBody = { ...OK, late: {} };
+  expect(crossings(withBody)).toEqual({
+    callbacks: 8,
     proxy_get_header_map_pairs: 4,
     proxy_get_property: 4,
     proxy_add_header_map_value: 1,
@@ -31,6 +32,22 @@ it("serves a request and its call in 8 callbacks and 27 host calls, 8 of them fo
     proxy_set_shared_data: 4,
     proxy_increment_metric: 6,
     clock_time_get: 2,
+    random_get: 1 / REQUESTS,
+  });
+});
+
+it("takes 45 host calls when both fail", () => {
+  expect(crossings(UNRETRIED)).toEqual({
+    callbacks: 8,
+    proxy_get_header_map_pairs: 4,
+    proxy_get_property: 4,
+    proxy_set_property: 6,
+    proxy_add_header_map_value: 3,
+    proxy_get_shared_data: 8,
+    proxy_set_shared_data: 6,
+    proxy_increment_metric: 9,
+    proxy_record_metric: 1,
+    clock_time_get: 4,
     random_get: 1 / REQUESTS,
   });
 });

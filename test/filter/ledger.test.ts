@@ -1,5 +1,15 @@
 import { describe, expect, it } from "vitest";
-import { CUT_SHORT, EXHAUSTED, LEFT, OK, Sidecar, times, traceparent } from "./sidecar.ts";
+import {
+  CUT_SHORT,
+  EXHAUSTED,
+  LEFT,
+  OK,
+  RETRIED,
+  Sidecar,
+  TIMED_OUT,
+  times,
+  traceparent,
+} from "./sidecar.ts";
 
 const TRACED = { traceparent: traceparent(1) };
 const NO_TOKEN = { baggage: undefined };
@@ -44,6 +54,19 @@ describe("the ledger", () => {
     expect(sidecar.metrics.sum("buckstop_ledger_full_total")).toBeGreaterThan(0);
     sidecar.call("db", EXHAUSTED, TRACED);
     expect(requests.at(-1)!.respond(503).reason).toBe("own");
+  });
+
+  it("remembers only the latest 16 closed requests of a bucket, so that a storm does not fill it", () => {
+    const sidecar = new Sidecar();
+    sidecar.call("db", TIMED_OUT);
+    const storedAfter = (count: number) => {
+      times(count, () => sidecar.serve({}, OK, { ...TRACED, [RETRIED]: "1" }));
+      return storedBytes(sidecar);
+    };
+    const [with15, with16, with100] = [15, 1, 84].map(storedAfter);
+    expect(with16).toBeGreaterThan(with15!);
+    expect(with100).toBe(with16);
+    expect(sidecar.serve({}, LEFT, TRACED).begin("db").denied).toBe(true);
   });
 
   it("keeps the call that decides among hundreds that fail", () => {
