@@ -1,4 +1,4 @@
-import Table from "cli-table3";
+import stringWidth from "string-width";
 import { forTerminal } from "./escape.ts";
 
 export interface Column {
@@ -6,18 +6,25 @@ export interface Column {
   align?: "left" | "right";
 }
 
-const BORDERS = ["top", "bottom", "left", "right", "mid"].flatMap((side) =>
-  ["", "-mid", "-left", "-right"].map((part) => side + part),
-);
-
-/** A plain table with no borders or colour, so that it survives a pipe or a paste. */
+/**
+ * A plain table with no borders or colour, so that it survives a pipe or a paste. Table libraries allow for
+ * cells that span rows, and take minutes over the tens of thousands of rows of a large mesh.
+ */
 export function formatTable(columns: Column[], rows: (string | number)[][]): string {
-  const table = new Table({
-    head: columns.map((column) => forTerminal(column.title)),
-    colAligns: columns.map((column) => column.align ?? "left"),
-    chars: { ...Object.fromEntries(BORDERS.map((border) => [border, ""])), middle: "  " },
-    style: { head: [], border: [], "padding-left": 0, "padding-right": 0 },
-  });
-  for (const row of rows) table.push(row.map((cell) => forTerminal(String(cell))));
-  return table.toString().replace(/ +$/gm, "");
+  const lines = [columns.map(({ title }) => title), ...rows].map((row) =>
+    row.map((cell) => {
+      const text = forTerminal(String(cell));
+      return { text, width: /^[ -~]*$/.test(text) ? text.length : stringWidth(text) };
+    }),
+  );
+  const widths = columns.map((_, index) =>
+    lines.reduce((widest, cells) => Math.max(widest, cells[index]?.width ?? 0), 0),
+  );
+  const padded = lines.map((cells) =>
+    cells.map(({ text, width }, index) => {
+      const padding = " ".repeat((widths[index] ?? width) - width);
+      return columns[index]?.align === "right" ? padding + text : text + padding;
+    }),
+  );
+  return padded.map((cells) => cells.join("  ").trimEnd()).join("\n");
 }

@@ -1,11 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { freePort } from "../../bench/cost/port.ts";
 import { httpFilter, ROUTER_TYPE, statsTags } from "../../src/deploy/envoy-filter.ts";
 import { type Mesh, startMesh } from "../../src/drill/envoy/mesh.ts";
 import { type Envoy, socketAddress, startEnvoy } from "../../src/drill/envoy/process.ts";
@@ -65,11 +64,7 @@ function loneEnvoy(service: string, config: object, tags = statsTags()) {
 
 /** Older versions of Prometheus do not say which port they took for port 0. */
 async function freeAddress() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return `127.0.0.1:${port}`;
+  return `127.0.0.1:${await freePort()}`;
 }
 
 async function startPrometheus(jobs: Record<string, Envoy[]>) {

@@ -9,16 +9,11 @@ export interface Report {
   routes: RouteReport[];
 }
 
-/** The time to lay out a table grows with the square of its rows, and a large mesh has thousands of routes. */
-const ROUTES_PER_TABLE = 200;
-
 const PROTOCOLS = { http: "HTTP", grpc: "gRPC" };
 
 /** Routes first, so that the findings are what stays on the screen. */
 export function formatReport({ findings, routes }: Report): string {
-  const tables = Array.from({ length: Math.ceil(routes.length / ROUTES_PER_TABLE) }, (_, index) =>
-    formatRoutes(routes.slice(index * ROUTES_PER_TABLE, (index + 1) * ROUTES_PER_TABLE)),
-  );
+  const tables = routes.length > 0 ? [formatRoutes(routes)] : [];
   return [...tables, ...findings.map(formatFinding), summarize(findings)].join("\n\n");
 }
 
