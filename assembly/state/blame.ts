@@ -30,11 +30,12 @@ export class Blame {
   /** Returns the new score. */
   learn(requestFailed: bool): Share {
     const next = scratch<StoredBlame>();
-    let tries = 0;
-    for (let cell = this.cell; true; cell = cell.readAgain()) {
+    let cell = this.cell;
+    for (let tries = 0; tries < MAX_TRIES; tries++) {
+      if (tries > 0) cell = cell.readAgain();
       const before = scoreIn(cell);
       next.score = nextBlame(before, requestFailed);
-      if (next.score == before || cell.writeRecord(next) || ++tries == MAX_TRIES) break;
+      if (next.score == before || cell.writeRecord(next)) break;
     }
     return next.score;
   }

@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: f707e3e3dccefc4e19b2b5fe5c10f6ba8fd139a4fdadda413a81f4724c8e29a6
+    sha256: 9dc4e6664edec7e414075e20634f9ac7b692aa42efa74c4d4853d55bd6204dee
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -42,7 +42,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: f707e3e3dccefc4e19b2b5fe5c10f6ba8fd139a4fdadda413a81f4724c8e29a6
+    sha256: 9dc4e6664edec7e414075e20634f9ac7b692aa42efa74c4d4853d55bd6204dee
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -67,7 +67,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: f707e3e3dccefc4e19b2b5fe5c10f6ba8fd139a4fdadda413a81f4724c8e29a6
+    sha256: 9dc4e6664edec7e414075e20634f9ac7b692aa42efa74c4d4853d55bd6204dee
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge

@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: f707e3e3dccefc4e19b2b5fe5c10f6ba8fd139a4fdadda413a81f4724c8e29a6
+  sha256: 9dc4e6664edec7e414075e20634f9ac7b692aa42efa74c4d4853d55bd6204dee
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -40,7 +40,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: f707e3e3dccefc4e19b2b5fe5c10f6ba8fd139a4fdadda413a81f4724c8e29a6
+  sha256: 9dc4e6664edec7e414075e20634f9ac7b692aa42efa74c4d4853d55bd6204dee
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -64,7 +64,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: f707e3e3dccefc4e19b2b5fe5c10f6ba8fd139a4fdadda413a81f4724c8e29a6
+  sha256: 9dc4e6664edec7e414075e20634f9ac7b692aa42efa74c4d4853d55bd6204dee
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
