@@ -48,11 +48,12 @@ export class NameTable {
   indexOf(name: Bytes, standing: Standing): i32 {
     const hash = name.hash();
     if (this.indexes.has(hash)) return this.indexes.get(hash);
-    if (this.names.length > this.capacity || name.is("other")) return OTHER;
+    const quarter = this.capacity / 4;
+    let limit = standing == Standing.Trusted ? this.capacity : 3 * quarter;
+    // This copy already holds every place that the name could have, so the stored table need not be read.
+    if (this.names.length > limit || name.is("other")) return OTHER;
 
-    let limit = this.capacity;
-    if (standing != Standing.Trusted)
-      limit = (limit / 4) * (standing == Standing.Seen && this.recurs(hash) ? 3 : 1);
+    if (standing == Standing.SeenAgain || (standing == Standing.Seen && !this.recurs(hash))) limit = quarter;
     for (let tries = 0; tries < MAX_TRIES; tries++) {
       const cell = this.refresh();
       if (this.indexes.has(hash)) return this.indexes.get(hash);

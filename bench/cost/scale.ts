@@ -25,8 +25,10 @@ class BusyPair {
   ) {}
 
   async fillNames(): Promise<void> {
+    // The measured endpoint and dependency take their places first, as in the sidecar with few.
+    await this.each((sidecar) => fetch(`${sidecar.url}/fail/orders/1`).then((response) => response.text()));
     await this.each((sidecar) => this.filler.failEdges(sidecar, grid(40, 25)));
-    await expectMetric(this.buckstop, "buckstop_edge_samples_total", (edges) => edges.length === 1000);
+    await expectMetric(this.buckstop, "buckstop_edge_samples_total", (edges) => edges.length > 1000);
     // Each name must recur to earn its place, and there are more names than places.
     const names = grid(300, 10).map(([name]): [number, number] => [name, name]);
     await this.each((sidecar) => this.filler.failEdges(sidecar, names));
@@ -47,7 +49,7 @@ class BusyPair {
     return this.buckstop.residentMegabytes() - this.floor.residentMegabytes();
   }
 
-  private async each(step: (sidecar: Sidecar) => Promise<void>): Promise<void> {
+  private async each(step: (sidecar: Sidecar) => Promise<unknown>): Promise<void> {
     for (const sidecar of [this.floor, this.buckstop]) await step(sidecar);
   }
 }
@@ -80,7 +82,7 @@ export async function cpuWhenBusy(bench: Bench): Promise<Figure[]> {
       rounds.push(...(await measure(sidecars, "/orders", ROUNDS_PER_START)));
     });
   }
-  // Envoy itself slows down with so many open, and that is not the filter's cost.
+  // Whatever slows Envoy itself with so many open is not the filter's cost.
   const growth = spread(rounds, (round) => round.busy! / round.busyFloor! / (round.buckstop! / round.floor!));
   return [
     ratio(rounds, "busyFloor", "floor"),

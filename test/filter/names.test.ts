@@ -145,3 +145,17 @@ it("a crawler does not make the sidecar forget an edge, nor keep a configured en
   sidecar.serve({}, 503, { ":path": "/checkout" });
   expect(sidecar.metrics.sum("buckstop_verdicts_total", { endpoint: "/checkout" })).toBe(1);
 });
+
+it("a host that can get no place costs no read of the table of names", () => {
+  const sidecar = new Sidecar({}, { workers: 1 });
+  const call = (host: string) => sidecar.call("PassthroughCluster", OK, { ":authority": host });
+  const readsOfNames = (host: string) => {
+    let reads = 0;
+    sidecar.proxy.beforeHostCall = ({ key }) => void (reads += Number(key?.startsWith("buckstop1n") ?? 0));
+    call(host);
+    return reads;
+  };
+  expect(readsOfNames("early")).toBeGreaterThan(0);
+  times(300, (index) => times(12, () => call(word(index))));
+  expect(readsOfNames("late")).toBe(0);
+});

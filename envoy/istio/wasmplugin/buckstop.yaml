@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 9dc4e6664edec7e414075e20634f9ac7b692aa42efa74c4d4853d55bd6204dee
+  sha256: 2ce01702acfa21966c69fe83905f73d8a3e1ef94f762383fa27fe0b65687488f
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -40,7 +40,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 9dc4e6664edec7e414075e20634f9ac7b692aa42efa74c4d4853d55bd6204dee
+  sha256: 2ce01702acfa21966c69fe83905f73d8a3e1ef94f762383fa27fe0b65687488f
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -64,7 +64,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 9dc4e6664edec7e414075e20634f9ac7b692aa42efa74c4d4853d55bd6204dee
+  sha256: 2ce01702acfa21966c69fe83905f73d8a3e1ef94f762383fa27fe0b65687488f
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
