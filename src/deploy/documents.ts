@@ -1,5 +1,6 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from "yaml";
+import { type Document, LineCounter, parseAllDocuments } from "yaml";
 import { messageOf, UserError } from "../errors.ts";
+import { findPasteDamage, findPastedIndent, locate } from "../io/yaml.ts";
 import { Field, type Path } from "./field.ts";
 
 const MIB = 1024 * 1024;
@@ -43,7 +44,7 @@ function jsonDocument(value: unknown, text: string, source: string): Field {
     if (text.length > MAX_JSON_WITH_LINES_MIB * MIB) return undefined;
     parsed ??= parseYaml(text);
     const [document] = parsed.documents;
-    return document && parsed.lines.linePos(offsetOf(document, path)).line;
+    return document && parsed.lines.linePos(locate(document, path).offset).line;
   };
   return new Field(value, { source, lineOf });
 }
@@ -66,29 +67,18 @@ function yamlDocuments(text: string, source: string): Field[] {
     const unreadable = (offset: number, cause: string): UserError =>
       new UserError(`${source}:${lines.linePos(offset).line}: not YAML or JSON: ${cause}`);
     const [error] = document.errors;
-    if (error) throw unreadable(error.pos[0], error.message);
+    // In a file that parses, only keys are judged: a ConfigMap's values may hold any text.
+    const damage = error
+      ? (findPasteDamage(text) ?? { offset: error.pos[0], cause: error.message })
+      : findPastedIndent(document);
+    if (damage) throw unreadable(damage.offset, damage.cause);
     try {
-      const lineOf = (path: Path): number => lines.linePos(offsetOf(document, path)).line;
+      const lineOf = (path: Path): number => lines.linePos(locate(document, path).offset).line;
       return new Field(document.toJS({ maxAliasCount: MAX_ALIASES }), { source, lineOf });
     } catch (cause) {
-      throw unreadable(offsetOf(document, []), messageOf(cause));
+      throw unreadable(locate(document, []).offset, messageOf(cause));
     }
   });
-}
-
-/** Where the text of a path begins; for a path that is not all there, where its last part that is. */
-function offsetOf(document: Document.Parsed, path: Path): number {
-  let node: unknown = document.contents;
-  let offset = document.contents?.range[0] ?? 0;
-  for (const step of path) {
-    if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
-    const start = isSeq(node) && typeof step === "number" ? node.items[step] : pair?.key;
-    if (!isNode(start)) break;
-    offset = start.range?.[0] ?? offset;
-    node = pair ? pair.value : start;
-  }
-  return offset;
 }
 
 /** Also catches an anchor that holds its own alias. */

@@ -104,6 +104,9 @@ describe("unreadable input is named, with its cause", () => {
     ["nothing", "", "input: nothing to check"],
     ["prose", "Error from server (Forbidden)", "input: nothing to check"],
     ["broken YAML", "kind: Pod\nspec:\n  a: [1\nb: 2\n", /^input:4: not YAML or JSON/],
+    ["a pasted code fence", "```yaml\nkind: Pod\n```\n", /^input:1: .* a Markdown code fence/],
+    ["a pasted no-break space", "a: 1\nkind:\u00a0Pod\nb: 2\n", /^input:2: .* a no-break space/],
+    ["a pasted indent", "kind: Pod\nspec:\n\u00a0\u00a0a: 1\n", /^input:3: .* a no-break space/],
     ["a dump that was cut short", '{"configs": [{"@type": "x",', /^input:1: not YAML or JSON/],
     ["a part of a dump", '{"configs": [{"@type": "x"}]}', "only a part of a config dump"],
     ["aliases that multiply", ["l0: &l0 x", ...bomb].join("\n"), /alias/],
@@ -119,6 +122,12 @@ describe("unreadable input is named, with its cause", () => {
     const port = await serve((_request, response) => response.writeHead(404).end());
     await expect(readInputs([`127.0.0.1:${port}`])).rejects.toThrow("/config_dump: answered 404");
   });
+});
+
+test("no-break spaces in a ConfigMap's text are no mistake", () => {
+  const notes =
+    "kind: ConfigMap\nmetadata: { name: notes }\ndata:\n  notes: |\n    \u00a0indented:\u00a0text\n";
+  expect(checked(`${SERVICE}---\n${notes}`)).toEqual(checked(SERVICE));
 });
 
 test("any value in any field gives a report or a clear error", () => {

@@ -1,31 +1,15 @@
 import { parse as parsePath } from "node:path";
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document } from "yaml";
+import { LineCounter, parseDocument, type Document } from "yaml";
 import { messageOf, UserError } from "../../errors.ts";
 import { displayName, readText } from "../../io/text.ts";
+import { findPasteDamage, locate } from "../../io/yaml.ts";
 import { checkFilters } from "./filters.ts";
-import { describeProblem, ScenarioError, type Path, type Problem } from "./problem.ts";
+import { describeProblem, ScenarioError, type Problem } from "./problem.ts";
 import { resolveScenario } from "./resolve.ts";
 import type { Scenario } from "./types.ts";
 
 const MAX_MIB = 4;
 const MAX_PROBLEMS_SHOWN = 10;
-
-/** Where the path leads in the text, and how many of its keys were missing on the way. */
-function locate(document: Document, path: Path): { offset: number; missing: number } {
-  let node: unknown = document.contents;
-  let offset = document.contents?.range?.[0] ?? 0;
-  for (const [depth, key] of path.entries()) {
-    if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node)
-      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === String(key))
-      : undefined;
-    const place = pair?.key ?? (isSeq(node) ? node.items[key as number] : undefined);
-    if (!isNode(place)) return { offset, missing: path.length - depth };
-    offset = place.range?.[0] ?? offset;
-    node = pair ? pair.value : place;
-  }
-  return { offset, missing: 0 };
-}
 
 /** Of the places where the value may have been written, the one that wins. A variant wins over the rest. */
 function whereWritten(document: Document, problem: Problem): Problem {
@@ -45,12 +29,6 @@ function fillBareNames(key: unknown, value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([name, entry]) => [name, entry ?? {}]));
 }
 
-/** What pasting leaves behind. YAML's own complaint would be about something else. */
-const PASTED: [RegExp, string][] = [
-  [/^```/m, "a Markdown code fence; remove it"],
-  [/\u00a0(?<=^(?: *-?|[ \w-]+:).)/m, "a no-break space where YAML needs a plain one"],
-];
-
 /** Parses YAML or JSON. `source` names the text in errors, which give its line and column. */
 export function parseScenario(text: string, source: string): Scenario {
   const lineCounter = new LineCounter();
@@ -60,10 +38,8 @@ export function parseScenario(text: string, source: string): Scenario {
   };
 
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
-  for (const [pattern, message] of PASTED) {
-    const offset = text.search(pattern);
-    if (offset >= 0) throw new UserError(at(offset, message));
-  }
+  const damage = findPasteDamage(text);
+  if (damage) throw new UserError(at(damage.offset, damage.cause));
   const [syntaxError] = document.errors;
   if (syntaxError) {
     const several = syntaxError.code === "MULTIPLE_DOCS";
