@@ -67,11 +67,14 @@ function yamlDocuments(text: string, source: string): Field[] {
     const unreadable = (offset: number, cause: string): UserError =>
       new UserError(`${source}:${lines.linePos(offset).line}: not YAML or JSON: ${cause}`);
     const [error] = document.errors;
-    // In a file that parses, only keys are judged: a ConfigMap's values may hold any text.
-    const damage = error
-      ? (findPasteDamage(text) ?? { offset: error.pos[0], cause: error.message })
-      : findPastedIndent(document);
-    if (damage) throw unreadable(damage.offset, damage.cause);
+    // Paste damage is sought only in keys and on the line at fault: a ConfigMap's values may hold any text.
+    const indent = findPastedIndent(document);
+    if (indent) throw unreadable(indent.offset, indent.cause);
+    if (error) {
+      const { line } = lines.linePos(error.pos[0]);
+      const damage = findPasteDamage(text.slice(lines.lineStarts[line - 1], lines.lineStarts[line]));
+      throw unreadable(error.pos[0], damage?.cause ?? error.message);
+    }
     try {
       const lineOf = (path: Path): number => lines.linePos(locate(document, path).offset).line;
       return new Field(document.toJS({ maxAliasCount: MAX_ALIASES }), { source, lineOf });

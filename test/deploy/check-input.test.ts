@@ -107,6 +107,7 @@ describe("unreadable input is named, with its cause", () => {
     ["a pasted code fence", "```yaml\nkind: Pod\n```\n", /^input:1: .* a Markdown code fence/],
     ["a pasted no-break space", "a: 1\nkind:\u00a0Pod\nb: 2\n", /^input:2: .* a no-break space/],
     ["a pasted indent", "kind: Pod\nspec:\n\u00a0\u00a0a: 1\n", /^input:3: .* a no-break space/],
+    ["broken YAML after such a space in a text", "a: |\n  \u00a0x\nb:\n\tc: 1\n", /^input:4: .* Tabs/],
     ["a dump that was cut short", '{"configs": [{"@type": "x",', /^input:1: not YAML or JSON/],
     ["a part of a dump", '{"configs": [{"@type": "x"}]}', "only a part of a config dump"],
     ["aliases that multiply", ["l0: &l0 x", ...bomb].join("\n"), /alias/],
