@@ -18,6 +18,8 @@ function grid(endpoints: number, dependencies: number): [number, number][] {
 
 /** The floor and buckstop, which get the same requests. */
 class BusyPair {
+  private open = 0;
+
   constructor(
     private readonly filler: Filler,
     readonly floor: Sidecar,
@@ -28,7 +30,7 @@ class BusyPair {
     // The measured endpoint and dependency take their places first, as in the sidecar with few.
     await this.each((sidecar) => fetch(`${sidecar.url}/fail/orders/1`).then((response) => response.text()));
     await this.each((sidecar) => this.filler.failEdges(sidecar, grid(40, 25)));
-    await expectMetric(this.buckstop, "buckstop_edge_samples_total", (edges) => edges.length > 1000);
+    await expectMetric(this.buckstop, "buckstop_edge_samples_total", (edges) => edges.length === 1 + 40 * 25);
     // Each name must recur to earn its place, and there are more names than places.
     const names = grid(300, 10).map(([name]): [number, number] => [name, name]);
     await this.each((sidecar) => this.filler.failEdges(sidecar, names));
@@ -40,7 +42,8 @@ class BusyPair {
 
   async holdOpen(): Promise<void> {
     await this.each((sidecar) => this.filler.holdOpen(sidecar, OPEN_REQUESTS));
-    await expectMetric(this.buckstop, "buckstop_ledger_open", ([open]) => open === OPEN_REQUESTS);
+    this.open += OPEN_REQUESTS;
+    await expectMetric(this.buckstop, "buckstop_ledger_open", ([open]) => open === this.open);
   }
 
   async megabytesOverFloor(): Promise<number> {
@@ -82,12 +85,12 @@ export async function cpuWhenBusy(bench: Bench): Promise<Figure[]> {
       rounds.push(...(await measure(sidecars, "/orders", ROUNDS_PER_START)));
     });
   }
-  // Whatever slows Envoy itself with so many open is not the filter's cost.
+  // The filter's part of the slowdown: Envoy itself is slower with so many open.
   const growth = spread(rounds, (round) => round.busy! / round.busyFloor! / (round.buckstop! / round.floor!));
   return [
     ratio(rounds, "busyFloor", "floor"),
-    ratio(rounds, "busy", "buckstop"),
-    { name: "cost over the floor, busy / with few", unit: "x", atMost: 1.03, ...growth },
+    { ...ratio(rounds, "busy", "buckstop"), atMost: 1.03 },
+    { name: "cost over the floor, busy / with few", unit: "x", ...growth },
   ];
 }
 
@@ -98,10 +101,13 @@ export function memoryWhenBusy(bench: Bench): Promise<Figure[]> {
     const allFull = await pair.megabytesOverFloor();
     await pair.holdOpen();
     const manyOpen = await pair.megabytesOverFloor();
+    await pair.holdOpen();
+    const mostOpen = await pair.megabytesOverFloor();
     return [
       { name: "tables of names full", unit: "MB", atMost: 16, median: namesFull },
       { name: "and the ledger full of closed requests", unit: "MB", atMost: 16, median: allFull },
       { name: "and 10,000 requests open", unit: "MB", atMost: 16, median: manyOpen },
+      { name: "or 20,000 requests open", unit: "MB", atMost: 16, median: mostOpen },
     ];
   });
 }
