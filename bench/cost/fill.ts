@@ -5,6 +5,7 @@ import { once } from "node:events";
 import http2 from "node:http2";
 import type { AddressInfo } from "node:net";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
+import { traceparent } from "../../src/drill/workload/identity.ts";
 import type { Sidecar } from "./sidecar.ts";
 
 /** Below Envoy's limit of concurrent streams on one connection. */
@@ -18,8 +19,8 @@ function traceId(): string {
   return randomBytes(16).toString("hex");
 }
 
-export function traceparent(): string {
-  return `00-${traceId()}-00f067aa0ba902b7-01`;
+export function newTraceparent(): string {
+  return traceparent(traceId());
 }
 
 /** A word for each number, since the filter folds digits away. */
@@ -46,7 +47,7 @@ export class Filler {
       const target = this.held + STREAMS_PER_CONNECTION;
       const session = this.connect(sidecar);
       for (let i = 0; i < STREAMS_PER_CONNECTION; i++) {
-        session.request({ ":path": `/hold/${i}`, traceparent: traceparent() }).on("error", () => {});
+        session.request({ ":path": `/hold/${i}`, traceparent: newTraceparent() }).on("error", () => {});
       }
       await waitFor("requests to be held", () => this.held >= target);
     }
@@ -73,7 +74,7 @@ export class Filler {
         const request = sessions[i % 2]!.request({
           ":path": "/orders",
           "buckstop-retried": "1",
-          traceparent: traceparent(),
+          traceparent: newTraceparent(),
           "x-b3-traceid": traceId(),
           "x-cloud-trace-context": traceId(),
         });

@@ -2,14 +2,14 @@ import { once } from "node:events";
 import http from "node:http";
 import { setTimeout } from "node:timers/promises";
 import { type Bench, type Figure, withSidecars } from "./bench.ts";
-import { traceparent } from "./fill.ts";
+import { newTraceparent } from "./fill.ts";
 import { quantile } from "./paired.ts";
 import type { Sidecar } from "./sidecar.ts";
 
 const WARM_UP_REQUESTS = 1000;
 
 async function timeRequest(url: string, agent: http.Agent): Promise<number> {
-  const headers = { traceparent: traceparent() };
+  const headers = { traceparent: newTraceparent() };
   const start = performance.now();
   const [response] = await once(http.get(`${url}/orders/7`, { agent, headers }), "response");
   await once(response.resume(), "end");

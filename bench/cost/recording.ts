@@ -1,6 +1,7 @@
 // The host calls that the filter makes for one request and its call, as seen on the loader host.
 
 import { readFileSync } from "node:fs";
+import { newTraceId, traceparent } from "../../src/drill/workload/identity.ts";
 import { type HostCall, ProxyHost } from "../../src/host/index.ts";
 import type { Traffic } from "./paired.ts";
 
@@ -56,12 +57,11 @@ export function recordHostCalls(modulePath: string, path: Traffic): RecordedCall
 
   for (let id = 1; id <= WARM_UP_REQUESTS; id++) {
     calls = [];
-    const traceparent = `00-${id.toString(16).padStart(32, "0")}-00f067aa0ba902b7-01`;
     const sent = {
       ":method": "GET",
       ":path": path,
       ":authority": "db",
-      traceparent,
+      traceparent: traceparent(newTraceId(id)),
       "x-request-id": `r${id}`,
     };
     const [request, call] = [inbound.createStream(), outbound.createStream({ cluster: "db" })];
