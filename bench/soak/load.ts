@@ -1,5 +1,6 @@
 /** The callers: a fixed number of connections, each with one request at a time. */
 import { connect, type Socket } from "node:net";
+import { traceparent } from "../../src/drill/workload/identity.ts";
 import { seededRandom } from "../../src/io/random.ts";
 import { type Ending, type Kind, kindAt } from "./traffic.ts";
 
@@ -101,7 +102,7 @@ export class Load {
     const trace = serial.toString(16).padStart(32, "0");
     return (
       `GET /${kind.name}/${kind.isCrawled ? word() : serial} HTTP/1.1\r\nhost: shop\r\n` +
-      `traceparent: 00-${trace}-00f067aa0ba902b7-01\r\nbaggage: user=${serial}\r\n` +
+      `traceparent: ${traceparent(trace)}\r\nbaggage: user=${serial}\r\n` +
       (kind.dependency === "fail-grpc" ? "content-type: application/grpc\r\n" : "") +
       (this.random() < SHARE_OF_RETRIES ? "buckstop-retried: 1\r\n\r\n" : "\r\n")
     );
