@@ -21,6 +21,11 @@ function narrow(to: usize, ascii: string): void {
   for (let i = 0; i < length; i++) store<u8>(to + i, load<u8>(changetype<usize>(ascii) + i * 2));
 }
 
+/** Not zeroed, since V8 leaves the module for that. */
+function newBuffer(size: i32): ArrayBuffer {
+  return changetype<ArrayBuffer>(__new(size, idof<ArrayBuffer>()));
+}
+
 /**
  * A view of bytes that lasts for one callback. No method can read out of bounds or trap, whatever its
  * arguments, so parsers built on it need no checks of their own. Header values need not be UTF-8.
@@ -68,9 +73,14 @@ export class Bytes {
 
   /** A copy that outlasts the callback. */
   keep(): ArrayBuffer {
-    const buffer = __new(this.length, idof<ArrayBuffer>());
-    copy(buffer, this.start, this.length);
-    return changetype<ArrayBuffer>(buffer);
+    return this.keepIn(newBuffer(this.length));
+  }
+
+  /** Overwrites the start of a buffer, or of a larger one if it is too small, and returns the one it used. */
+  keepIn(buffer: ArrayBuffer): ArrayBuffer {
+    if (buffer.byteLength < this.length) buffer = newBuffer(max(this.length, 2 * buffer.byteLength));
+    copy(changetype<usize>(buffer), this.start, this.length);
+    return buffer;
   }
 
   /** One character for each byte. */

@@ -5,7 +5,7 @@ import { Plugin } from "../roles/plugin";
 import { createStream, startPlugin } from "../roles/start";
 import { Stream } from "../roles/stream";
 import { allocate, resetArena } from "./arena";
-import { collectGarbage, noteStreamBegan, noteStreamEnded } from "./garbage";
+import { collectGarbage, isCollectionDue, noteStreamBegan, noteStreamEnded } from "./garbage";
 import { readConfiguration } from "./system";
 
 const CONTINUE: u32 = 0;
@@ -38,9 +38,9 @@ export function proxy_on_configure(id: u32, size: u32): bool {
 export function proxy_on_context_create(id: u32, pluginId: u32): void {
   const index = indexOfPlugin(pluginId);
   if (index < 0) return;
-  const stream = createStream(plugins[index]);
+  const stream = takeStream(plugins[index]);
   noteStreamBegan();
-  stream.id = id;
+  stream.onCreate(id);
   stream.next = streams[id % STREAM_SLOTS];
   streams[id % STREAM_SLOTS] = stream;
 }
@@ -73,7 +73,20 @@ export function proxy_on_delete(id: u32): void {
   }
   removeStream(stream);
   stream.onEnd();
+  stream.next = stream.plugin.spare;
+  stream.plugin.spare = stream;
   noteStreamEnded();
+  if (!isCollectionDue()) return;
+  // Else the streams of one burst would slow every later collection.
+  for (let i = 0; i < plugins.length; i++) plugins[i].spare = null;
+  collectGarbage();
+}
+
+function takeStream(plugin: Plugin): Stream {
+  const spare = plugin.spare;
+  if (spare == null) return createStream(plugin);
+  plugin.spare = spare.next;
+  return spare;
 }
 
 function enter(id: u32): Stream | null {

@@ -1,3 +1,4 @@
+import { scratch } from "../host/arena";
 import { Builder, Bytes } from "../host/bytes";
 import { Headers } from "../host/headers";
 import { routeName } from "../host/properties";
@@ -6,39 +7,58 @@ import { Header } from "./names";
 import { Char, indexOfWord, isName, toName, words } from "./text";
 
 const MAX_KEPT_PATH = 256;
-const NO_PATH = new ArrayBuffer(0);
 export const METHOD_NAMES = "GET POST PUT DELETE PATCH HEAD OPTIONS";
 export const METHODS = words(METHOD_NAMES);
 
-/**
- * What a request asks for. Request headers are gone by the time a response comes, so this is kept for every
- * request; the endpoint is named only for the few that need it.
- */
+/** Request headers are gone by the time a response comes, so every request's target is kept in one of these. */
+export type KeptTarget = ArrayBuffer;
+export const NO_TARGET: KeptTarget = new ArrayBuffer(0);
+
+/** What a request asks for. The endpoint is named only for the few that need it. */
+@unmanaged
 export class Target {
-  private keptPath: ArrayBuffer = NO_PATH;
+  path: Bytes = Bytes.empty();
+  private name: Bytes | null = null;
+  /** In `METHODS`, plus one. */
+  private methodNumber: i32 = 0;
   private isGrpc: bool = false;
-  private name: string | null = null;
-  /** `OTHER` for an unusual one, since outsiders can make up any. */
-  method: string = "OTHER";
   /** Whether the endpoint's name comes from config, and so is one of a fixed set. */
   isNamedByConfig: bool = false;
 
-  keep(request: Headers): void {
-    this.keptPath = request.get(Header.Path).slice(0, MAX_KEPT_PATH).keep();
-    this.isGrpc = request.get(Header.ContentType).startsWith("application/grpc");
-    const method = indexOfWord(request.get(Header.Method), METHODS);
-    if (method >= 0) this.method = METHODS[method];
+  static read(request: Headers): Target {
+    const target = scratch<Target>();
+    target.path = request.get(Header.Path).slice(0, MAX_KEPT_PATH).before(Char.Question).before(Char.Hash);
+    target.methodNumber = indexOfWord(request.get(Header.Method), METHODS) + 1;
+    target.isGrpc = request.get(Header.ContentType).startsWith("application/grpc");
+    return target;
   }
 
-  get path(): Bytes {
-    return Bytes.kept(this.keptPath).before(Char.Question).before(Char.Hash);
+  static restore(kept: KeptTarget): Target {
+    const bytes = Bytes.kept(kept);
+    const target = scratch<Target>();
+    target.methodNumber = bytes.at(0);
+    target.isGrpc = bytes.at(1) == 1;
+    target.path = bytes.slice(2).before(Char.Question);
+    return target;
+  }
+
+  /** In the room of an older one, if it fits. The question mark ends the path. */
+  keep(older: KeptTarget): KeptTarget {
+    const bytes = Builder.create()
+      .byte(this.methodNumber)
+      .byte(this.isGrpc ? 1 : 0);
+    return bytes.bytes(this.path).byte(Char.Question).finish().keepIn(older);
+  }
+
+  /** `OTHER` for an unusual one, since outsiders can make up any. */
+  get method(): string {
+    return this.methodNumber > 0 ? METHODS[this.methodNumber - 1] : "OTHER";
   }
 
   endpoint(templates: string[]): Bytes {
     const known = this.name;
-    if (known != null) return Bytes.of(known);
-    const name = this.nameEndpoint(templates);
-    this.name = name.toString();
+    const name = known != null ? known : this.nameEndpoint(templates);
+    this.name = name;
     return name;
   }
 

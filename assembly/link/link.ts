@@ -37,6 +37,12 @@ export class Link {
   key: u64 = 0;
   traits: i32 = 0;
 
+  clear(): void {
+    this.kind = LinkKind.None;
+    this.bucket = this.traits = 0;
+    this.request = this.key = 0;
+  }
+
   /** False if this sidecar did not issue the token. */
   adoptToken(token: Bytes): bool {
     if (token.length != TOKEN_LENGTH || parseHex(token.slice(0, 8)) != sidecarId) return false;

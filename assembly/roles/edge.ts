@@ -7,7 +7,7 @@ import { attemptCount } from "../host/properties";
 import { removeMarks } from "../http/marks";
 import { Header } from "../http/names";
 import { Origin } from "../http/origin";
-import { Target } from "../http/target";
+import { KeptTarget, NO_TARGET, Target } from "../http/target";
 import { removeOurMember } from "../link/baggage";
 import { LinkKeys } from "../link/keys";
 import { Outcome } from "../policy/outcome";
@@ -18,7 +18,7 @@ import { Call } from "./call";
 import { endpointOf } from "./endpoint";
 
 export class EdgeCall extends Call {
-  private target: Target = new Target();
+  private target: KeptTarget = NO_TARGET;
   private isExempt: bool = false;
 
   protected begin(request: Headers): void {
@@ -26,10 +26,11 @@ export class EdgeCall extends Call {
     request.remove(Header.Retried);
     removeOurMember(request);
     this.plugin.metrics.add(Metric.Requests, 1);
-    this.target.keep(request);
+    const target = Target.read(request);
+    this.target = target.keep(this.target);
     this.findDependency(request);
     this.mode = config.enforcesInPart ? config.modeFor(LinkKeys.read(request).at(0)) : config.mode;
-    this.isExempt = this.dependency.isExempt || config.exemptsRequest(this.target);
+    this.isExempt = this.dependency.isExempt || config.exemptsRequest(target);
     if (!this.isExempt) this.start(request, false);
   }
 
@@ -54,7 +55,7 @@ export class EdgeCall extends Call {
 
   private countRootError(origin: Origin): void {
     const metrics = this.plugin.metrics;
-    const endpoint = endpointOf(this.target, false, this.plugin);
+    const endpoint = endpointOf(Target.restore(this.target), false, this.plugin);
     const owner = ownerNames.indexOf(origin.owner, Standing.Trusted);
     const labels = Builder.create().hex(endpoint, 3).hex(owner, 3).hex(origin.hops, 2).hex(origin.layers, 2);
     if (rootErrorNames.indexOf(labels.finish(), Standing.Trusted) != OTHER) {

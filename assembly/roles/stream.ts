@@ -24,6 +24,7 @@ const enum Stage {
   Ended,
 }
 
+/** One object serves one stream after another, so `onCreate` or `begin` must set every field that is read later. */
 export abstract class Stream {
   id: u32 = 0;
   next: Stream | null = null;
@@ -34,7 +35,7 @@ export abstract class Stream {
   protected grpcStatus: i32 = NO_GRPC_STATUS;
   private stage: Stage = Stage.Untouched;
 
-  constructor(protected plugin: Plugin) {}
+  constructor(readonly plugin: Plugin) {}
 
   protected abstract begin(request: Headers): void;
   /** A failure, with the headers or trailers that tell of it; none for an answer that was cut short. */
@@ -44,6 +45,14 @@ export abstract class Stream {
   protected abstract succeed(): void;
   /** The stream ended with no answer that we could read: the caller left, or the host failed us. */
   protected abstract abandon(): void;
+
+  onCreate(id: u32): void {
+    this.id = id;
+    this.isAnsweredHere = false;
+    this.status = 0;
+    this.grpcStatus = NO_GRPC_STATUS;
+    this.stage = Stage.Untouched;
+  }
 
   onRequest(): void {
     const request = this.plugin.headers;

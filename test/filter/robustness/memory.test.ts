@@ -49,6 +49,27 @@ test.each([
   },
 );
 
+test("garbage is collected without a new config", () => {
+  const sidecar = new play.Sidecar({}, { workers: 1 });
+  // The filter keeps nothing of a host that has no place among the names.
+  const callHosts = (count: number) =>
+    play.times(
+      count,
+      (index) => void sidecar.call("PassthroughCluster", play.OK, { ":authority": `${index}` }),
+    );
+  callHosts(10_000);
+  const warm = memoryOf(sidecar);
+  callHosts(30_000);
+  expect(memoryOf(sidecar)).toBe(warm);
+});
+
+test("9,000 open requests fit in 2 MiB, however many pass meanwhile", () => {
+  const sidecar = new play.Sidecar({}, { workers: 1 });
+  play.times(9000, (index) => sidecar.receive({ ":path": `/orders/${index}?${"q".repeat(200)}` }));
+  play.times(9000, () => sidecar.serve({ db: play.EXHAUSTED }));
+  expect(memoryOf(sidecar)).toBeLessThanOrEqual(2 * MIB);
+});
+
 test.each([
   ["baggage", ","],
   ["baggage", "buckstop=1,"],

@@ -1,0 +1,59 @@
+import fc from "fast-check";
+import { expect } from "vitest";
+import * as play from "../sidecar.ts";
+import { goodConfig } from "./configs.ts";
+import { property } from "./property.ts";
+
+const EXEMPTING = { exempt: [{ path: "/health" }, { dependency: "ads" }], retryBudget: { percent: 0 } };
+
+const outcome = fc.constantFrom(
+  ...[play.OK, play.RECOVERED, play.EXHAUSTED, play.UNCLAIMED, play.UNCLAIMED, play.TIMED_OUT],
+  ...[play.CUT_SHORT, play.LEFT, play.LEFT, play.grpcStatus(14)],
+);
+const headers = fc.constantFrom<play.Headers>(
+  {},
+  {},
+  play.GRPC,
+  { ":path": "/health" },
+  { ":method": "PURGE", ":path": "/a/much/longer/path?q=1" },
+  { ":method": "CONNECT" },
+  { "grpc-previous-rpc-attempts": "1" },
+  { baggage: undefined },
+  { baggage: undefined, traceparent: undefined },
+);
+const call = fc.record({ dependency: fc.constantFrom("db", "db", "ads"), headers, outcome });
+const traffic = fc.record({
+  config: fc.oneof(fc.constant(EXEMPTING), goodConfig),
+  gateway: fc.nat(3).map((value) => value === 3),
+  requests: fc.array(fc.record({ headers, calls: fc.array(call, { maxLength: 5 }), outcome })),
+});
+type Traffic = typeof traffic extends fc.Arbitrary<infer T> ? T : never;
+
+/** Everything that the filter shows or stores. */
+function observe({ config, gateway, requests }: Traffic, allowsReuse: boolean) {
+  const sidecar = new play.Sidecar(config, { workers: 1, gateway });
+  const { inbound, outbound } = sidecar.workers[0]!;
+  const exchanges: play.Exchange[] = [];
+  for (const [index, { headers, calls, outcome }] of requests.entries()) {
+    // A stream that never ends takes the object that the one before has left.
+    if (!allowsReuse) inbound.createStream();
+    const request = sidecar.receive({ traceparent: play.traceparent(index + 1), ...headers });
+    for (const { dependency, outcome, headers } of calls) {
+      if (!allowsReuse) outbound.createStream();
+      exchanges.push(request.call(dependency, outcome, headers));
+      sidecar.proxy.advance(1);
+    }
+    exchanges.push(request.respond(outcome));
+  }
+  const { sharedData, metrics } = sidecar.proxy;
+  return {
+    messages: exchanges.map(({ lines, headers, stream }) => [lines, headers, stream.filterState]),
+    // The ledger's records include what calls have left for their requests.
+    stored: sharedData.keys().map((key) => [key, sharedData.entry(key)]),
+    metrics: metrics.select(),
+  };
+}
+
+property("a stream in a reused object behaves as one in a new object", 200, traffic, (given) => {
+  expect(observe(given, true)).toEqual(observe(given, false));
+});
