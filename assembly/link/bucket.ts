@@ -2,19 +2,12 @@
 // back whole, so each change is atomic. With nothing in it, it is cleared.
 
 import { scratch } from "../host/arena";
-import { Builder, Bytes, mix } from "../host/bytes";
+import { Builder, Bytes } from "../host/bytes";
 import { Rows } from "../host/rows";
-import { Cell, KEYS_PER_TABLE, Table } from "../host/shared";
+import { Cell, Table } from "../host/shared";
 import { isWithin, SECOND, Time } from "../host/system";
 import { FailedCall } from "./failed-call";
-import { hashSecret } from "./identity";
 import { Trait } from "./link";
-
-/**
- * Add this to a bucket's index for its annex: a second bucket, for the requests that last. An empty bucket is far
- * cheaper to open a request in, and a few thousand streams or long polls would leave none empty.
- */
-export const ANNEX = KEYS_PER_TABLE;
 
 const MAX_REQUESTS = 32;
 /** One trace id must not crowd out the others in its bucket. */
@@ -29,10 +22,6 @@ const MAX_FAILURES_PER_DEPENDENCY = 3;
 const CLOSED_LIFETIME: Time = 30 * SECOND;
 /** No clean-up runs after a trap. A record this old gives way when its room is needed. */
 const OPEN_LIFETIME: Time = 300 * SECOND;
-
-export function bucketOf(key: u64): i32 {
-  return <i32>(mix(key ^ hashSecret) % KEYS_PER_TABLE);
-}
 
 /** A request, under one of its keys. This layout is stored. */
 @unmanaged
@@ -51,15 +40,13 @@ export class Entry {
 @unmanaged
 export class Bucket {
   private cell: Cell = changetype<Cell>(0);
-  index: i32 = 0;
   entries: Rows<Entry> = changetype<Rows<Entry>>(0);
   failures: Rows<FailedCall> = changetype<Rows<FailedCall>>(0);
 
   /** Stored as one byte that counts the entries, then the entries, then the failures. */
   static read(index: i32): Bucket {
     const bucket = scratch<Bucket>();
-    bucket.index = index;
-    bucket.cell = Cell.read(index < ANNEX ? Table.Ledger : Table.Annex, index % ANNEX);
+    bucket.cell = Cell.read(Table.Ledger, index);
     let content = bucket.cell.content;
     const split = 1 + content.at(0) * <i32>offsetof<Entry>();
     const failureBytes = content.length - split;
@@ -88,16 +75,16 @@ export class Bucket {
   }
 
   /** False if there is no room. */
-  add(entry: Entry, time: Time): bool {
+  add(entry: Entry): bool {
     let sameKey = 0;
     let closed = 0;
     let dispensable = -1;
     for (let i = this.entries.length - 1; i >= 0; i--) {
       const other = this.entries.at(i);
-      if (!other.isOpen && (!isWithin(CLOSED_LIFETIME, other.since, time) || ++closed >= MAX_CLOSED)) {
+      if (!other.isOpen && (!isWithin(CLOSED_LIFETIME, other.since, entry.since) || ++closed >= MAX_CLOSED)) {
         this.entries.remove(i);
         dispensable = -1; // There is room now.
-      } else if (!other.isOpen || !isWithin(OPEN_LIFETIME, other.since, time)) {
+      } else if (!other.isOpen || !isWithin(OPEN_LIFETIME, other.since, entry.since)) {
         if (dispensable < 0 || !other.isOpen || this.entries.at(dispensable).isOpen) dispensable = i;
       } else if (other.key == entry.key) {
         sameKey++;

@@ -14,12 +14,16 @@ import {
 const TRACED = { traceparent: traceparent(1) };
 const NO_TOKEN = { baggage: undefined };
 
+function storedBytes({ proxy: { sharedData } }: Sidecar): number {
+  return sharedData.keys().reduce((sum, key) => sum + sharedData.get(key)!.length, 0);
+}
+
 describe("the ledger", () => {
   it("holds 20,000 open requests, gives each its own verdict, and is empty afterwards", () => {
     const sidecar = new Sidecar();
     // Names and scores stay for good, so they are stored before the count is taken.
     for (const outcome of [EXHAUSTED, OK]) sidecar.serve({ db: outcome });
-    const before = sidecar.storedBytes();
+    const before = storedBytes(sidecar);
     const requests = times(20_000, (index) =>
       sidecar.receive({ traceparent: traceparent(index + 1), "x-request-id": `request-${index}` }),
     );
@@ -34,7 +38,7 @@ describe("the ledger", () => {
     expect(wrong.length).toBe(0);
     expect(sidecar.metrics.sum("buckstop_ledger_full_total")).toBe(0);
     expect(sidecar.metrics.sum("buckstop_ledger_open")).toBe(0);
-    expect(sidecar.storedBytes()).toBe(before);
+    expect(storedBytes(sidecar)).toBe(before);
   });
 
   it.each([OK, CUT_SHORT, LEFT])("closes a request however it ends (%#)", (outcome) => {
@@ -57,7 +61,7 @@ describe("the ledger", () => {
     sidecar.call("db", TIMED_OUT);
     const storedAfter = (count: number) => {
       times(count, () => sidecar.serve({}, OK, { ...TRACED, [RETRIED]: "1" }));
-      return sidecar.storedBytes();
+      return storedBytes(sidecar);
     };
     const [with15, with16, with100] = [15, 1, 84].map(storedAfter);
     expect(with16).toBeGreaterThan(with15!);

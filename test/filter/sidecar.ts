@@ -25,10 +25,6 @@ export const ORIGIN = "buckstop-origin";
 export const RETRIED = "buckstop-retried";
 export const MAX_RETRIES = "x-envoy-max-retries";
 
-/** A request that is open for this long moves to the ledger's annex, once its worker opens another. */
-export const LASTING_MS = 5000;
-export const isAnnex = (key: string) => key.startsWith("buckstop1a");
-
 export type Headers = Record<string, string | string[] | undefined>;
 
 /** How a stream ends, as Envoy shows it to a filter. */
@@ -269,13 +265,6 @@ export class Sidecar {
   /** The retries taken away, by mechanism. */
   removed(mode = "enforce"): Record<string, number> {
     return this.metrics.sumBy("buckstop_retries_removed_total", "mechanism", { mode });
-  }
-
-  /** The size of the values in shared data under these keys. */
-  storedBytes(isCounted = (_key: string) => true): number {
-    const { sharedData } = this.proxy;
-    const keys = sharedData.keys().filter(isCounted);
-    return keys.reduce((sum, key) => sum + sharedData.get(key)!.length, 0);
   }
 
   private load(vm: Plugin["vm"], config: object) {

@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 03da82b40126aa4c48e0499a7b789319d0ddcc8080b8477182f9c086581eeb1a
+  sha256: d86c0f68bd2af6b1b81bafda954d1d0d1139231f1d1c5fe03fe55086b88684da
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -40,7 +40,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 03da82b40126aa4c48e0499a7b789319d0ddcc8080b8477182f9c086581eeb1a
+  sha256: d86c0f68bd2af6b1b81bafda954d1d0d1139231f1d1c5fe03fe55086b88684da
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -64,7 +64,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 03da82b40126aa4c48e0499a7b789319d0ddcc8080b8477182f9c086581eeb1a
+  sha256: d86c0f68bd2af6b1b81bafda954d1d0d1139231f1d1c5fe03fe55086b88684da
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge

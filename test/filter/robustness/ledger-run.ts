@@ -10,9 +10,6 @@ export const WORKERS = 3;
 /** The most that one step may write to one key: 16 tries each, to name up to four edges of a request. */
 const MAX_WRITES = 4 * 16;
 
-/** Each lets the open requests move to the annex. One more, and a repeat might not be seen as one. */
-const MAX_WAITS = 3;
-
 export const ENDINGS = {
   success: { outcome: play.OK, reason: undefined },
   exhausted: { outcome: play.EXHAUSTED, reason: "passed" },
@@ -29,7 +26,6 @@ export type Action =
   | { kind: "end"; call: number; ending: keyof typeof ENDINGS }
   | { kind: "close"; request: number; callerLeft: boolean }
   | { kind: "crowd"; trace: number }
-  | { kind: "wait" }
   | { kind: "clock"; milliseconds: number }
   | { kind: "garbage"; garbage: Garbage }
   | { kind: "trap"; worker: number };
@@ -78,13 +74,12 @@ const fromNewest = <T>(list: T[], index: number) => list.at(-1 - (index % list.l
 
 export class LedgerRun {
   readonly sidecar = newSidecar();
-  readonly verdicts = { exact: 0, unclaims: 0, races: 0, moves: 0 };
+  readonly verdicts = { exact: 0, unclaims: 0, races: 0 };
   private readonly requests: Request[] = [];
   private calls: (Call & { exchange: play.Exchange; request: Request })[] = [];
   private readonly crowd: play.Exchange[] = [];
   private readonly trapped = new Set<Vm>();
   private hasFaults = false;
-  private waits = 0;
 
   constructor(private readonly steps: Step[]) {}
 
@@ -104,7 +99,6 @@ export class LedgerRun {
       if (!move?.vm || !name.endsWith("_shared_data")) return;
       if (uses++ === overtakenAt) this.overtake(move);
       if (name !== "proxy_set_shared_data") return;
-      if (action.kind === "open" && play.isAnnex(key!)) this.verdicts.moves++;
       writes.set(key, (writes.get(key) ?? 0) + 1);
       if (writes.get(key)! > MAX_WRITES) throw new Error(`More than ${MAX_WRITES} writes to ${key}`);
       return conflicts-- > 0 ? Status.casMismatch : undefined;
@@ -163,8 +157,6 @@ export class LedgerRun {
         const open = () => this.sidecar.receive({ traceparent: play.traceparent(action.trace) });
         return { run: () => this.crowd.push(...play.times(15, open)) };
       }
-      case "wait":
-        return { run: () => this.waits++ < MAX_WAITS && proxy.advance(play.LASTING_MS) };
       case "clock":
         return fault(() => proxy.advance(action.milliseconds));
       case "garbage":

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Status } from "../../../src/host/index.ts";
-import { CLAIM, EXHAUSTED, isAnnex, LASTING_MS, type Sidecar, times, traceparent } from "../sidecar.ts";
+import { CLAIM, EXHAUSTED, type Sidecar, times, traceparent } from "../sidecar.ts";
 import { ofAnotherVersion, plainGarbage } from "./garbage.ts";
 import { type Action, ENDINGS, findCollision, LedgerRun, newSidecar, WORKERS } from "./ledger-run.ts";
 import { property } from "./property.ts";
@@ -31,7 +31,6 @@ const TRAFFIC = [
   action("end", 24, { call: recent, ending: fc.constantFrom(...Object.keys(ENDINGS)) }),
   action("close", 6, { request: recent, callerLeft: seldom }),
   action("crowd", 1, { trace }),
-  action("wait", 3, {}),
 ];
 
 const FAULTS = [
@@ -50,12 +49,12 @@ function steps(actions: typeof TRAFFIC, conflicts: number[]) {
 }
 
 describe("under any interleaving of workers, with all requests in one bucket", () => {
-  const seen = { exact: 0, unclaims: 0, races: 0, moves: 0 };
+  const seen = { exact: 0, unclaims: 0, races: 0 };
 
   property("every verdict is the model's, and nothing stays behind", 100, steps(TRAFFIC, [1, 5]), (list) => {
     const run = new LedgerRun([...list]);
     run.play();
-    for (const key of ["exact", "unclaims", "races", "moves"] as const) seen[key] += run.verdicts[key];
+    for (const key of ["exact", "unclaims", "races"] as const) seen[key] += run.verdicts[key];
 
     const { sidecar } = run;
     expect(sidecar.metrics.sum("buckstop_ledger_open")).toBe(0);
@@ -63,10 +62,9 @@ describe("under any interleaving of workers, with all requests in one bucket", (
     sidecar.proxy.advance(60_000);
     sidecar.receive(inBucket(0)).respond(200);
     expect(sidecar.proxy.sharedData.get(collision.key)).toHaveLength(0);
-    expect(sidecar.storedBytes(isAnnex)).toBe(0);
   });
 
-  test("those runs held races, moves, unclaims and verdicts that the model was sure of", () => {
+  test("those runs held races, unclaims and verdicts that the model was sure of", () => {
     expect(Math.min(...Object.values(seen))).toBeGreaterThan(100);
   });
 
@@ -127,18 +125,6 @@ describe("the ledger", () => {
     }
     sidecar.proxy.advance(HOUR);
     expect(claimAfterSettledCall(sidecar, inBucket(1))).toBe("false");
-  });
-
-  test("moves and closes a request with two keys in one bucket", () => {
-    const sidecar = newSidecar();
-    const secondId = collision.traces[1]!.toString(16).padStart(16, "0");
-    const request = sidecar.receive({ ...inBucket(0), "x-b3-traceid": secondId });
-    sidecar.proxy.advance(LASTING_MS);
-    times(WORKERS, () => sidecar.serve({}, 200));
-    expect(sidecar.proxy.sharedData.get(collision.key)).toHaveLength(0);
-    sidecar.call("db", EXHAUSTED, inBucket(1));
-    expect(request.respond(503).headers[CLAIM]).toBe("false");
-    expect(sidecar.storedBytes(isAnnex)).toBe(0);
   });
 
   test.each([
