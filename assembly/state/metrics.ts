@@ -3,7 +3,7 @@
 
 import { Builder, Bytes } from "../host/bytes";
 import { addToMetric, defineMetric, MetricId, MetricType, NO_METRIC, setGauge } from "../host/metrics";
-import { Char, words } from "../http/text";
+import { Char } from "../http/text";
 import { LINK_KIND_NAMES } from "../link/link";
 import { OUTCOME_NAMES } from "../policy/outcome";
 import { REASON_NAMES } from "../policy/verdict";
@@ -89,34 +89,41 @@ export class Metrics {
   }
 
   private define(metric: Metric, values: u64): MetricId {
-    const definition = words(DEFINITIONS[metric]);
+    const definition = Bytes.of(DEFINITIONS[metric]);
     const name = this.startName();
-    for (let i = 1; i < definition.length; i++, values >>= VALUE_BITS) {
-      addLabel(name, definition[i], valueOf(definition[i], (<i32>values) & VALUE_MASK));
+    for (let rest = definition.after(Char.Space); !rest.isEmpty; rest = rest.after(Char.Space)) {
+      const label = rest.before(Char.Space);
+      addValue(name.bytes(label), valueOf(label, (<i32>values) & VALUE_MASK));
+      values >>= VALUE_BITS;
     }
+    name.bytes(definition.before(Char.Space));
     const isGauge = metric == Metric.LedgerOpen || metric == Metric.EdgeScore;
-    return defineMetric(isGauge ? MetricType.Gauge : MetricType.Counter, name.text(definition[0]).finish());
+    return defineMetric(isGauge ? MetricType.Gauge : MetricType.Counter, name.finish());
   }
 }
 
 /** The form that Istio's `extraStatTags` extracts. */
 export function addLabel(name: Builder, label: string, value: Bytes): Builder {
-  return name.text(label).text("=.=").bytes(value).byte(Char.Semicolon).byte(Char.Dot).byte(Char.Semicolon);
+  return addValue(name.text(label), value);
+}
+
+function addValue(name: Builder, value: Bytes): Builder {
+  return name.text("=.=").bytes(value).byte(Char.Semicolon).byte(Char.Dot).byte(Char.Semicolon);
 }
 
 function pack(value: i32, rest: u64): u64 {
   return (rest << VALUE_BITS) | (value & VALUE_MASK);
 }
 
-function valueOf(label: string, index: i32): Bytes {
-  if (label == "endpoint") return endpointNames.nameAt(index);
-  if (label == "dependency") return dependencyNames.nameAt(index);
-  if (label == "owner") return ownerNames.nameAt(index);
-  if (label == "reason") return Bytes.of(REASON_NAMES[index]);
-  if (label == "outcome") return Bytes.of(OUTCOME_NAMES[index]);
-  if (label == "mechanism") return Bytes.of(MECHANISM_NAMES[index]);
-  if (label == "kind") return Bytes.of(LINK_KIND_NAMES[index]);
-  if (label == "mode") return Bytes.of(MODE_NAMES[index]);
-  if (label == "role") return Bytes.of(ROLE_NAMES[index]);
+function valueOf(label: Bytes, index: i32): Bytes {
+  if (label.is("endpoint")) return endpointNames.nameAt(index);
+  if (label.is("dependency")) return dependencyNames.nameAt(index);
+  if (label.is("owner")) return ownerNames.nameAt(index);
+  if (label.is("reason")) return Bytes.of(REASON_NAMES[index]);
+  if (label.is("outcome")) return Bytes.of(OUTCOME_NAMES[index]);
+  if (label.is("mechanism")) return Bytes.of(MECHANISM_NAMES[index]);
+  if (label.is("kind")) return Bytes.of(LINK_KIND_NAMES[index]);
+  if (label.is("mode")) return Bytes.of(MODE_NAMES[index]);
+  if (label.is("role")) return Bytes.of(ROLE_NAMES[index]);
   return Builder.create().decimal(index).finish();
 }

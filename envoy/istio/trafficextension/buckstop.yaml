@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: d86c0f68bd2af6b1b81bafda954d1d0d1139231f1d1c5fe03fe55086b88684da
+    sha256: 5292ee9489f484724bb70ded68418acf0c80844fe4efbeffdc24d093e38d6543
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -42,7 +42,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: d86c0f68bd2af6b1b81bafda954d1d0d1139231f1d1c5fe03fe55086b88684da
+    sha256: 5292ee9489f484724bb70ded68418acf0c80844fe4efbeffdc24d093e38d6543
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -67,7 +67,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: d86c0f68bd2af6b1b81bafda954d1d0d1139231f1d1c5fe03fe55086b88684da
+    sha256: 5292ee9489f484724bb70ded68418acf0c80844fe4efbeffdc24d093e38d6543
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge
