@@ -28,13 +28,18 @@ function word(number: number): string {
   return `w${[...String(number)].map((digit) => "ghijklmnop"[Number(digit)]).join("")}`;
 }
 
+function sendHeld(session: http2.ClientHttp2Session, number: number): void {
+  const request = session.request({ ":path": `/hold/${number}`, traceparent: newTraceparent() });
+  request.on("error", () => {}).resume();
+}
+
 export class Filler {
   private readonly server = http2.createServer(ROOMY).on("stream", (stream) => {
-    this.held++;
+    this.held.push(stream);
     stream.on("error", () => {});
   });
   private readonly sessions: http2.ClientHttp2Session[] = [];
-  private held = 0;
+  private readonly held: http2.ServerHttp2Stream[] = [];
 
   /** Starts the server that holds requests open, and returns its port. */
   async listen(): Promise<number> {
@@ -42,14 +47,24 @@ export class Filler {
     return (this.server.address() as AddressInfo).port;
   }
 
-  async holdOpen(sidecar: Sidecar, count: number): Promise<void> {
+  async holdOpen(sidecar: Sidecar, count: number): Promise<http2.ServerHttp2Stream[]> {
+    const first = this.held.length;
     for (let opened = 0; opened < count; opened += STREAMS_PER_CONNECTION) {
-      const target = this.held + STREAMS_PER_CONNECTION;
+      const target = this.held.length + STREAMS_PER_CONNECTION;
       const session = this.connect(sidecar);
-      for (let i = 0; i < STREAMS_PER_CONNECTION; i++) {
-        session.request({ ":path": `/hold/${i}`, traceparent: newTraceparent() }).on("error", () => {});
-      }
-      await waitFor("requests to be held", () => this.held >= target);
+      for (let i = 0; i < STREAMS_PER_CONNECTION; i++) sendHeld(session, i);
+      await waitFor("requests to be held", () => this.held.length >= target);
+    }
+    return this.held.slice(first);
+  }
+
+  /** Answers held requests one by one, and opens another for each. */
+  async replace(sidecar: Sidecar, streams: http2.ServerHttp2Stream[]): Promise<void> {
+    const sessions = [this.connect(sidecar), this.connect(sidecar)];
+    for (const [i, stream] of streams.entries()) {
+      stream.respond({ ":status": 200 }, { endStream: true });
+      sendHeld(sessions[i % 2]!, i);
+      await once(this.server, "stream");
     }
   }
 

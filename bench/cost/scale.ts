@@ -1,11 +1,14 @@
 // CPU and memory in a busy sidecar: tables full, and many requests open.
 
+import type { ServerHttp2Stream } from "node:http2";
 import { type Bench, expectMetric, type Figure, ratio, withSidecars } from "./bench.ts";
 import { Filler } from "./fill.ts";
 import { measure, type Round, spread } from "./paired.ts";
 import type { Sidecar } from "./sidecar.ts";
 
 const OPEN_REQUESTS = 10_000;
+/** One in so many open requests ends and is replaced. */
+const TURNOVER = 10;
 /** Filling takes long, so one set of Envoys serves several rounds. */
 const ROUNDS_PER_START = 3;
 
@@ -18,6 +21,7 @@ function grid(endpoints: number, dependencies: number): [number, number][] {
 
 /** The floor and buckstop, which get the same requests. */
 class BusyPair {
+  private readonly held = new Map<Sidecar, ServerHttp2Stream[]>();
   private open = 0;
 
   constructor(
@@ -41,8 +45,23 @@ class BusyPair {
   }
 
   async holdOpen(): Promise<void> {
-    await this.each((sidecar) => this.filler.holdOpen(sidecar, OPEN_REQUESTS));
+    await this.each(async (sidecar) =>
+      this.held.set(sidecar, await this.filler.holdOpen(sidecar, OPEN_REQUESTS)),
+    );
     this.open += OPEN_REQUESTS;
+    await expectMetric(this.buckstop, "buckstop_ledger_open", ([open]) => open === this.open);
+  }
+
+  /** As in a live sidecar, where long requests end and begin among the short ones. */
+  async turnOver(): Promise<void> {
+    await this.each(async (sidecar) => {
+      const ending = this.held.get(sidecar)!.filter((_, i) => i % TURNOVER === 0);
+      let isDone = false;
+      const load = async (): Promise<void> => {
+        while (!isDone) await measure({ sidecar }, "/orders", 0);
+      };
+      await Promise.all([this.filler.replace(sidecar, ending).finally(() => (isDone = true)), load()]);
+    });
     await expectMetric(this.buckstop, "buckstop_ledger_open", ([open]) => open === this.open);
   }
 
@@ -78,20 +97,27 @@ async function withBusyPair<T>(
 
 export async function cpuWhenBusy(bench: Bench): Promise<Figure[]> {
   const { floor, buckstop } = bench.filters;
-  const rounds: Round[] = [];
-  while (rounds.length < bench.rounds) {
+  const [still, live]: [Round[], Round[]] = [[], []];
+  while (still.length < bench.rounds) {
     await withBusyPair(bench, { floor, buckstop }, async (pair, sidecars) => {
       await pair.holdOpen();
-      rounds.push(...(await measure(sidecars, "/orders", ROUNDS_PER_START)));
+      still.push(...(await measure(sidecars, "/orders", ROUNDS_PER_START)));
+      await pair.turnOver();
+      live.push(...(await measure(sidecars, "/orders", ROUNDS_PER_START)));
     });
   }
+  return [...slowdowns("none has ended", still), ...slowdowns("a tenth replaced", live)];
+}
+
+function slowdowns(state: string, rounds: Round[]): Figure[] {
   // The filter's part of the slowdown: Envoy itself is slower with so many open.
   const growth = spread(rounds, (round) => round.busy! / round.busyFloor! / (round.buckstop! / round.floor!));
-  return [
+  const figures: Figure[] = [
     ratio(rounds, "busyFloor", "floor"),
     { ...ratio(rounds, "busy", "buckstop"), atMost: 1.03 },
     { name: "cost over the floor, busy / with few", unit: "x", ...growth },
   ];
+  return figures.map((figure) => ({ ...figure, name: `${state}: ${figure.name}` }));
 }
 
 export function memoryWhenBusy(bench: Bench): Promise<Figure[]> {
