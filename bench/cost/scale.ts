@@ -1,10 +1,13 @@
 // CPU and memory in a busy sidecar: tables full, and many requests open.
 
 import type { ServerHttp2Stream } from "node:http2";
+import { join } from "node:path";
+import { buildBaseline } from "./baselines.ts";
 import { type Bench, expectMetric, type Figure, ratio, withSidecars } from "./bench.ts";
 import { Filler } from "./fill.ts";
 import { measure, type Round, spread } from "./paired.ts";
-import type { Sidecar } from "./sidecar.ts";
+import { recordHostCalls } from "./recording.ts";
+import { type Sidecar, wasmFilter } from "./sidecar.ts";
 
 const OPEN_REQUESTS = 10_000;
 /** One in so many open requests ends and is replaced. */
@@ -120,7 +123,24 @@ function slowdowns(state: string, rounds: Round[]): Figure[] {
   return figures.map((figure) => ({ ...figure, name: `${state}: ${figure.name}` }));
 }
 
-export function memoryWhenBusy(bench: Bench): Promise<Figure[]> {
+export async function memoryWhenBusy(bench: Bench): Promise<Figure[]> {
+  return [...(await memoryOfFilter(bench)), await memoryOfTokens(bench)];
+}
+
+/** What Envoy itself takes for one more header on each open request. */
+async function memoryOfTokens({ filters, module, folder }: Bench): Promise<Figure> {
+  const addToken = recordHostCalls(module, "/orders").filter(({ key }) => key === "baggage");
+  const tokenOnly = wasmFilter(await buildBaseline(addToken, join(folder, "token.wasm")));
+  const filler = new Filler();
+  const setup = { workers: 2, holder: await filler.listen() };
+  const median = await withSidecars({ floor: filters.floor, tokenOnly }, setup, async (sidecars) => {
+    for (const sidecar of Object.values(sidecars)) await filler.holdOpen(sidecar, 2 * OPEN_REQUESTS);
+    return sidecars.tokenOnly!.residentMegabytes() - sidecars.floor!.residentMegabytes();
+  }).finally(() => filler.close());
+  return { name: "a filter that only adds the token, 20,000 open", unit: "MB", median };
+}
+
+function memoryOfFilter(bench: Bench): Promise<Figure[]> {
   return withBusyPair(bench, {}, async (pair): Promise<Figure[]> => {
     const namesFull = await pair.megabytesOverFloor();
     await pair.fillLedger();
