@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import type { Route } from "../../src/host/index.ts";
 import { SCALE, TIMEOUT_MS } from "./robustness/property.ts";
-import { EXHAUSTED, GRPC, type Headers, OK, Sidecar, times } from "./sidecar.ts";
+import { EXHAUSTED, GRPC, type Headers, OK, RETRIED, Sidecar, times } from "./sidecar.ts";
 
 function endpointOf(headers: Headers, route: Route = {}, endpoints: string[] = []): string {
   const sidecar = new Sidecar({ endpoints }, { workers: 1 });
@@ -158,4 +158,24 @@ it("a host that can get no place costs no read of the table of names", () => {
   expect(readsOfNames("early")).toBeGreaterThan(0);
   times(300, (index) => times(12, () => call(word(index))));
   expect(readsOfNames("late")).toBe(0);
+});
+
+it("hosts without a place are each external or exempt as the config says", () => {
+  const sidecar = new Sidecar({ external: ["out*"], exempt: [{ dependency: "*free" }] });
+  times(100, (index) => sidecar.call("PassthroughCluster", EXHAUSTED, { ":authority": word(index) }));
+  const counted = () => sidecar.metrics.sum("buckstop_calls_total", { dependency: "other" });
+  const treatment = (host: string) => {
+    const before = counted();
+    const { forwarded } = sidecar.call("PassthroughCluster", EXHAUSTED, {
+      ":authority": host,
+      [RETRIED]: "1",
+    });
+    return { isExternal: !(RETRIED in forwarded), isExempt: counted() === before };
+  };
+  expect(["inside", "inside-free", "out", "out-free"].map(treatment)).toEqual([
+    { isExternal: false, isExempt: false },
+    { isExternal: false, isExempt: true },
+    { isExternal: true, isExempt: false },
+    { isExternal: true, isExempt: true },
+  ]);
 });

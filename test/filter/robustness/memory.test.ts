@@ -51,15 +51,12 @@ test.each([
 
 test("garbage is collected without a new config", () => {
   const sidecar = new play.Sidecar({}, { workers: 1 });
-  // The filter keeps nothing of a host that has no place among the names.
-  const callHosts = (count: number) =>
-    play.times(
-      count,
-      (index) => void sidecar.call("PassthroughCluster", play.OK, { ":authority": `${index}` }),
-    );
-  callHosts(10_000);
+  // Past the clusters that the filter remembers, each call leaves an object behind.
+  const callClusters = (count: number) =>
+    play.times(count, (index) => void sidecar.call(`c${index}`, play.OK));
+  callClusters(10_000);
   const warm = memoryOf(sidecar);
-  callHosts(30_000);
+  callClusters(30_000);
   expect(memoryOf(sidecar)).toBe(warm);
 });
 
