@@ -15,6 +15,7 @@ export {
   proxy_set_property,
   proxy_set_shared_data,
 } from "@gcoredev/proxy-wasm-sdk-as/assembly/imports";
+import { allocate } from "./arena";
 import { Bytes } from "./bytes";
 
 export const OK: u32 = 0;
@@ -23,6 +24,16 @@ export const OK: u32 = 0;
 export const OUT_ADDRESS = memory.data(4, 4);
 export const OUT_SIZE = memory.data(4, 4);
 export const OUT_NUMBER = memory.data(8, 8);
+
+/** A larger value stays with the host, and its call fails. */
+const MAX_HOST_VALUE_BYTES: usize = 1024 * 1024;
+export let valuesRefused: u32 = 0;
+
+export function allocateForHost(size: usize): usize {
+  if (size <= MAX_HOST_VALUE_BYTES) return allocate(size);
+  valuesRefused++;
+  return 0;
+}
 
 /** The bytes of a host call that returned this status; none if it failed. */
 export function returnedBytes(status: u32): Bytes {

@@ -4,14 +4,13 @@ import { MAX_CONFIG_BYTES } from "../config/parse";
 import { Plugin } from "../roles/plugin";
 import { createStream, startPlugin } from "../roles/start";
 import { Stream } from "../roles/stream";
-import { allocate, resetArena } from "./arena";
+import { allocateForHost } from "./abi";
+import { resetArena } from "./arena";
 import { collectGarbage, isCollectionDue, noteStreamBegan, noteStreamEnded } from "./garbage";
 import { readConfiguration } from "./system";
 
 const CONTINUE: u32 = 0;
 const STOP: u32 = 1;
-/** A larger value stays with the host, and its call fails. */
-const MAX_HOST_VALUE_BYTES: usize = 1024 * 1024;
 
 /** Streams by id, chained through `next`. Ids rise by one, so their low bits spread them evenly. */
 const STREAM_SLOTS: u32 = 4096;
@@ -22,7 +21,7 @@ const plugins: Plugin[] = [];
 export function proxy_abi_version_0_2_1(): void {}
 
 export function proxy_on_memory_allocate(size: usize): usize {
-  return size > MAX_HOST_VALUE_BYTES ? 0 : allocate(size);
+  return allocateForHost(size);
 }
 
 /** Always true: a config that Envoy rejects would block every later update of the listener. */

@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: 46ca8cb971d73f9eedd49d6fc49a4223881f0b9939ff797542025196768956a9
+    sha256: e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -42,7 +42,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: 46ca8cb971d73f9eedd49d6fc49a4223881f0b9939ff797542025196768956a9
+    sha256: e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -67,7 +67,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.1.0
-    sha256: 46ca8cb971d73f9eedd49d6fc49a4223881f0b9939ff797542025196768956a9
+    sha256: e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge

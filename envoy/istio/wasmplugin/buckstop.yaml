@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 46ca8cb971d73f9eedd49d6fc49a4223881f0b9939ff797542025196768956a9
+  sha256: e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -40,7 +40,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 46ca8cb971d73f9eedd49d6fc49a4223881f0b9939ff797542025196768956a9
+  sha256: e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -64,7 +64,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.1.0
-  sha256: 46ca8cb971d73f9eedd49d6fc49a4223881f0b9939ff797542025196768956a9
+  sha256: e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge

@@ -127,6 +127,16 @@ describe("the ledger", () => {
     expect(claimAfterSettledCall(sidecar, inBucket(1))).toBe("false");
   });
 
+  test("takes back a key whose value is too large to read", () => {
+    const sidecar = newSidecar();
+    const { sharedData } = sidecar.proxy;
+    sharedData.set(collision.key, "x".repeat(2 ** 20 + 1));
+    const request = sidecar.receive(inBucket(0));
+    request.call("db", EXHAUSTED, { baggage: undefined });
+    expect(request.respond(503).headers[CLAIM]).toBe("false");
+    expect(sharedData.get(collision.key)).toHaveLength(0);
+  });
+
   test.each([
     { version: "this", rewrite: (value: string) => value, claim: "false" },
     { version: "another", rewrite: ofAnotherVersion, claim: "true" },
