@@ -7,7 +7,7 @@ import { type Bench, expectMetric, type Figure, ratio, withSidecars } from "./be
 import { Filler } from "./fill.ts";
 import { measure, type Round, spread } from "./paired.ts";
 import { recordHostCalls } from "./recording.ts";
-import { type Sidecar, wasmFilter } from "./sidecar.ts";
+import { type Filter, type Sidecar, wasmFilter } from "./sidecar.ts";
 
 const OPEN_REQUESTS = 10_000;
 /** One in so many open requests ends and is replaced. */
@@ -25,7 +25,6 @@ function grid(endpoints: number, dependencies: number): [number, number][] {
 /** The floor and buckstop, which get the same requests. */
 class BusyPair {
   private readonly held = new Map<Sidecar, ServerHttp2Stream[]>();
-  private open = 0;
 
   constructor(
     private readonly filler: Filler,
@@ -48,11 +47,11 @@ class BusyPair {
   }
 
   async holdOpen(): Promise<void> {
-    await this.each(async (sidecar) =>
-      this.held.set(sidecar, await this.filler.holdOpen(sidecar, OPEN_REQUESTS)),
-    );
-    this.open += OPEN_REQUESTS;
-    await expectMetric(this.buckstop, "buckstop_ledger_open", ([open]) => open === this.open);
+    await this.each(async (sidecar) => {
+      const opened = await this.filler.holdOpen(sidecar, OPEN_REQUESTS);
+      this.held.set(sidecar, [...(this.held.get(sidecar) ?? []), ...opened]);
+    });
+    await this.expectAllOpen();
   }
 
   /** As in a live sidecar, where long requests end and begin among the short ones. */
@@ -65,7 +64,7 @@ class BusyPair {
       };
       await Promise.all([this.filler.replace(sidecar, ending).finally(() => (isDone = true)), load()]);
     });
-    await expectMetric(this.buckstop, "buckstop_ledger_open", ([open]) => open === this.open);
+    await this.expectAllOpen();
   }
 
   async megabytesOverFloor(): Promise<number> {
@@ -74,28 +73,40 @@ class BusyPair {
     return this.buckstop.residentMegabytes() - this.floor.residentMegabytes();
   }
 
+  private expectAllOpen(): Promise<void> {
+    const { length } = this.held.get(this.buckstop)!;
+    return expectMetric(this.buckstop, "buckstop_ledger_open", ([open]) => open === length);
+  }
+
   private async each(step: (sidecar: Sidecar) => Promise<unknown>): Promise<void> {
     for (const sidecar of [this.floor, this.buckstop]) await step(sidecar);
   }
 }
 
+/** Starts sidecars with two workers, and a filler that can hold their requests open. */
+async function withFiller<T>(
+  filters: Record<string, Filter>,
+  use: (filler: Filler, sidecars: Record<string, Sidecar>) => Promise<T>,
+): Promise<T> {
+  const filler = new Filler();
+  const setup = { workers: 2, holder: await filler.listen() };
+  return withSidecars(filters, setup, (sidecars) => use(filler, sidecars)).finally(() => filler.close());
+}
+
 /** Starts `busyFloor` and `busy` with their tables of names full, beside any idle sidecars. */
-async function withBusyPair<T>(
+function withBusyPair<T>(
   { filters }: Bench,
   idle: Partial<Bench["filters"]>,
   use: (pair: BusyPair, sidecars: Record<string, Sidecar>) => Promise<T>,
 ): Promise<T> {
-  const filler = new Filler();
-  const setup = { workers: 2, holder: await filler.listen() };
-  return withSidecars(
+  return withFiller(
     { ...idle, busyFloor: filters.floor, busy: filters.buckstop },
-    setup,
-    async (sidecars) => {
+    async (filler, sidecars) => {
       const pair = new BusyPair(filler, sidecars.busyFloor!, sidecars.busy!);
       await pair.fillNames();
       return use(pair, sidecars);
     },
-  ).finally(() => filler.close());
+  );
 }
 
 export async function cpuWhenBusy(bench: Bench): Promise<Figure[]> {
@@ -131,12 +142,10 @@ export async function memoryWhenBusy(bench: Bench): Promise<Figure[]> {
 async function memoryOfTokens({ filters, module, folder }: Bench): Promise<Figure> {
   const addToken = recordHostCalls(module, "/orders").filter(({ key }) => key === "baggage");
   const tokenOnly = wasmFilter(await buildBaseline(addToken, join(folder, "token.wasm")));
-  const filler = new Filler();
-  const setup = { workers: 2, holder: await filler.listen() };
-  const median = await withSidecars({ floor: filters.floor, tokenOnly }, setup, async (sidecars) => {
+  const median = await withFiller({ floor: filters.floor, tokenOnly }, async (filler, sidecars) => {
     for (const sidecar of Object.values(sidecars)) await filler.holdOpen(sidecar, 2 * OPEN_REQUESTS);
     return sidecars.tokenOnly!.residentMegabytes() - sidecars.floor!.residentMegabytes();
-  }).finally(() => filler.close());
+  });
   return { name: "a filter that only adds the token, 20,000 open", unit: "MB", median };
 }
 
