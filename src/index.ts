@@ -30,5 +30,5 @@ export { parseScenario, readScenario } from "./drill/scenario/read.ts";
 export { resolveScenario } from "./drill/scenario/resolve.ts";
 export type { Scenario, Variant } from "./drill/scenario/types.ts";
 export { UserError } from "./errors.ts";
-export type { Sample } from "./fleet/exposition.ts";
+export type { Sample } from "./metrics/exposition.ts";
 export { modulePath, VERSION } from "./package.ts";

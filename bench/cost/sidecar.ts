@@ -3,7 +3,7 @@
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { httpFilter, ROUTER_TYPE, statsTags } from "../../src/deploy/envoy-filter.ts";
+import { httpFilter, ROUTER_TYPE, statsTags } from "../../src/filter/envoy-filter.ts";
 import { findEnvoy } from "../../src/drill/envoy/find.ts";
 import { type Envoy, socketAddress, startEnvoy } from "../../src/drill/envoy/process.ts";
 import { freePort } from "./port.ts";

@@ -6,7 +6,7 @@ import { execFile } from "node:child_process";
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import * as filter from "../../src/deploy/envoy-filter.ts";
+import * as filter from "../../src/filter/envoy-filter.ts";
 import { TYPES } from "../../src/drill/envoy/clusters.ts";
 import { type Envoy, startEnvoy } from "../../src/drill/envoy/process.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";

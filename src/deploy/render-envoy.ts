@@ -1,5 +1,5 @@
-import { httpFilter, type HttpFilter, type Role, statsTags, type StatsTag } from "./envoy-filter.ts";
-import { libraryClaimFilters, type SharedConfig } from "./filter-config.ts";
+import { httpFilter, type HttpFilter, type Role, statsTags, type StatsTag } from "../filter/envoy-filter.ts";
+import { libraryClaimFilters, type SharedConfig } from "../filter/filter-config.ts";
 import { toComment, toYaml } from "./yaml-output.ts";
 
 export interface EnvoyOptions {

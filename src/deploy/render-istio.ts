@@ -7,9 +7,9 @@ import {
   type Role,
   ROUTER_TYPE,
   WASM_TYPE,
-} from "./envoy-filter.ts";
-import { libraryClaimFilters, type SharedConfig } from "./filter-config.ts";
-import { formatLabels, type Labels, selects } from "./labels.ts";
+} from "../filter/envoy-filter.ts";
+import { libraryClaimFilters, type SharedConfig } from "../filter/filter-config.ts";
+import { formatLabels, type Labels, selects } from "../mesh/labels.ts";
 import { toYaml } from "./yaml-output.ts";
 
 export const STAT_TAGS_ANNOTATION = "sidecar.istio.io/extraStatTags";

@@ -1,4 +1,4 @@
-import { total } from "../fleet/exposition.ts";
+import { total } from "../metrics/exposition.ts";
 import type { Check, VariantResult } from "./result.ts";
 import type { Bound, Expectation, Measure, Variant } from "./scenario/types.ts";
 

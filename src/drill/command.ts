@@ -5,7 +5,7 @@ import { runDrill } from "./drill.ts";
 import { dockerLauncher, localLauncher } from "./envoy/launcher.ts";
 import { envoyRunner } from "./envoy/runner.ts";
 import { modelRunner } from "./model/runner.ts";
-import { Progress } from "./progress.ts";
+import { Progress } from "../cli/progress.ts";
 import { renderReport } from "./report/html.ts";
 import { formatDrill } from "./report/terminal.ts";
 import type { Runner } from "./runner.ts";

@@ -1,4 +1,4 @@
-import type { Sample } from "../fleet/exposition.ts";
+import type { Sample } from "../metrics/exposition.ts";
 
 export const REASONS = ["own", "passed", "unretried", "unreached", "calm", "coincidence"] as const;
 export type Reason = (typeof REASONS)[number];

@@ -1,4 +1,4 @@
-import type { Sample } from "./exposition.ts";
+import type { Sample } from "../metrics/exposition.ts";
 
 export interface Metric {
   name: string;

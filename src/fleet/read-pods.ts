@@ -4,8 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../errors.ts";
 import { displayUrl, fetchText, parseAddress } from "../io/http.ts";
 import { displayName, readText } from "../io/text.ts";
-import { parseEnvoyStats } from "./envoy-stats.ts";
-import type { Sample } from "./exposition.ts";
+import { parseEnvoyStats } from "../metrics/envoy-stats.ts";
+import type { Sample } from "../metrics/exposition.ts";
 import { METRICS, type Reading, toFleet } from "./metrics.ts";
 
 const MAX_STATS_MIB = 256;

@@ -1,8 +1,8 @@
 import { UserError } from "../errors.ts";
-import { HOW_TO_EXTRACT_LABELS, UNEXTRACTED_MARK } from "./envoy-stats.ts";
-import type { Labels } from "./exposition.ts";
+import { HOW_TO_EXTRACT_LABELS, UNEXTRACTED_MARK } from "../metrics/envoy-stats.ts";
+import type { Labels } from "../metrics/exposition.ts";
 import { type Metric, type MetricKey, METRICS, type Reading, toFleet } from "./metrics.ts";
-import { type Prometheus, quote } from "./prometheus.ts";
+import { type Prometheus, quote } from "../metrics/prometheus.ts";
 
 export interface PrometheusScope {
   windowSeconds: number;

@@ -1,10 +1,10 @@
 import { UserError } from "../errors.ts";
-import type { Labels } from "./exposition.ts";
+import type { Labels } from "../metrics/exposition.ts";
 import type { MetricKey, Reading } from "./metrics.ts";
-import { Prometheus } from "./prometheus.ts";
+import { Prometheus } from "../metrics/prometheus.ts";
 import { isAddress, readPods, readPodsSince, watchPods } from "./read-pods.ts";
 import { readPrometheus } from "./read-prometheus.ts";
-import { formatWindow } from "./window.ts";
+import { formatWindow } from "../metrics/window.ts";
 
 const MAX_WATCH_SECONDS = 3600;
 

@@ -5,7 +5,7 @@ import type { Blame } from "./blame.ts";
 import type { Edge } from "./edges.ts";
 import { type Reading, sum } from "./metrics.ts";
 import type { Forecast, WorkloadStatus } from "./status.ts";
-import { formatWindow } from "./window.ts";
+import { formatWindow } from "../metrics/window.ts";
 
 type Period = Reading["period"];
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
 import { buildImage, sha256, writeImage } from "../../src/deploy/image.ts";
-import { readModule } from "../../src/deploy/module-file.ts";
+import { readModule } from "../../src/filter/module-file.ts";
 import { modulePath, packagePath } from "../../src/package.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
 

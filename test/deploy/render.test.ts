@@ -3,16 +3,16 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { ISTIO_APIS } from "../../src/deploy/defaults.ts";
-import { LABELS } from "../../src/deploy/envoy-filter.ts";
-import { loadSharedConfig } from "../../src/deploy/filter-config.ts";
+import { LABELS } from "../../src/filter/envoy-filter.ts";
+import { loadSharedConfig } from "../../src/filter/filter-config.ts";
 import { buildImage, sha256 } from "../../src/deploy/image.ts";
-import { parseSelector } from "../../src/deploy/labels.ts";
+import { parseSelector } from "../../src/mesh/labels.ts";
 import { remoteModule } from "../../src/deploy/remote-module.ts";
 import { renderEnvoy } from "../../src/deploy/render-envoy.ts";
 import { APPLY_LIMIT_BYTES } from "../../src/deploy/render-istio.ts";
 import { modulePath, packagePath, VERSION } from "../../src/package.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
-import { rendered, WASM_PLUGIN } from "./samples.ts";
+import { rendered, WASM_PLUGIN } from "../check/samples.ts";
 
 const MODULE = readFileSync(modulePath());
 /** As Kubernetes reads them. */

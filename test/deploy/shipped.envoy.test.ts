@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { check, readInputs } from "../../src/deploy/check/index.ts";
-import { claimToVetoFilters } from "../../src/deploy/envoy-filter.ts";
+import { check, readInputs } from "../../src/check/index.ts";
+import { claimToVetoFilters } from "../../src/filter/envoy-filter.ts";
 import { renderEnvoy } from "../../src/deploy/render-envoy.ts";
 import { startEnvoy } from "../../src/drill/envoy/process.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
-import { total } from "../../src/fleet/exposition.ts";
+import { total } from "../../src/metrics/exposition.ts";
 import { modulePath, packagePath } from "../../src/package.ts";
-import { send, serve } from "./http.ts";
+import { send, serve } from "../support/http.ts";
 import { trappingModule } from "./trap.ts";
 
 const SHIPPED = readFileSync(packagePath("envoy/envoy.yaml"), "utf8");

@@ -4,7 +4,7 @@ import { checkAll, describeCheck } from "../../src/drill/checks.ts";
 import { formatShare } from "../../src/drill/report/summary.ts";
 import { METRICS } from "../../src/drill/scenario/expectations.ts";
 import { resolveScenario } from "../../src/drill/scenario/resolve.ts";
-import { parseExposition } from "../../src/fleet/exposition.ts";
+import { parseExposition } from "../../src/metrics/exposition.ts";
 import { packagePath } from "../../src/package.ts";
 
 const metrics = parseExposition(`

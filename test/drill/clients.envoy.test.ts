@@ -2,7 +2,7 @@ import { fork } from "node:child_process";
 import { on } from "node:events";
 import { describe, expect, onTestFinished, test } from "vitest";
 import type { StartApp } from "../../src/drill/envoy/mesh.ts";
-import { total } from "../../src/fleet/exposition.ts";
+import { total } from "../../src/metrics/exposition.ts";
 import { axiosApp, grpcJsApp } from "./apps/clients.ts";
 import { CHAIN, loads, meshOf } from "./support.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
-import { Progress } from "../../src/drill/progress.ts";
+import { Progress } from "../../src/cli/progress.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
 
 const SCENARIO = `

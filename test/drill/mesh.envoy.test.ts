@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { caveats } from "../../src/drill/report/summary.ts";
-import { total } from "../../src/fleet/exposition.ts";
+import { total } from "../../src/metrics/exposition.ts";
 import { loads, meshOf } from "./support.ts";
 
 test.each(["http", "grpc"] as const)(

@@ -7,7 +7,7 @@
  */
 import type { IncomingMessage } from "node:http";
 import { join } from "node:path";
-import { httpFilter, type Role, ROLES, ROUTER_TYPE, statsTags } from "../../src/deploy/envoy-filter.ts";
+import { httpFilter, type Role, ROLES, ROUTER_TYPE, statsTags } from "../../src/filter/envoy-filter.ts";
 import { type AccessLogEntry, AccessLogReader } from "../../src/drill/envoy/access-log.ts";
 import { TYPES } from "../../src/drill/envoy/clusters.ts";
 import { type Envoy, socketAddress, startEnvoy } from "../../src/drill/envoy/process.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { ROLES } from "../../src/deploy/envoy-filter.ts";
+import { ROLES } from "../../src/filter/envoy-filter.ts";
 import { VERSION } from "../../src/package.ts";
 import { answer, type EnvoySidecar, POLICY } from "./envoy-sidecar.ts";
 import { sharedSidecar } from "./envoy-suite.ts";

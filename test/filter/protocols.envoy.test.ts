@@ -3,7 +3,7 @@ import type { ServerHttp2Stream } from "node:http2";
 import { connect } from "node:net";
 import { Client, credentials, type StatusObject } from "@grpc/grpc-js";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { type Role, ROLES } from "../../src/deploy/envoy-filter.ts";
+import { type Role, ROLES } from "../../src/filter/envoy-filter.ts";
 import { LOOPBACK } from "../../src/drill/net/wire.ts";
 import { answer, HOSTLESS, POLICY, REFUSING } from "./envoy-sidecar.ts";
 import { sharedSidecar } from "./envoy-suite.ts";

@@ -2,12 +2,12 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseEnvoyStats } from "../../src/fleet/envoy-stats.ts";
-import { parseExposition } from "../../src/fleet/exposition.ts";
-import { Prometheus } from "../../src/fleet/prometheus.ts";
+import { parseEnvoyStats } from "../../src/metrics/envoy-stats.ts";
+import { parseExposition } from "../../src/metrics/exposition.ts";
+import { Prometheus } from "../../src/metrics/prometheus.ts";
 import { readPods, readPodsSince, watchPods } from "../../src/fleet/read-pods.ts";
 import { readFleet } from "../../src/fleet/read.ts";
-import { parseWindow } from "../../src/fleet/window.ts";
+import { parseWindow } from "../../src/metrics/window.ts";
 import { scratchFolder } from "../support/cli.ts";
 import { info, serve, stat, verdicts } from "./stats.ts";
 

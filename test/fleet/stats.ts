@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { onTestFinished } from "vitest";
-import { parseEnvoyStats } from "../../src/fleet/envoy-stats.ts";
+import { parseEnvoyStats } from "../../src/metrics/envoy-stats.ts";
 import { toFleet } from "../../src/fleet/metrics.ts";
 
 /** A line of Envoy's plain /stats. */

@@ -10,7 +10,7 @@ import { once } from "node:events";
 import { Agent, createServer, type IncomingHttpHeaders } from "node:http";
 import { promisify } from "node:util";
 import * as grpc from "@grpc/grpc-js";
-import { send } from "../deploy/http.ts";
+import { send } from "../support/http.ts";
 import { addressOf, appPort, CHAIN, egressOf, GRPC_PORT, hostOf, HTTP_PORT } from "./topology.ts";
 
 const bytes = (message: Buffer) => message;

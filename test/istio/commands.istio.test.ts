@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { toYaml } from "../../src/deploy/yaml-output.ts";
-import { total } from "../../src/fleet/exposition.ts";
+import { total } from "../../src/metrics/exposition.ts";
 import { VERSION } from "../../src/package.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
 import { type Mesh, PROXIES, render, startMesh } from "./mesh.ts";

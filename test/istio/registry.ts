@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { serve } from "../deploy/http.ts";
+import { serve } from "../support/http.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
 
 /** Serves what `buckstop image` writes, as the part of a registry that a pull needs. */

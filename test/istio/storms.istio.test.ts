@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { status } from "@grpc/grpc-js";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { modulePath } from "../../src/package.ts";
-import { serve } from "../deploy/http.ts";
+import { serve } from "../support/http.ts";
 import { type Mesh, render, startMesh } from "./mesh.ts";
 import { BUILD_TIMEOUT_MS } from "./pilot.ts";
 import { serveImage } from "./registry.ts";

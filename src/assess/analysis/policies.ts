@@ -1,6 +1,6 @@
-import type { Manifest } from "../../deploy/manifests.ts";
-import { type EffectivePolicy, meshRoutes, type MeshRoutes, policiesFor } from "../../deploy/mesh-routes.ts";
-import { multipliesOn } from "../../deploy/retry-policy.ts";
+import type { Manifest } from "../../mesh/manifests.ts";
+import { type EffectivePolicy, meshRoutes, type MeshRoutes, policiesFor } from "../../mesh/mesh-routes.ts";
+import { multipliesOn } from "../../mesh/retry-policy.ts";
 import type { Edge } from "../graph.ts";
 
 /** One retry at every hop is the policy of Uber's example, and the mildest that can storm. */

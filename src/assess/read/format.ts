@@ -1,4 +1,4 @@
-import type { Sample } from "../../fleet/exposition.ts";
+import type { Sample } from "../../metrics/exposition.ts";
 import type { RawSpan } from "../traces/span.ts";
 
 /** Where a reader puts what it finds. */

@@ -1,8 +1,8 @@
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import type { Manifest } from "../../deploy/manifests.ts";
+import type { Manifest } from "../../mesh/manifests.ts";
 import { UserError } from "../../errors.ts";
-import { Prometheus } from "../../fleet/prometheus.ts";
+import { Prometheus } from "../../metrics/prometheus.ts";
 import { displayName, fileError } from "../../io/text.ts";
 import { CallGraph } from "../graph.ts";
 import { SpanStore } from "../traces/store.ts";

@@ -1,4 +1,4 @@
-import { type Labels, parseValue, type Sample } from "../../fleet/exposition.ts";
+import { type Labels, parseValue, type Sample } from "../../metrics/exposition.ts";
 import { type CallGraph, nameFrom } from "../graph.ts";
 import { hostOf, namesOfHost } from "../hosts.ts";
 import { fieldsOf, listOf, textOf } from "./fields.ts";

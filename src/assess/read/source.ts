@@ -1,6 +1,6 @@
-import { type Manifest, parseManifests } from "../../deploy/manifests.ts";
+import { type Manifest, parseManifests } from "../../mesh/manifests.ts";
 import { UserError } from "../../errors.ts";
-import { parseSample } from "../../fleet/exposition.ts";
+import { parseSample } from "../../metrics/exposition.ts";
 import { LIMITS } from "../limits.ts";
 import { fieldsOf } from "./fields.ts";
 import { ACCEPTED_FORMATS, type Sink } from "./format.ts";

@@ -2,13 +2,13 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { ExitCode, UserError } from "../../errors.ts";
 import { BLAME_METRICS, findBlame } from "../../fleet/blame.ts";
 import { EDGES_METRICS, findEdges } from "../../fleet/edges.ts";
-import type { Labels } from "../../fleet/exposition.ts";
+import type { Labels } from "../../metrics/exposition.ts";
 import { drawEdges, type GraphFormat } from "../../fleet/graph.ts";
 import type { Reading } from "../../fleet/metrics.ts";
 import { writePins } from "../../fleet/pins.ts";
 import type { Question, SourceOptions } from "../../fleet/read.ts";
 import { findStatus, STATUS_METRICS } from "../../fleet/status.ts";
-import { formatWindow, parseWindow } from "../../fleet/window.ts";
+import { formatWindow, parseWindow } from "../../metrics/window.ts";
 import { forTerminal } from "../../io/escape.ts";
 import { examples, printJson, printNote, printResult } from "../output.ts";
 

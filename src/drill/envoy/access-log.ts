@@ -1,5 +1,5 @@
 import { open } from "node:fs/promises";
-import type { Role } from "../../deploy/envoy-filter.ts";
+import type { Role } from "../../filter/envoy-filter.ts";
 import { IDENTITY_HEADER } from "../workload/identity.ts";
 import { TYPES } from "./clusters.ts";
 

@@ -1,5 +1,5 @@
 /** The bootstrap of a drill's Envoy. Its clusters are in clusters.ts. */
-import { httpFilter, ROUTER_TYPE, statsTags, type Role } from "../../deploy/envoy-filter.ts";
+import { httpFilter, ROUTER_TYPE, statsTags, type Role } from "../../filter/envoy-filter.ts";
 import type { Dependency, RoutePolicy, Sidecar } from "../scenario/types.ts";
 import { ROUTE_HEADER } from "../workload/identity.ts";
 import { accessLog } from "./access-log.ts";

@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileS
 import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { UserError } from "../../errors.ts";
-import { parseExposition, type Sample } from "../../fleet/exposition.ts";
+import { parseExposition, type Sample } from "../../metrics/exposition.ts";
 import { fetchText } from "../../io/http.ts";
 import { LOOPBACK } from "../net/wire.ts";
 import { DEFAULT_ENVOY_VERSION } from "./fetch.ts";

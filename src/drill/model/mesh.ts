@@ -1,4 +1,4 @@
-import type { Sample } from "../../fleet/exposition.ts";
+import type { Sample } from "../../metrics/exposition.ts";
 import { getHeader } from "../../host/index.ts";
 import type { Service, Sidecar, Variant } from "../scenario/types.ts";
 import { IDENTITY_HEADER } from "../workload/identity.ts";

@@ -1,4 +1,4 @@
-import type { Sample } from "../../fleet/exposition.ts";
+import type { Sample } from "../../metrics/exposition.ts";
 import { getHeader, type Plugin, ProxyHost, type Vm } from "../../host/index.ts";
 import type { Dependency, Sidecar } from "../scenario/types.ts";
 import { ROUTE_HEADER } from "../workload/identity.ts";

@@ -1,5 +1,5 @@
-import { LABELS } from "../../deploy/envoy-filter.ts";
-import { parseSample } from "../../fleet/exposition.ts";
+import { LABELS } from "../../filter/envoy-filter.ts";
+import { parseSample } from "../../metrics/exposition.ts";
 import type { Reason } from "../result.ts";
 import type { BoundFile, ExpectationFile } from "./format.ts";
 import { lookUp, reject, requireKnown, type Path } from "./problem.ts";

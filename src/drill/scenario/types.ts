@@ -1,5 +1,5 @@
 /** A scenario with every default filled in and every name checked. Times are in milliseconds, shares from 0 to 1. */
-import type { Labels } from "../../fleet/exposition.ts";
+import type { Labels } from "../../metrics/exposition.ts";
 import type { Reason } from "../result.ts";
 import type { CONTEXT_KINDS, RETRY_CONDITIONS } from "./format.ts";
 import type { Mark } from "./units.ts";

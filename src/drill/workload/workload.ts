@@ -1,4 +1,4 @@
-import type { Sample } from "../../fleet/exposition.ts";
+import type { Sample } from "../../metrics/exposition.ts";
 import { REASONS, type VariantResult } from "../result.ts";
 import type { RunOptions } from "../runner.ts";
 import type { Fault, Variant } from "../scenario/types.ts";

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { describe, expect, test } from "vitest";
-import type { Role } from "../../../src/deploy/envoy-filter.ts";
+import type { Role } from "../../../src/filter/envoy-filter.ts";
 import { answer, type EnvoySidecar, POLICY } from "../envoy-sidecar.ts";
 import { sharedSidecar } from "../envoy-suite.ts";
 import { CLAIM, ORIGIN, RETRIED, times, traceparent, VETO } from "../sidecar.ts";

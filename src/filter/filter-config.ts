@@ -1,9 +1,9 @@
 import { UserError } from "../errors.ts";
 import { judgeConfig } from "../host/judge-config.ts";
 import { displayName, readText } from "../io/text.ts";
-import { parseDocuments } from "./documents.ts";
+import { parseDocuments } from "../io/documents.ts";
 import { claimToVetoFilters, type HttpFilter, type Mode } from "./envoy-filter.ts";
-import { isRecord } from "./field.ts";
+import { isRecord } from "../io/field.ts";
 
 const MAX_FILE_MIB = 1;
 

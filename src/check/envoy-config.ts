@@ -1,5 +1,5 @@
-import { UserError } from "../../errors.ts";
-import type { Field } from "../field.ts";
+import { UserError } from "../errors.ts";
+import type { Field } from "../io/field.ts";
 import { ofType } from "./plugin.ts";
 
 const CONNECTION_MANAGER =

@@ -3,14 +3,14 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { RULES } from "../../src/deploy/check/finding.ts";
-import { check, readInputs } from "../../src/deploy/check/index.ts";
-import { formatReport } from "../../src/deploy/check/report.ts";
+import { RULES } from "../../src/check/finding.ts";
+import { check, readInputs } from "../../src/check/index.ts";
+import { formatReport } from "../../src/check/report.ts";
 import { toYaml } from "../../src/deploy/yaml-output.ts";
 import { UserError } from "../../src/errors.ts";
 import { packagePath } from "../../src/package.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
-import { serve } from "./http.ts";
+import { serve } from "../support/http.ts";
 import { checked, rendered, WASM_PLUGIN } from "./samples.ts";
 
 const SERVICE = `apiVersion: networking.istio.io/v1

@@ -1,6 +1,6 @@
 /** Findings about a proxy's own settings, which both a config dump and manifests can show. */
-import { LABELS } from "../envoy-filter.ts";
-import type { Field } from "../field.ts";
+import { LABELS } from "../filter/envoy-filter.ts";
+import type { Field } from "../io/field.ts";
 import { type Finding, finding, type Severity } from "./finding.ts";
 import { headerPrefixOf, type Plugin } from "./plugin.ts";
 

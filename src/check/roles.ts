@@ -1,5 +1,5 @@
-import type { Role } from "../envoy-filter.ts";
-import type { Field } from "../field.ts";
+import type { Role } from "../filter/envoy-filter.ts";
+import type { Field } from "../io/field.ts";
 import { type Finding, finding } from "./finding.ts";
 import type { Plugin } from "./plugin.ts";
 

@@ -2,8 +2,8 @@ import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { UserError } from "../errors.ts";
 import { displayName, fileError, readText } from "../io/text.ts";
-import { embeddedDocument, MAX_INPUT_MIB, parseDocuments } from "./documents.ts";
-import type { Field } from "./field.ts";
+import { embeddedDocument, MAX_INPUT_MIB, parseDocuments } from "../io/documents.ts";
+import type { Field } from "../io/field.ts";
 
 /** A Kubernetes object. */
 export interface Manifest {

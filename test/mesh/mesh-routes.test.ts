@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
-import { parseManifests } from "../../src/deploy/manifests.ts";
-import { meshRoutes, policiesFor } from "../../src/deploy/mesh-routes.ts";
+import { parseManifests } from "../../src/mesh/manifests.ts";
+import { meshRoutes, policiesFor } from "../../src/mesh/mesh-routes.ts";
 import {
   ISTIO_DEFAULT_POLICY,
   multipliesOn,
   NO_RETRIES,
   retriesStatus,
-} from "../../src/deploy/retry-policy.ts";
-import { object } from "./samples.ts";
+} from "../../src/mesh/retry-policy.ts";
+import { object } from "../check/samples.ts";
 
 const routesOf = (...documents: string[]) => meshRoutes(parseManifests(documents.join("---\n"), "input"));
 const route = [{ destination: { host: "cart" } }];

@@ -1,6 +1,6 @@
-import { forTerminal } from "../../io/escape.ts";
-import { formatTable } from "../../io/table.ts";
-import { formatPlace } from "../field.ts";
+import { forTerminal } from "../io/escape.ts";
+import { formatTable } from "../io/table.ts";
+import { formatPlace } from "../io/field.ts";
 import { type Finding, SEVERITIES } from "./finding.ts";
 import type { RouteReport } from "./routes.ts";
 

@@ -1,10 +1,10 @@
-import { UserError } from "../../errors.ts";
-import { isAddress } from "../../fleet/read-pods.ts";
-import { displayUrl, fetchText, parseAddress } from "../../io/http.ts";
-import { displayName, readText } from "../../io/text.ts";
-import { MAX_INPUT_MIB, parseDocuments } from "../documents.ts";
-import { type Field, isRecord } from "../field.ts";
-import { inputFiles, type Manifest, manifestsIn } from "../manifests.ts";
+import { UserError } from "../errors.ts";
+import { isAddress } from "../fleet/read-pods.ts";
+import { displayUrl, fetchText, parseAddress } from "../io/http.ts";
+import { displayName, readText } from "../io/text.ts";
+import { MAX_INPUT_MIB, parseDocuments } from "../io/documents.ts";
+import { type Field, isRecord } from "../io/field.ts";
+import { inputFiles, type Manifest, manifestsIn } from "../mesh/manifests.ts";
 import { checkEnvoy } from "./check-envoy.ts";
 import { checkManifests } from "./check-manifests.ts";
 import { isEnvoyConfig } from "./envoy-config.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { LABELS } from "../../src/deploy/envoy-filter.ts";
-import { parseSelector } from "../../src/deploy/labels.ts";
+import { LABELS } from "../../src/filter/envoy-filter.ts";
+import { parseSelector } from "../../src/mesh/labels.ts";
 import type { IstioOptions } from "../../src/deploy/render-istio.ts";
 import { toYaml } from "../../src/deploy/yaml-output.ts";
 import { checked, object, problemsIn, rendered, WASM_PLUGIN } from "./samples.ts";

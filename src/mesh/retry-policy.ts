@@ -1,4 +1,4 @@
-import type { Field } from "./field.ts";
+import type { Field } from "../io/field.ts";
 
 /** A retry policy as Envoy's router applies it. */
 export interface RetryPolicy {

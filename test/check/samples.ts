@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { check } from "../../src/deploy/check/index.ts";
-import { parseSelector } from "../../src/deploy/labels.ts";
+import { check } from "../../src/check/index.ts";
+import { parseSelector } from "../../src/mesh/labels.ts";
 import { formatIstioObjects, type IstioOptions, renderIstio } from "../../src/deploy/render-istio.ts";
 import { toYaml } from "../../src/deploy/yaml-output.ts";
 import { modulePath } from "../../src/package.ts";

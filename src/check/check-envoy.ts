@@ -1,7 +1,7 @@
-import { DEFAULT_HEADER_PREFIX, type Role } from "../envoy-filter.ts";
-import type { Field } from "../field.ts";
-import { STAT_TAGS_ANNOTATION } from "../render-istio.ts";
-import { fromEnvoy } from "../retry-policy.ts";
+import { DEFAULT_HEADER_PREFIX, type Role } from "../filter/envoy-filter.ts";
+import type { Field } from "../io/field.ts";
+import { STAT_TAGS_ANNOTATION } from "../deploy/render-istio.ts";
+import { fromEnvoy } from "../mesh/retry-policy.ts";
 import { type EnvoyConfig, type Manager, readEnvoyConfig } from "./envoy-config.ts";
 import { type Finding, finding } from "./finding.ts";
 import { checkDefaultConfig, checkPlugins, envoyPlugin, namesBuckstop, type Plugin } from "./plugin.ts";

@@ -1,8 +1,8 @@
-import { DEFAULT_ROOT_NAMESPACE } from "../defaults.ts";
-import type { Field } from "../field.ts";
-import { describeManifest, type Manifest, meshConfigIn } from "../manifests.ts";
-import { meshRoutes } from "../mesh-routes.ts";
-import { APPLY_LIMIT_BYTES } from "../render-istio.ts";
+import { DEFAULT_ROOT_NAMESPACE } from "../deploy/defaults.ts";
+import type { Field } from "../io/field.ts";
+import { describeManifest, type Manifest, meshConfigIn } from "../mesh/manifests.ts";
+import { meshRoutes } from "../mesh/mesh-routes.ts";
+import { APPLY_LIMIT_BYTES } from "../deploy/render-istio.ts";
 import { type Finding, finding } from "./finding.ts";
 import {
   extensionConfigFor,

@@ -1,4 +1,4 @@
-import type { Field } from "./field.ts";
+import type { Field } from "../io/field.ts";
 import { type Manifest, meshConfigIn } from "./manifests.ts";
 import { fromGatewayApi, fromIstio, ISTIO_DEFAULT_POLICY, type RetryPolicy } from "./retry-policy.ts";
 

@@ -1,4 +1,4 @@
-import type { Field, Place } from "../field.ts";
+import type { Field, Place } from "../io/field.ts";
 
 /** Errors and warnings matter, and set the exit code. */
 export const SEVERITIES = ["error", "warning", "info"] as const;

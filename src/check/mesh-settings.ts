@@ -1,8 +1,8 @@
-import { embeddedDocument } from "../documents.ts";
-import { DEFAULT_HEADER_PREFIX, LABELS } from "../envoy-filter.ts";
-import type { Field } from "../field.ts";
-import { describeManifest, type Manifest } from "../manifests.ts";
-import { STAT_TAGS_ANNOTATION } from "../render-istio.ts";
+import { embeddedDocument } from "../io/documents.ts";
+import { DEFAULT_HEADER_PREFIX, LABELS } from "../filter/envoy-filter.ts";
+import type { Field } from "../io/field.ts";
+import { describeManifest, type Manifest } from "../mesh/manifests.ts";
+import { STAT_TAGS_ANNOTATION } from "../deploy/render-istio.ts";
 import type { Finding } from "./finding.ts";
 import type { Plugin } from "./plugin.ts";
 import type { Workload } from "./pods.ts";

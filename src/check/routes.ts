@@ -1,5 +1,5 @@
-import type { Field, Place } from "../field.ts";
-import { multipliesOn, type RetryPolicy } from "../retry-policy.ts";
+import type { Field, Place } from "../io/field.ts";
+import { multipliesOn, type RetryPolicy } from "../mesh/retry-policy.ts";
 import { type Finding, finding } from "./finding.ts";
 import type { Plugin } from "./plugin.ts";
 

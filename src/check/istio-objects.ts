@@ -1,7 +1,7 @@
-import type { Role } from "../envoy-filter.ts";
-import type { Field } from "../field.ts";
-import type { Labels } from "../labels.ts";
-import type { Manifest } from "../manifests.ts";
+import type { Role } from "../filter/envoy-filter.ts";
+import type { Field } from "../io/field.ts";
+import type { Labels } from "../mesh/labels.ts";
+import type { Manifest } from "../mesh/manifests.ts";
 import { envoyPlugin, extensionPlugin, type Plugin } from "./plugin.ts";
 
 export const GATEWAY_NAME_LABEL = "gateway.networking.k8s.io/gateway-name";

@@ -1,7 +1,7 @@
-import type { Role } from "../envoy-filter.ts";
-import type { Field } from "../field.ts";
-import { formatLabels, type Labels, selects } from "../labels.ts";
-import { describeManifest, type Manifest } from "../manifests.ts";
+import type { Role } from "../filter/envoy-filter.ts";
+import type { Field } from "../io/field.ts";
+import { formatLabels, type Labels, selects } from "../mesh/labels.ts";
+import { describeManifest, type Manifest } from "../mesh/manifests.ts";
 import { GATEWAY_NAME_LABEL, type Installation, type Scope } from "./istio-objects.ts";
 
 /** Pods that get the same config from Istio. */

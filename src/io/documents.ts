@@ -1,6 +1,6 @@
 import { type Document, LineCounter, parseAllDocuments } from "yaml";
 import { messageOf, UserError } from "../errors.ts";
-import { findPasteDamage, findPastedIndent, locate } from "../io/yaml.ts";
+import { findPasteDamage, findPastedIndent, locate } from "./yaml.ts";
 import { Field, type Path } from "./field.ts";
 
 const MIB = 1024 * 1024;

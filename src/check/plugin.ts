@@ -1,7 +1,7 @@
-import { parseJson } from "../documents.ts";
-import { DEFAULT_HEADER_PREFIX, type Role, ROLES, WASM_TYPE } from "../envoy-filter.ts";
-import type { Field } from "../field.ts";
-import { configProblems } from "../filter-config.ts";
+import { parseJson } from "../io/documents.ts";
+import { DEFAULT_HEADER_PREFIX, type Role, ROLES, WASM_TYPE } from "../filter/envoy-filter.ts";
+import type { Field } from "../io/field.ts";
+import { configProblems } from "../filter/filter-config.ts";
 import { type Finding, finding } from "./finding.ts";
 
 /** One place where a proxy is told to load buckstop, through whichever API. */
