@@ -1,5 +1,5 @@
 /** The output of `buckstop assess --json`. */
-import type { EdgeClass } from "../fleet/edges.ts";
+import type { EdgeClass } from "../metrics/edge-class.ts";
 import type { InstallStep } from "./analysis/install-order.ts";
 import type { Impact } from "./analysis/storm.ts";
 import type { Summary } from "./analysis/survey.ts";

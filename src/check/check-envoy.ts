@@ -1,6 +1,6 @@
 import { DEFAULT_HEADER_PREFIX, type Role } from "../filter/envoy-filter.ts";
 import type { Field } from "../io/field.ts";
-import { STAT_TAGS_ANNOTATION } from "../deploy/render-istio.ts";
+import { STAT_TAGS_ANNOTATION } from "../mesh/istio.ts";
 import { fromEnvoy } from "../mesh/retry-policy.ts";
 import { type EnvoyConfig, type Manager, readEnvoyConfig } from "./envoy-config.ts";
 import { type Finding, finding } from "./finding.ts";

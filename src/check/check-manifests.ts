@@ -1,8 +1,7 @@
-import { DEFAULT_ROOT_NAMESPACE } from "../deploy/defaults.ts";
 import type { Field } from "../io/field.ts";
 import { describeManifest, type Manifest, meshConfigIn } from "../mesh/manifests.ts";
 import { meshRoutes } from "../mesh/mesh-routes.ts";
-import { APPLY_LIMIT_BYTES } from "../deploy/render-istio.ts";
+import { APPLY_LIMIT_BYTES, DEFAULT_ROOT_NAMESPACE } from "../mesh/istio.ts";
 import { type Finding, finding } from "./finding.ts";
 import {
   extensionConfigFor,

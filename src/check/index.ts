@@ -1,6 +1,5 @@
 import { UserError } from "../errors.ts";
-import { isAddress } from "../fleet/read-pods.ts";
-import { displayUrl, fetchText, parseAddress } from "../io/http.ts";
+import { displayUrl, fetchText, isAddress, parseAddress } from "../io/http.ts";
 import { displayName, readText } from "../io/text.ts";
 import { MAX_INPUT_MIB, parseDocuments } from "../io/documents.ts";
 import { type Field, isRecord } from "../io/field.ts";

@@ -2,7 +2,7 @@ import { embeddedDocument } from "../io/documents.ts";
 import { DEFAULT_HEADER_PREFIX, LABELS } from "../filter/envoy-filter.ts";
 import type { Field } from "../io/field.ts";
 import { describeManifest, type Manifest } from "../mesh/manifests.ts";
-import { STAT_TAGS_ANNOTATION } from "../deploy/render-istio.ts";
+import { STAT_TAGS_ANNOTATION } from "../mesh/istio.ts";
 import type { Finding } from "./finding.ts";
 import type { Plugin } from "./plugin.ts";
 import type { Workload } from "./pods.ts";

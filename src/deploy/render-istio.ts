@@ -9,13 +9,9 @@ import {
   WASM_TYPE,
 } from "../filter/envoy-filter.ts";
 import { libraryClaimFilters, type SharedConfig } from "../filter/filter-config.ts";
+import { APPLY_LIMIT_BYTES, STAT_TAGS_ANNOTATION } from "../mesh/istio.ts";
 import { formatLabels, type Labels, selects } from "../mesh/labels.ts";
 import { toYaml } from "./yaml-output.ts";
-
-export const STAT_TAGS_ANNOTATION = "sidecar.istio.io/extraStatTags";
-
-/** Client-side `kubectl apply` copies an object into an annotation, and annotations may hold this much. */
-export const APPLY_LIMIT_BYTES = 256 * 1024;
 
 /** Where Istio's agent downloads the module. */
 export interface RemoteModule {

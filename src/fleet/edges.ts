@@ -1,12 +1,7 @@
+import { classOf, type EdgeClass } from "../metrics/edge-class.ts";
 import type { Fleet, MetricKey } from "./metrics.ts";
 
 export const EDGES_METRICS: MetricKey[] = ["edgeSamples", "edgeFailures", "edgeScore"];
-
-/** Uber's thresholds for P. */
-const FAIL_CLOSE_FROM = 0.8;
-const FAIL_OPEN_UP_TO = 0.2;
-
-export type EdgeClass = "fail-close" | "fail-open" | "unknown";
 
 export interface Edge {
   workload: string;
@@ -21,11 +16,6 @@ export interface Edge {
   /** The moving P by which the sidecars blame now, averaged over pods; null once the pods are gone. */
   recentP: number | null;
   class: EdgeClass;
-}
-
-export function classOf(p: number): EdgeClass {
-  if (p >= FAIL_CLOSE_FROM) return "fail-close";
-  return p <= FAIL_OPEN_UP_TO ? "fail-open" : "unknown";
 }
 
 /** Every edge whose dependency has failed. With fewer than `minSamples`, its class is unknown. */

@@ -1,5 +1,6 @@
 import { forTerminal } from "../io/escape.ts";
-import type { Edge, EdgeClass } from "./edges.ts";
+import type { EdgeClass } from "../metrics/edge-class.ts";
+import type { Edge } from "./edges.ts";
 import { groupBy, workloadBehind } from "./metrics.ts";
 
 export type GraphFormat = "mermaid" | "dot";

@@ -1,4 +1,5 @@
-import type { Edge, EdgeClass } from "./edges.ts";
+import type { EdgeClass } from "../metrics/edge-class.ts";
+import type { Edge } from "./edges.ts";
 import { groupBy, OVERFLOW, sum } from "./metrics.ts";
 
 /** The limits of the filter's parser. */

@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../errors.ts";
-import { displayUrl, fetchText, parseAddress } from "../io/http.ts";
+import { displayUrl, fetchText, isAddress, parseAddress } from "../io/http.ts";
 import { displayName, readText } from "../io/text.ts";
 import { parseEnvoyStats } from "../metrics/envoy-stats.ts";
 import type { Sample } from "../metrics/exposition.ts";
@@ -14,11 +13,6 @@ const SCRAPES_AT_ONCE = 16;
 const COUNTERS = new Set(
   Object.values(METRICS).flatMap(({ name, kind }) => (kind === "counter" ? name : [])),
 );
-
-/** Whether an argument names an admin address. A file of the same name wins. */
-export function isAddress(source: string): boolean {
-  return /^(\w+:\/\/|([\w.-]+|\[[\da-f:.]+\]):\d+(\/|$))/i.test(source) && !existsSync(source);
-}
 
 function nameOf(source: string): string {
   return isAddress(source) ? displayUrl(parseAddress(source)) : displayName(source);

@@ -1,8 +1,9 @@
 import { UserError } from "../errors.ts";
+import { isAddress } from "../io/http.ts";
 import type { Labels } from "../metrics/exposition.ts";
 import type { MetricKey, Reading } from "./metrics.ts";
 import { Prometheus } from "../metrics/prometheus.ts";
-import { isAddress, readPods, readPodsSince, watchPods } from "./read-pods.ts";
+import { readPods, readPodsSince, watchPods } from "./read-pods.ts";
 import { readPrometheus } from "./read-prometheus.ts";
 import { formatWindow } from "../metrics/window.ts";
 

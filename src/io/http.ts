@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { unescape } from "node:querystring";
 import { messageOf, UserError } from "../errors.ts";
 import { decodeText, readLimited } from "./text.ts";
@@ -56,4 +57,9 @@ export async function fetchText(url: URL, options: FetchOptions): Promise<TextRe
     if (error instanceof UserError) throw error;
     throw new UserError(`${name}: ${networkProblem(error, options.timeoutSeconds)}`);
   }
+}
+
+/** Whether an argument names an admin address. A file of the same name wins. */
+export function isAddress(source: string): boolean {
+  return /^(\w+:\/\/|([\w.-]+|\[[\da-f:.]+\]):\d+(\/|$))/i.test(source) && !existsSync(source);
 }

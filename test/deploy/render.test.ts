@@ -9,7 +9,7 @@ import { buildImage, sha256 } from "../../src/deploy/image.ts";
 import { parseSelector } from "../../src/mesh/labels.ts";
 import { remoteModule } from "../../src/deploy/remote-module.ts";
 import { renderEnvoy } from "../../src/deploy/render-envoy.ts";
-import { APPLY_LIMIT_BYTES } from "../../src/deploy/render-istio.ts";
+import { APPLY_LIMIT_BYTES } from "../../src/mesh/istio.ts";
 import { modulePath, packagePath, VERSION } from "../../src/package.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
 import { rendered, WASM_PLUGIN } from "../check/samples.ts";

@@ -1,4 +1,4 @@
-import { classOf, type EdgeClass } from "../../fleet/edges.ts";
+import { classOf, type EdgeClass } from "../../metrics/edge-class.ts";
 import type { CallGraph, Edge, Endpoint, Service } from "../graph.ts";
 import { cutCycles } from "./cycles.ts";
 import type { EdgePolicy, PolicyOf } from "./policies.ts";

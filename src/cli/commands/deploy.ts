@@ -1,12 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { type Rule, RULES } from "../../check/finding.ts";
-import {
-  DEFAULT_GATEWAY_SELECTOR,
-  DEFAULT_ROOT_NAMESPACE,
-  DEFAULT_SELECTOR,
-  ISTIO_APIS,
-} from "../../deploy/defaults.ts";
+import { DEFAULT_GATEWAY_SELECTOR, DEFAULT_SELECTOR, ISTIO_APIS } from "../../deploy/defaults.ts";
 import { MODES } from "../../filter/envoy-filter.ts";
+import { DEFAULT_ROOT_NAMESPACE } from "../../mesh/istio.ts";
 import { VERSION } from "../../package.ts";
 import { examples } from "../output.ts";
 import type { CheckFlags, ImageFlags, IstioFlags, RenderFlags } from "./deploy-actions.ts";

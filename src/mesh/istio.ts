@@ -1,0 +1,7 @@
+/** Istio applies what stands in this namespace to the whole mesh, unless the mesh config names another. */
+export const DEFAULT_ROOT_NAMESPACE = "istio-system";
+
+export const STAT_TAGS_ANNOTATION = "sidecar.istio.io/extraStatTags";
+
+/** Client-side `kubectl apply` copies an object into an annotation, and annotations may hold this much. */
+export const APPLY_LIMIT_BYTES = 256 * 1024;
