@@ -4,9 +4,14 @@ import { ExitCode, UserError } from "../errors.ts";
 import { forTerminal } from "../io/escape.ts";
 import { VERSION } from "../package.ts";
 import { addAssessCommand } from "./commands/assess.ts";
-import { addDeployCommands } from "./commands/deploy.ts";
-import { addDrillCommands } from "./commands/drill.ts";
-import { addFleetCommands } from "./commands/fleet.ts";
+import { addBlameCommand } from "./commands/blame.ts";
+import { addCheckCommand } from "./commands/check.ts";
+import { addDemoCommand } from "./commands/demo.ts";
+import { addDrillCommand } from "./commands/drill.ts";
+import { addEdgesCommand } from "./commands/edges.ts";
+import { addImageCommand } from "./commands/image.ts";
+import { addRenderCommand } from "./commands/render.ts";
+import { addStatusCommand } from "./commands/status.ts";
 import { examples, printNote } from "./output.ts";
 
 // A reader that has seen enough, such as `head`, is no error.
@@ -25,10 +30,15 @@ const program = new Command("buckstop")
   )
   .exitOverride();
 
-addDrillCommands(program);
+addDemoCommand(program);
+addDrillCommand(program);
 addAssessCommand(program);
-addDeployCommands(program);
-addFleetCommands(program);
+addRenderCommand(program);
+addImageCommand(program);
+addCheckCommand(program);
+addStatusCommand(program);
+addBlameCommand(program);
+addEdgesCommand(program);
 
 try {
   await program.parseAsync();

@@ -1,19 +1,19 @@
-import { printJson, printNote, printResult, writeOutput } from "../cli/output.ts";
+import { printJson, printNote, printResult, writeOutput } from "./output.ts";
 import { ExitCode, UserError } from "../errors.ts";
 import { forTerminal } from "../io/escape.ts";
-import { runDrill } from "./drill.ts";
-import { dockerLauncher, localLauncher } from "./envoy/launcher.ts";
-import { envoyRunner } from "./envoy/runner.ts";
-import { modelRunner } from "./model/runner.ts";
-import { Progress } from "../cli/progress.ts";
-import { renderReport } from "./report/html.ts";
-import { formatDrill } from "./report/terminal.ts";
-import type { Runner } from "./runner.ts";
-import { lookUp } from "./scenario/problem.ts";
-import { readScenario } from "./scenario/read.ts";
-import type { Scenario } from "./scenario/types.ts";
+import { runDrill } from "../drill/drill.ts";
+import { dockerLauncher, localLauncher } from "../drill/envoy/launcher.ts";
+import { envoyRunner } from "../drill/envoy/runner.ts";
+import { modelRunner } from "../drill/model/runner.ts";
+import { Progress } from "./progress.ts";
+import { renderReport } from "../drill/report/html.ts";
+import { formatDrill } from "../drill/report/terminal.ts";
+import type { Runner } from "../drill/runner.ts";
+import { lookUp } from "../drill/scenario/problem.ts";
+import { readScenario } from "../drill/scenario/read.ts";
+import type { Scenario } from "../drill/scenario/types.ts";
 
-export interface DrillCommandOptions {
+export interface PlayOptions {
   runner: "envoy" | "docker" | "model";
   envoy?: string;
   variant?: string[];
@@ -23,7 +23,7 @@ export interface DrillCommandOptions {
   json?: boolean;
 }
 
-async function chooseRunner({ runner, envoy }: DrillCommandOptions): Promise<Runner> {
+async function chooseRunner({ runner, envoy }: PlayOptions): Promise<Runner> {
   if (envoy !== undefined && runner !== "envoy")
     throw new UserError(`--envoy cannot go with --runner ${runner}`);
   if (runner === "model") return modelRunner();
@@ -34,7 +34,7 @@ async function chooseRunner({ runner, envoy }: DrillCommandOptions): Promise<Run
   return envoyRunner({ launcher });
 }
 
-function narrow(scenario: Scenario, { variant: names, seed }: DrillCommandOptions): Scenario {
+function narrow(scenario: Scenario, { variant: names, seed }: PlayOptions): Scenario {
   const byName = new Map(scenario.variants.map((variant) => [variant.name, variant]));
   const chosen = [...new Set(names ?? byName.keys())].map((name) =>
     lookUp(byName, name, "variant", ["--variant"]),
@@ -42,8 +42,8 @@ function narrow(scenario: Scenario, { variant: names, seed }: DrillCommandOption
   return { ...scenario, variants: chosen.map((variant) => ({ ...variant, seed: seed ?? variant.seed })) };
 }
 
-/** `buckstop drill` and `buckstop demo`. Returns the exit code. */
-export async function drillCommand(path: string, options: DrillCommandOptions): Promise<number> {
+/** `buckstop drill` and `buckstop demo`. */
+export async function playScenario(path: string, options: PlayOptions): Promise<void> {
   const scenario = narrow(await readScenario(path), options);
   const runner = await chooseRunner(options);
   if (process.stderr.isTTY && scenario.description) {
@@ -66,5 +66,5 @@ export async function drillCommand(path: string, options: DrillCommandOptions): 
     await writeOutput(options.report, renderReport(scenario, result));
     printNote(`Wrote ${forTerminal(options.report)}`);
   }
-  return result.passed ? ExitCode.ok : ExitCode.failed;
+  if (!result.passed) process.exitCode = ExitCode.failed;
 }

@@ -1,0 +1,36 @@
+import type { Command } from "commander";
+import { BLAME_METRICS, findBlame } from "../../fleet/blame.ts";
+import type { Question } from "../../fleet/read.ts";
+import { showBlame } from "../../fleet/views.ts";
+import { addFleetCommand, type FleetOptions, printReport, readSources, toCount } from "../fleet-sources.ts";
+import { examples, printResult } from "../output.ts";
+
+const BLAME: Question = { metrics: BLAME_METRICS, prometheusSeconds: 300, watchSeconds: 10 };
+
+async function blame(sources: string[], options: FleetOptions & { retries: number }): Promise<void> {
+  const reading = await readSources(sources, options, BLAME);
+  const report = findBlame(reading.fleet, options.retries);
+  if (options.json) printReport(reading, { retries: options.retries, ...report });
+  else printResult(showBlame(report, reading.period, options.retries));
+}
+
+export function addBlameCommand(program: Command): void {
+  addFleetCommand(program, "blame", BLAME)
+    .description("show who owns the errors now, and which root endpoints they reach")
+    .option(
+      "--retries <count>",
+      "retries at each hop, for the estimate of requests prevented",
+      toCount(10),
+      1,
+    )
+    .addHelpText(
+      "after",
+      examples(
+        "buckstop blame --prometheus http://localhost:9090",
+        "buckstop blame --prometheus http://localhost:9090 --at 2026-03-01T03:10:00Z --window 30m",
+        "buckstop blame localhost:15000 localhost:15001",
+        "buckstop blame after.txt --since before.txt",
+      ),
+    )
+    .action(blame);
+}
