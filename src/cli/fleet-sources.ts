@@ -4,7 +4,8 @@ import type { Reading } from "../fleet/metrics.ts";
 import type { Question, SourceOptions } from "../fleet/read.ts";
 import { forTerminal } from "../io/escape.ts";
 import type { Labels } from "../metrics/exposition.ts";
-import { formatWindow, parseWindow } from "../metrics/window.ts";
+import { formatWindow } from "../metrics/window.ts";
+import { toWindow } from "./arguments.ts";
 import { printJson, printNote } from "./output.ts";
 
 const JSON_VERSION = 1;
@@ -16,12 +17,6 @@ export interface FleetOptions extends SourceOptions {
 }
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
-function toWindow(text: string): number {
-  const seconds = parseWindow(text);
-  if (seconds === undefined) throw new InvalidArgumentError("Give a time such as 30s, 5m, 1h30m or 7d.");
-  return seconds;
-}
 
 function toTime(text: string): Date {
   const time = new Date(text);

@@ -3,6 +3,7 @@ import { HOW_TO_EXTRACT_LABELS, UNEXTRACTED_MARK } from "../metrics/envoy-stats.
 import type { Labels } from "../metrics/exposition.ts";
 import { type Metric, type MetricKey, METRICS, type Reading, toFleet } from "./metrics.ts";
 import { type Prometheus, quote } from "../metrics/prometheus.ts";
+import { formatWindow } from "../metrics/window.ts";
 
 export interface PrometheusScope {
   windowSeconds: number;
@@ -18,9 +19,9 @@ export interface PrometheusScope {
  * kept for the series that were reset, and the others are subtracted, a new one from zero.
  */
 function growthOf(selector: string, seconds: number): string {
-  const range = `${selector}[${seconds}s]`;
+  const range = `${selector}[${formatWindow(seconds)}]`;
   const last = `last_over_time(${range})`;
-  const before = `last_over_time(${selector}[10m] offset ${seconds}s)`;
+  const before = `last_over_time(${selector}[10m] offset ${formatWindow(seconds)})`;
   return `(increase(${range}) and resets(${range}) > 0) or (${last} - ${before} >= 0) or ${last}`;
 }
 

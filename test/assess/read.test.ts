@@ -128,14 +128,10 @@ describe("istio_requests_total", () => {
     await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
     onTestFinished(() => void server.close());
     const { graph } = await readInputs([`http://127.0.0.1:${(server.address() as any).port}`], {
-      window: "6h",
+      window: 6 * 3600,
     });
     expect(query).toContain("increase(istio_requests_total[6h])");
     expect([...graph.services.keys()].sort()).toEqual(["a", "b"]);
-  });
-
-  test("a window that is no duration never reaches a query", async () => {
-    await expect(readInputs([], { window: "1h]) or vector(1" })).rejects.toThrow(/--window: got/);
   });
 });
 

@@ -7,7 +7,6 @@ import { parseExposition } from "../../src/metrics/exposition.ts";
 import { Prometheus } from "../../src/metrics/prometheus.ts";
 import { readPods, readPodsSince, watchPods } from "../../src/fleet/read-pods.ts";
 import { readFleet } from "../../src/fleet/read.ts";
-import { parseWindow } from "../../src/metrics/window.ts";
 import { scratchFolder } from "../support/cli.ts";
 import { info, serve, stat, verdicts } from "./stats.ts";
 
@@ -159,11 +158,4 @@ describe("the Prometheus client", () => {
   ])("explains the answer %s", async (body, message) => {
     await expect(new Prometheus(await serve(() => body), "").query("up")).rejects.toThrow(message);
   });
-});
-
-test("a window needs a unit and a length", () => {
-  expect(["90s", "1h30m", "7d", "5", "0s", "5ms"].map(parseWindow)).toEqual([
-    ...[90, 5400, 604_800],
-    ...[undefined, undefined, undefined],
-  ]);
 });

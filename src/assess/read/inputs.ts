@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Manifest } from "../../mesh/manifests.ts";
 import { UserError } from "../../errors.ts";
 import { Prometheus } from "../../metrics/prometheus.ts";
+import { formatWindow } from "../../metrics/window.ts";
 import { displayName, fileError } from "../../io/text.ts";
 import { CallGraph } from "../graph.ts";
 import { SpanStore } from "../traces/store.ts";
@@ -35,8 +36,8 @@ export interface Inputs {
 }
 
 export interface ReadOptions {
-  /** How far back to ask Prometheus. Default: 1h. */
-  window?: string;
+  /** How many seconds back to ask Prometheus. Default: an hour. */
+  window?: number;
 }
 
 function addSkipped(all: Skipped[], skipped: Skipped): void {
@@ -142,13 +143,12 @@ class Collector {
 }
 
 /** Reads files, folders, "-" for standard input, and Prometheus URLs into one call graph. */
-export async function readInputs(paths: string[], { window = "1h" }: ReadOptions = {}): Promise<Inputs> {
-  if (!/^(\d+(ms|[smhdwy]))+$/.test(window)) {
-    throw new UserError(`--window: got "${window}", expected a duration such as 30m, 6h or 7d`);
-  }
+export async function readInputs(paths: string[], { window = 3600 }: ReadOptions = {}): Promise<Inputs> {
   const collector = new Collector();
   for (const path of new Set(paths)) {
-    await (/^https?:\/\//i.test(path) ? collector.query(path, window) : collector.readPath(path));
+    await (/^https?:\/\//i.test(path)
+      ? collector.query(path, formatWindow(window))
+      : collector.readPath(path));
   }
   return collector.finish();
 }

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import type { StudyOptions } from "../../assess/study.ts";
 import { forTerminal } from "../../io/escape.ts";
-import { wholeNumber } from "../arguments.ts";
+import { toWindow, wholeNumber } from "../arguments.ts";
 import { examples, printJson, printNote, printResult, writeOutput } from "../output.ts";
 
 interface Options extends Omit<StudyOptions, "roots"> {
   root?: string[];
-  window: string;
+  window?: number;
   fail?: string;
   requests?: number;
   scenario?: string;
@@ -79,7 +79,7 @@ export function addAssessCommand(program: Command): void {
       'only the traffic of these roots, each "SERVICE" or "SERVICE ENDPOINT"',
       addNames,
     )
-    .option("--window <duration>", "how far back to ask Prometheus", "1h")
+    .option("--window <duration>", "how far back to ask Prometheus (default: 1h)", toWindow)
     .option(
       "--fail <service[:rate]>",
       "play this outage in the model, with plain retries, budgets and buckstop",
