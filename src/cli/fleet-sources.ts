@@ -4,6 +4,7 @@ import type { Reading } from "../fleet/metrics.ts";
 import type { Question, SourceOptions } from "../fleet/read.ts";
 import { forTerminal } from "../io/escape.ts";
 import type { Labels } from "../metrics/exposition.ts";
+import { HEADER_HELP } from "../metrics/request-headers.ts";
 import { formatWindow } from "../metrics/window.ts";
 import { toWindow } from "./arguments.ts";
 import { printJson, printNote } from "./output.ts";
@@ -64,6 +65,7 @@ export function addFleetCommand(program: Command, name: string, question: Questi
     )
     .option("--at <time>", "with Prometheus: when the window ends (default: now)", toTime)
     .option("--label <name=value>", "with Prometheus: only series with this label; repeatable", toLabels)
+    .option("--header <header>", HEADER_HELP, collect)
     .option("--json", "print JSON");
 }
 

@@ -32,6 +32,16 @@ function queryFor({ name, kind, labels }: Metric, matchers: string[], seconds: n
   return `${kind === "sum" ? "sum" : "avg"} by (${grouping}) (${selector})`;
 }
 
+/** For a query that only adds to a report. Managed services refuse some, such as a pattern for a metric's name. */
+export async function ifAllowed<T>(answer: Promise<T[]>): Promise<T[]> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (error instanceof UserError) return [];
+    throw error;
+  }
+}
+
 async function serverTime(prometheus: Prometheus): Promise<Date> {
   const [now] = await prometheus.query("vector(time())");
   return now ? new Date(Math.round(now.value * 1000)) : new Date();
@@ -53,7 +63,7 @@ export async function readPrometheus(
   };
   const mangledInfo = [`__name__=~"buckstop_.*${UNEXTRACTED_MARK}info"`, ...matchers].join(",");
   const [mangled, ...results] = await Promise.all([
-    prometheus.query(`count(count by (job, instance) ({${mangledInfo}}))`, at),
+    ifAllowed(prometheus.query(`count(count by (job, instance) ({${mangledInfo}}))`, at)),
     ...[...new Set<MetricKey>(["info", ...keys])].map(read),
   ]);
 
@@ -62,10 +72,13 @@ export async function readPrometheus(
     ({ value }) =>
       `${prometheus.name}: ${value} of its targets did not extract the labels. ${HOW_TO_EXTRACT_LABELS}`,
   );
+  warnings.push(...prometheus.warnings);
   if (samples.length === 0) {
     const narrowed = matchers.length > 0 ? ` with ${matchers.join(", ")}` : "";
     throw new UserError(
-      warnings[0] ?? `${prometheus.name}: no buckstop metrics${narrowed}. Does it scrape the sidecars?`,
+      [`${prometheus.name}: no buckstop metrics${narrowed}. Does it scrape the sidecars?`, ...warnings].join(
+        "\n",
+      ),
     );
   }
   return { fleet: toFleet(samples), period: scope.windowSeconds, warnings };

@@ -18,6 +18,7 @@ export interface SourceOptions {
   sinceStart?: boolean;
   at?: Date;
   label?: Labels;
+  header?: string[];
 }
 
 /** What a command needs, and the windows that suit it when the user gives none. */
@@ -38,7 +39,8 @@ export async function readFleet(
   if (options.prometheus !== undefined) {
     if (sources.length > 0)
       throw new UserError("Give --prometheus or other sources: both would count pods twice.");
-    return readPrometheus(new Prometheus(options.prometheus), question.metrics, {
+    const prometheus = new Prometheus(options.prometheus, { headers: options.header });
+    return readPrometheus(prometheus, question.metrics, {
       windowSeconds: options.window ?? question.prometheusSeconds,
       at: options.at,
       labels: options.label,
@@ -49,7 +51,9 @@ export async function readFleet(
       "Give Envoy admin addresses, saved stats files (- for standard input), or --prometheus.",
     );
   }
-  if (options.at || options.label) throw new UserError("--at and --label need --prometheus.");
+  if (options.at || options.label || options.header) {
+    throw new UserError("--at, --label and --header need --prometheus.");
+  }
   if (options.sinceStart) return readPods(sources);
   if (options.since) return readPodsSince(sources, options.since);
 

@@ -136,7 +136,7 @@ describe("a Prometheus that scrapes an incident", () => {
     const server = await startPrometheus(jobs);
     cleanUps.push(server.stop);
     address = server.address;
-    prometheus = new Prometheus(address, "");
+    prometheus = new Prometheus(address);
     targets = Object.values(jobs).flat().length;
 
     // Twice, since a rate needs two scrapes of a counter, and the first load only creates them.

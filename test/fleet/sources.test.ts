@@ -4,7 +4,6 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseEnvoyStats } from "../../src/metrics/envoy-stats.ts";
 import { parseExposition } from "../../src/metrics/exposition.ts";
-import { Prometheus } from "../../src/metrics/prometheus.ts";
 import { readPods, readPodsSince, watchPods } from "../../src/fleet/read-pods.ts";
 import { readFleet } from "../../src/fleet/read.ts";
 import { scratchFolder } from "../support/cli.ts";
@@ -124,38 +123,5 @@ describe("pods", () => {
   ])("refuses the sources %j with %j", async (sources, options, message) => {
     const question = { metrics: [], prometheusSeconds: 1 };
     await expect(readFleet(sources, options, question, () => {})).rejects.toThrow(message);
-  });
-});
-
-describe("the Prometheus client", () => {
-  const result = [{ metric: { __name__: "up", job: "a" }, value: [1, "2"] }];
-  const success = JSON.stringify({ status: "success", data: { resultType: "vector", result } });
-
-  test.each(["/prom", "/prom/", "/prom/graph", "/prom/api/v1/query"])(
-    "finds the API from %s",
-    async (suffix) => {
-      const address = await serve((path) => (path === "/prom/api/v1/query" ? success : undefined));
-      const samples = await new Prometheus(address + suffix, "").query("up");
-      expect(samples).toEqual([{ name: "up", labels: { job: "a" }, value: 2 }]);
-    },
-  );
-
-  test("sends a password or a token, and shows neither", async () => {
-    const seen: string[] = [];
-    const address = await serve((_, headers) => (seen.push(headers.authorization), [401, ""]));
-    for (const client of [
-      new Prometheus(`http://me:p%40ss@${address}`, ""),
-      new Prometheus(address, "t0k\n"),
-    ]) {
-      await expect(client.query("up")).rejects.toThrow(new RegExp(`^http://${address}: access denied`));
-    }
-    expect(seen).toEqual([`Basic ${btoa("me:p@ss")}`, "Bearer t0k"]);
-  });
-
-  test.each([
-    ['{"status":"error","error":"too many samples"}', "too many samples"],
-    ["<html>Sign in</html>", "not an answer of Prometheus's query API"],
-  ])("explains the answer %s", async (body, message) => {
-    await expect(new Prometheus(await serve(() => body), "").query("up")).rejects.toThrow(message);
   });
 });

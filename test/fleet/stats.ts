@@ -1,5 +1,6 @@
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { parseEnvoyStats } from "../../src/metrics/envoy-stats.ts";
 import { toFleet } from "../../src/fleet/metrics.ts";
@@ -45,9 +46,12 @@ export function fleetOf(...lines: string[]) {
 }
 
 /** A loopback server for one test. `answer` gives the body, or undefined for a 404. Returns HOST:PORT. */
-export async function serve(answer: (path: string, headers: any) => string | [number, string] | undefined) {
-  const server = createServer((request, response) => {
-    const reply = answer(request.url!, request.headers) ?? [404, "not found"];
+export async function serve(
+  answer: (path: string, headers: any, form: URLSearchParams) => string | [number, string] | undefined,
+) {
+  const server = createServer(async (request, response) => {
+    const form = new URLSearchParams(await text(request));
+    const reply = answer(request.url!, request.headers, form) ?? [404, "not found"];
     const [status, body] = typeof reply === "string" ? [200, reply] : reply;
     response.writeHead(status, { connection: "close" }).end(body);
   });
