@@ -1,0 +1,122 @@
+/** Searches random meshes and faults for the incident in which a preset loses requests or lets a storm through. */
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { stringify } from "yaml";
+import { wholeNumber } from "../src/cli/arguments.ts";
+import { modelRunner } from "../src/drill/model/runner.ts";
+import { checkFilters } from "../src/drill/scenario/filters.ts";
+import { resolveScenario } from "../src/drill/scenario/resolve.ts";
+import { messageOf, UserError } from "../src/errors.ts";
+import { confirm } from "./gauntlet/confirm.ts";
+import { CLASSES, draw, type Draw, type IncidentClass } from "./gauntlet/draw.ts";
+import { play, type Played } from "./gauntlet/play.ts";
+import { byKind, distributions, drawByDraw, verdicts } from "./gauntlet/tables.ts";
+import { judge, worstFirst } from "./gauntlet/targets.ts";
+
+const PRESETS = ["adaptive", "ownership", "uber"];
+const DRAWS: Record<IncidentClass, number> = { partial: 500, outage: 100, overload: 60 };
+
+interface Options {
+  class: IncidentClass[];
+  preset: string[];
+  filter?: object;
+  seed: number;
+  draws?: number;
+  draw?: number[];
+  worst: number;
+  out: string;
+  confirm?: boolean;
+}
+
+function jsonObject(text: string): object {
+  try {
+    return { ...(JSON.parse(text) as object) };
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
+const count = wholeNumber(1, 1_000_000);
+const options = new Command("gauntlet")
+  .description(
+    "Play random incidents in the model, with plain retries and with each preset. " +
+      "Exits with 1 if the first preset misses a target.",
+  )
+  .addOption(new Option("--class <names...>", "of incident").choices(CLASSES).default(CLASSES))
+  .addOption(new Option("--preset <names...>", "to play").choices(PRESETS).default(PRESETS))
+  .option("--filter <json>", "more config for the first preset", jsonObject)
+  .option("--seed <number>", "decides every draw", wholeNumber(0, 0xffffffff), 1)
+  .option("--draws <count>", `for each class (default: ${Object.values(DRAWS).join(", ")})`, count)
+  .option("--draw <numbers...>", "play only these draws", (text, all: number[] = []) => [...all, count(text)])
+  .option("--worst <count>", "how many of the worst draws to list and write", count, 10)
+  .option("--out <folder>", "where to write them as scenarios", "gauntlet")
+  .option("--confirm", "play them on real Envoy too")
+  .addHelpText(
+    "after",
+    `
+Examples:
+  npm run gauntlet -- --class partial --draws 100 --preset adaptive
+  npm run gauntlet -- --class outage --draw 17 --filter '{"lifts":false}'
+  buckstop drill gauntlet/outage-1-17.yaml --runner model --report outage.html`,
+  )
+  .parse()
+  .opts<Options>();
+
+const judged = options.preset[0]!;
+const contenders = Object.fromEntries(
+  options.preset.map((preset) => [
+    preset,
+    { filter: { ...(preset !== "ownership" && { preset }), ...(preset === judged && options.filter) } },
+  ]),
+);
+
+async function playAll(draws: Draw[]): Promise<Played[]> {
+  const all: Played[] = [];
+  for (const one of draws) {
+    all.push(await play(one, modelRunner()));
+    if (all.length % 50 === 0) console.error(`${all.length} of ${draws.length}`);
+  }
+  return all;
+}
+
+function write({ name, file }: Draw): void {
+  mkdirSync(options.out, { recursive: true });
+  writeFileSync(join(options.out, `${name}.yaml`), stringify(file, { aliasDuplicateObjects: false }));
+}
+
+/** True if every target is met. */
+async function runClass(incidentClass: IncidentClass): Promise<boolean> {
+  const numbers =
+    options.draw ?? Array.from({ length: options.draws ?? DRAWS[incidentClass] }, (_, n) => n + 1);
+  const draws = numbers.map((number) => draw(incidentClass, options.seed, number, contenders));
+  checkFilters(resolveScenario(draws[0]!.file));
+  const all = await playAll(draws);
+  const worst = worstFirst(incidentClass, all, judged).slice(0, options.worst);
+  for (const played of worst) write(played.draw);
+
+  const say = (text: string): void => console.log(`${text}\n`);
+  say(`== ${incidentClass}: ${all.length} draws of seed ${options.seed}`);
+  say(distributions(all));
+  say(byKind(all, judged));
+  say(`The worst, written to ${options.out}/:\n${drawByDraw(worst)}`);
+  const results = judge(incidentClass, all, judged);
+  if (options.confirm) {
+    const { table, verdict } = await confirm(
+      worst.map((played) => played.draw),
+      judged,
+    );
+    say(table);
+    results.push(verdict);
+  }
+  say(verdicts(results, judged));
+  return results.every(({ met }) => met);
+}
+
+try {
+  for (const incidentClass of options.class) if (!(await runClass(incidentClass))) process.exitCode = 1;
+} catch (error) {
+  if (!(error instanceof UserError)) throw error;
+  console.error(error.message);
+  process.exitCode = 2;
+}
