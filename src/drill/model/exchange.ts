@@ -1,5 +1,5 @@
 /** Requests and answers as they pass between the parts of a modelled Envoy. */
-import { Flag, getHeader, type HeaderList, type StreamInfo } from "../../host/index.ts";
+import { Flag, getHeader, type Header, type HeaderList, type StreamInfo } from "../../host/index.ts";
 import { localReplyHeaders } from "../../host/local-reply.ts";
 import type { Cancel, Handler, Headers, Request, Response } from "../workload/transport.ts";
 
@@ -66,7 +66,12 @@ export function upstreamAsHandler(upstream: Upstream): Handler {
 }
 
 function fromRequest({ service, method, path, headers }: Request): HeaderList {
-  return [[":authority", service], [":path", path], [":method", method], ...Object.entries(headers)];
+  const pseudo: Header[] = [
+    [":authority", service],
+    [":path", path],
+    [":method", method],
+  ];
+  return withPlainHeaders(pseudo, headers);
 }
 
 function toRequest(service: string, request: HeaderList): Request {
@@ -75,12 +80,17 @@ function toRequest(service: string, request: HeaderList): Request {
 }
 
 function fromResponse({ status, headers }: Response): HeaderList | Reset {
-  return status === 0 ? "terminated" : [[":status", String(status)], ...Object.entries(headers)];
+  return status === 0 ? "terminated" : withPlainHeaders([[":status", String(status)]], headers);
 }
 
 function toResponse(result: HeaderList | Reset): Response {
   if (typeof result === "string") return { status: 0, headers: {} };
   return { status: statusOf(result), headers: plainHeaders(result) };
+}
+
+function withPlainHeaders(list: Header[], headers: Headers): HeaderList {
+  for (const name in headers) list.push([name, headers[name]!]);
+  return list;
 }
 
 function plainHeaders(list: HeaderList): Headers {

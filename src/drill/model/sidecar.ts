@@ -1,7 +1,7 @@
 import type { Sample } from "../../metrics/exposition.ts";
 import { getHeader, type Plugin, ProxyHost, type Vm } from "../../host/index.ts";
 import type { Dependency, Sidecar } from "../scenario/types.ts";
-import { ROUTE_HEADER } from "../workload/identity.ts";
+import { hex, ROUTE_HEADER } from "../workload/identity.ts";
 import type { Clock } from "../workload/transport.ts";
 import { Cluster } from "./cluster.ts";
 import { type Chain, listener, type Upstream } from "./exchange.ts";
@@ -84,10 +84,7 @@ function lazily(build: () => Chain): Chain {
 }
 
 function newUuid(random: () => number): string {
-  // A leading 1, cut off again, keeps the zeros in front.
-  const hex = (digits: number): string =>
-    Math.floor((1 + random()) * 16 ** digits)
-      .toString(16)
-      .slice(1);
-  return `${hex(7)}0-${hex(4)}-4${hex(3)}-8${hex(3)}-${hex(6)}${hex(6)}`;
+  const digits = hex(4, () => Math.floor(random() * 2 ** 32));
+  const part = (from: number, to: number): string => digits.slice(from, to);
+  return `${part(0, 8)}-${part(8, 12)}-4${part(13, 16)}-8${part(17, 20)}-${part(20, 32)}`;
 }

@@ -46,17 +46,16 @@ export function chance(share: number, ...parts: number[]): boolean {
   return share >= 1 || hash(...parts) / 2 ** 32 < share;
 }
 
-function hex(words: number, parts: number[]): string {
-  let text = "";
-  for (let word = 0; word < words; word++)
-    text += hash(word, ...parts)
-      .toString(16)
-      .padStart(8, "0");
-  return text;
+const scratch = Buffer.alloc(16);
+
+/** Up to four words of 32 bits. */
+export function hex(words: number, nextWord: (index: number) => number): string {
+  for (let index = 0; index < words; index++) scratch.writeUInt32BE(nextWord(index), 4 * index);
+  return scratch.toString("hex", 0, 4 * words);
 }
 
 export function newTraceId(...parts: number[]): string {
-  return hex(4, [Purpose.trace, ...parts]);
+  return hex(4, (word) => hash(word, Purpose.trace, ...parts));
 }
 
 export function traceIdOf(headers: Headers): string | undefined {
@@ -64,7 +63,8 @@ export function traceIdOf(headers: Headers): string | undefined {
 }
 
 export function traceparent(traceId: string, ...spanParts: number[]): string {
-  return `00-${traceId}-${hex(2, [Purpose.span, ...spanParts])}-01`;
+  const span = hash(Purpose.span, ...spanParts);
+  return `00-${traceId}-${hex(2, (word) => hash(word, span))}-01`;
 }
 
 const GENERATION_SIZE = 250_000;
