@@ -1,6 +1,6 @@
-import { Bytes, mix } from "../host/bytes";
+import { Bytes, mix } from "../bytes/bytes";
 import { Target } from "../http/target";
-import { matchesPattern } from "../http/text";
+import { matchesPattern } from "../bytes/text";
 import { FailureSet } from "../policy/outcome";
 import { Share } from "../policy/scores";
 

@@ -1,8 +1,8 @@
 // One value of the config, with its path, and the ways to read it. Each way notes what is wrong and returns
 // something harmless, so that one pass reports every mistake.
 
-import { Builder, Bytes } from "../host/bytes";
-import { Char, indexOfWord, isPrintable, words } from "../http/text";
+import { Builder, Bytes } from "../bytes/bytes";
+import { Char, indexOfWord, isPrintable, words } from "../bytes/text";
 import { Json, JsonType } from "./json";
 import { nearest } from "./nearest";
 

@@ -1,7 +1,7 @@
 // A strict JSON reader that returns its errors. The libraries for AssemblyScript trap on malformed text.
 
-import { Builder, Bytes } from "../host/bytes";
-import { Char, isDigit, isHex, parseHex } from "../http/text";
+import { Builder, Bytes } from "../bytes/bytes";
+import { Char, isDigit, isHex, parseHex } from "../bytes/text";
 
 const MAX_DEPTH = 8;
 /** More than the largest good config has. A VM never gives memory back, so a bad one must not take much. */

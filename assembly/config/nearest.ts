@@ -1,4 +1,4 @@
-import { Bytes } from "../host/bytes";
+import { Bytes } from "../bytes/bytes";
 
 const MAX_LENGTH = 32;
 

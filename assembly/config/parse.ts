@@ -1,8 +1,8 @@
 // schema/config.schema.json says the same as this file, and a test holds the two together.
 
-import { Builder, Bytes } from "../host/bytes";
+import { Builder, Bytes } from "../bytes/bytes";
 import { METHOD_NAMES, METHODS } from "../http/target";
-import { Char, indexOfWord, isName, isNameChar, words } from "../http/text";
+import { Char, indexOfWord, isName, isNameChar, words } from "../bytes/text";
 import { FailureSet } from "../policy/outcome";
 import { shareOf } from "../policy/scores";
 import { Absorb, Config, Mode, NO_BUDGET, Rule } from "./config";

@@ -15,8 +15,8 @@ export {
   proxy_set_property,
   proxy_set_shared_data,
 } from "@gcoredev/proxy-wasm-sdk-as/assembly/imports";
-import { allocate } from "./arena";
-import { Bytes } from "./bytes";
+import { allocate } from "../bytes/arena";
+import { Bytes } from "../bytes/bytes";
 
 export const OK: u32 = 0;
 

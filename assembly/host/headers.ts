@@ -8,8 +8,8 @@ import {
   proxy_send_local_response,
   returnedBytes,
 } from "./abi";
-import { allocate } from "./arena";
-import { Builder, Bytes } from "./bytes";
+import { allocate } from "../bytes/arena";
+import { Builder, Bytes } from "../bytes/bytes";
 
 export const enum Section {
   RequestHeaders = 0,

@@ -1,5 +1,5 @@
 import { OK, OUT_NUMBER, proxy_define_metric, proxy_increment_metric, proxy_record_metric } from "./abi";
-import { Bytes } from "./bytes";
+import { Bytes } from "../bytes/bytes";
 
 export const enum MetricType {
   Counter = 0,

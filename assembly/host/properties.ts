@@ -1,5 +1,5 @@
 import { OUT_ADDRESS, OUT_SIZE, proxy_get_property, proxy_set_property, returnedBytes } from "./abi";
-import { Bytes } from "./bytes";
+import { Bytes } from "../bytes/bytes";
 
 const CLUSTER_NAME = Bytes.constant("xds\0cluster_name");
 const ROUTE_NAME = Bytes.constant("xds\0route_name");

@@ -7,7 +7,7 @@ import {
   proxy_log,
   returnedBytes,
 } from "./abi";
-import { Bytes } from "./bytes";
+import { Bytes } from "../bytes/bytes";
 import { clock_time_get, random_get } from "./wasi_snapshot_preview1";
 
 export const enum LogLevel {

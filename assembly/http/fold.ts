@@ -1,7 +1,7 @@
 // Turns a path into a kind of path: /users/81/orders/3f2a9c1e -> /users/{id}/orders/{id}
 
-import { Builder, Bytes } from "../host/bytes";
-import { Char, hexDigit, isDigit, isLetter, isNameChar, isUpperCase } from "./text";
+import { Builder, Bytes } from "../bytes/bytes";
+import { Char, hexDigit, isDigit, isLetter, isNameChar, isUpperCase } from "../bytes/text";
 
 const MAX_SEGMENTS = 8;
 const MAX_WORD_LENGTH = 40;

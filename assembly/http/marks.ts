@@ -1,9 +1,9 @@
 // What a response says about retrying it: our marks, and other systems' stop signals.
 
-import { Bytes } from "../host/bytes";
+import { Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
 import { Header } from "./names";
-import { Char, parseCount } from "./text";
+import { Char, parseCount } from "../bytes/text";
 
 export const TRUE = Bytes.constant("true");
 export const FALSE = Bytes.constant("false");

@@ -1,9 +1,9 @@
 // `buckstop-origin`, an RFC 8941 dictionary: owner="db", reason=passed, hops=2, layers=1
 
-import { scratch } from "../host/arena";
-import { Builder, Bytes } from "../host/bytes";
+import { scratch } from "../bytes/arena";
+import { Builder, Bytes } from "../bytes/bytes";
 import { Reason, REASON_NAMES } from "../policy/verdict";
-import { Char, isName, parseCount, valueInList } from "./text";
+import { Char, isName, parseCount, valueInList } from "../bytes/text";
 
 const MAX_COUNT = 99;
 

@@ -1,10 +1,10 @@
-import { scratch } from "../host/arena";
-import { Builder, Bytes } from "../host/bytes";
+import { scratch } from "../bytes/arena";
+import { Builder, Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
 import { routeName } from "../host/properties";
 import { foldPath } from "./fold";
 import { Header } from "./names";
-import { Char, indexOfWord, isName, toName, words } from "./text";
+import { Char, indexOfWord, isName, toName, words } from "../bytes/text";
 
 const MAX_KEPT_PATH = 256;
 export const METHOD_NAMES = "GET POST PUT DELETE PATCH HEAD OPTIONS";

@@ -1,11 +1,11 @@
 // Our member of the W3C `baggage` header: the one place for a value of our own that tracing libraries carry
 // through an app, and that Envoy's tracers leave alone.
 
-import { Builder, Bytes } from "../host/bytes";
+import { Builder, Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
 import { Header } from "../http/names";
 import { hasRoom } from "../http/room";
-import { Char, hasKey, memberOfList, skipBlanks } from "../http/text";
+import { Char, hasKey, memberOfList, skipBlanks } from "../bytes/text";
 
 const KEY = "buckstop";
 const MEMBER_START = Bytes.constant("buckstop=");

@@ -1,9 +1,9 @@
 // One key of the ledger: the requests that hash to it, and their failed calls. It is read, changed and written
 // back whole, so each change is atomic. With nothing in it, it is cleared.
 
-import { scratch } from "../host/arena";
-import { Builder, Bytes } from "../host/bytes";
-import { Rows } from "../host/rows";
+import { scratch } from "../bytes/arena";
+import { Builder, Bytes } from "../bytes/bytes";
+import { Rows } from "../bytes/rows";
 import { Cell, Table } from "../host/shared";
 import { isWithin, SECOND, Time } from "../host/system";
 import { FailedCall } from "./failed-call";

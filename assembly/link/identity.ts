@@ -1,4 +1,4 @@
-import { scratch } from "../host/arena";
+import { scratch } from "../bytes/arena";
 import { Cell, MAX_TRIES, Table } from "../host/shared";
 import { randomId } from "../host/system";
 

@@ -1,7 +1,7 @@
 // The ids that a request may have in common with its calls, apart from the token.
 
-import { scratch } from "../host/arena";
-import { Bytes } from "../host/bytes";
+import { scratch } from "../bytes/arena";
+import { Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
 import { Header } from "../http/names";
 import { readGrpcTraceBin, readSkyWalking } from "./trace/encoded";

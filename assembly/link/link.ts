@@ -1,7 +1,7 @@
 // What ties a call to the request that it serves, and the token that says so exactly.
 
-import { Builder, Bytes } from "../host/bytes";
-import { parseHex } from "../http/text";
+import { Builder, Bytes } from "../bytes/bytes";
+import { parseHex } from "../bytes/text";
 import { sidecarId } from "./identity";
 
 export const enum LinkKind {

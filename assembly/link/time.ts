@@ -4,7 +4,7 @@
 // expire. A failing background job would be blamed by a service that often fails by itself, so the sidecar is
 // scored by how many of its failing requests find a call at all.
 
-import { Rows } from "../host/rows";
+import { Rows } from "../bytes/rows";
 import { Cell, KEYS_PER_TABLE, MAX_TRIES, Table } from "../host/shared";
 import { isWithin, MILLISECOND, now, Time } from "../host/system";
 import { ALL } from "../policy/scores";

@@ -6,7 +6,7 @@ import { Headers } from "../host/headers";
 import { isWithin, SECOND, Time } from "../host/system";
 import { Header } from "../http/names";
 import { isCountedRetry } from "../http/retries";
-import { Char } from "../http/text";
+import { Char } from "../bytes/text";
 import { FailedCall } from "../link/failed-call";
 import { Link, LinkKind } from "../link/link";
 

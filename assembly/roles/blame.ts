@@ -1,7 +1,7 @@
 // Weighs a request's failed calls against what is known of their edges, and learns from how the request ended.
 
-import { Rows } from "../host/rows";
-import { scratch } from "../host/arena";
+import { Rows } from "../bytes/rows";
+import { scratch } from "../bytes/arena";
 import { Target } from "../http/target";
 import { FailedCall } from "../link/failed-call";
 import { Reason, reasonOfEdge } from "../policy/verdict";

@@ -2,8 +2,8 @@
 // works out whether a failure is settled.
 
 import { Mode } from "../config/config";
-import { scratch } from "../host/arena";
-import { Bytes } from "../host/bytes";
+import { scratch } from "../bytes/arena";
+import { Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
 import { attemptCount, responseFlags } from "../host/properties";
 import { now, Time } from "../host/system";

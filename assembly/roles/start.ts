@@ -1,15 +1,15 @@
 import { Mode, MODE_NAMES, Role, ROLE_NAMES } from "../config/config";
 import { parseConfig } from "../config/parse";
-import { Builder, Bytes } from "../host/bytes";
+import { Builder, Bytes } from "../bytes/bytes";
 import { nodeName, pluginName } from "../host/properties";
 import { log, LogLevel } from "../host/system";
-import { toName } from "../http/text";
+import { toName } from "../bytes/text";
 import { loadIdentity } from "../link/identity";
 import { adoptEdgeMetrics } from "../state/edges";
 import { reportRunning } from "../state/info";
 import { Metric, Metrics } from "../state/metrics";
 import { VERSION } from "../version";
-import { EdgeCall } from "./edge";
+import { EdgeCall } from "./gateway";
 import { InboundRequest } from "./inbound";
 import { OutboundCall } from "./outbound";
 import { Plugin } from "./plugin";

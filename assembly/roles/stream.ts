@@ -1,11 +1,11 @@
 // What all roles share: telling from Envoy's callbacks how an exchange ended, and saying so exactly once.
 
 import { Mode } from "../config/config";
-import { Bytes } from "../host/bytes";
+import { Bytes } from "../bytes/bytes";
 import { Headers, Section } from "../host/headers";
 import { responseFlags, setFilterState, wasRefusedByBreaker } from "../host/properties";
 import { Header } from "../http/names";
-import { parseCount } from "../http/text";
+import { parseCount } from "../bytes/text";
 import { Flag, gotNoAnswer, NO_GRPC_STATUS, wasCutShort } from "../policy/outcome";
 import { Plugin } from "./plugin";
 

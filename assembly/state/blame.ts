@@ -1,7 +1,7 @@
 // A stored score of how often a dependency's failure explains a request's: one for each edge, and one for the
 // time links of each dependency.
 
-import { scratch } from "../host/arena";
+import { scratch } from "../bytes/arena";
 import { Cell, MAX_TRIES, Table } from "../host/shared";
 import { ALL, FIRST_BLAME, nextBlame, Share } from "../policy/scores";
 

@@ -1,6 +1,6 @@
 // One budget for each dependency, in shared data, so that the ratio holds whatever the number of workers.
 
-import { scratch } from "../host/arena";
+import { scratch } from "../bytes/arena";
 import { Cell, MAX_TRIES, Table } from "../host/shared";
 import { Budget } from "../policy/budget";
 

@@ -1,9 +1,9 @@
 // What the sidecar has learned about each edge: how often an endpoint fails when a dependency does.
 
-import { scratch } from "../host/arena";
-import { Builder } from "../host/bytes";
+import { scratch } from "../bytes/arena";
+import { Builder } from "../bytes/bytes";
 import { Table } from "../host/shared";
-import { parseHex } from "../http/text";
+import { parseHex } from "../bytes/text";
 import { ALL, Share } from "../policy/scores";
 import { Blame } from "./blame";
 import { Metric, Metrics } from "./metrics";

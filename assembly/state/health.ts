@@ -1,7 +1,7 @@
 // How a dependency has been doing, over all workers. Once its scores have all but faded the record is cleared,
 // so a call to a healthy dependency reads an empty value and writes nothing.
 
-import { scratch } from "../host/arena";
+import { scratch } from "../bytes/arena";
 import { Cell, MAX_TRIES, Table } from "../host/shared";
 import { isWithin, SECOND, Time } from "../host/system";
 import { isSuccess, Outcome } from "../policy/outcome";

@@ -2,7 +2,7 @@
 // its name is noted in shared data for the next config to set to 0.
 
 import { Mode, MODE_NAMES, Role, ROLE_NAMES } from "../config/config";
-import { Bytes } from "../host/bytes";
+import { Bytes } from "../bytes/bytes";
 import { defineMetric, MetricType, setGauge } from "../host/metrics";
 import { Cell, KEYS_PER_TABLE, Table } from "../host/shared";
 import { VERSION } from "../version";

@@ -1,9 +1,9 @@
 // Every metric, and the labels that are written into its name. A label's value is an index into a fixed list
 // or a table of names, so no text from a request can make a new metric.
 
-import { Builder, Bytes } from "../host/bytes";
+import { Builder, Bytes } from "../bytes/bytes";
 import { addToMetric, defineMetric, MetricId, MetricType, NO_METRIC, setGauge } from "../host/metrics";
-import { Char } from "../http/text";
+import { Char } from "../bytes/text";
 import { LINK_KIND_NAMES } from "../link/link";
 import { OUTCOME_NAMES } from "../policy/outcome";
 import { REASON_NAMES } from "../policy/verdict";

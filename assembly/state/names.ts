@@ -1,9 +1,9 @@
 // Envoy never forgets a metric or a shared key, so whatever names one must come from a table of fixed size
 // that all workers agree on. A name keeps its place for good; one that finds none is `other`.
 
-import { Builder, Bytes } from "../host/bytes";
+import { Builder, Bytes } from "../bytes/bytes";
 import { Cell, MAX_TRIES, Table } from "../host/shared";
-import { Char, isPrintable } from "../http/text";
+import { Char, isPrintable } from "../bytes/text";
 
 export const OTHER = 0;
 

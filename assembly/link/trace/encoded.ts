@@ -1,7 +1,7 @@
 // The formats that wrap the trace id in base64.
 
-import { Builder, Bytes } from "../../host/bytes";
-import { Char, isDigit, isHex, isLetter, isUpperCase } from "../../http/text";
+import { Builder, Bytes } from "../../bytes/bytes";
+import { Char, isDigit, isHex, isLetter, isUpperCase } from "../../bytes/text";
 import { hexTraceId, TraceId } from "./id";
 
 const MAX_ENCODED_LENGTH = 512;

@@ -1,5 +1,5 @@
-import { Bytes } from "../../host/bytes";
-import { isHex, parseHex } from "../../http/text";
+import { Bytes } from "../../bytes/bytes";
+import { isHex, parseHex } from "../../bytes/text";
 
 /**
  * The low 64 bits of a trace id, or 0 for none. Some formats carry no more, and an app may receive one format

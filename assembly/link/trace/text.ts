@@ -1,7 +1,7 @@
 // The formats that write the trace id out in digits.
 
-import { Bytes } from "../../host/bytes";
-import { Char, isDigit, valueInList } from "../../http/text";
+import { Bytes } from "../../bytes/bytes";
+import { Char, isDigit, valueInList } from "../../bytes/text";
 import { hexTraceId, TraceId } from "./id";
 
 /** traceparent: 00-TRACE-PARENT-01 */

@@ -1,13 +1,13 @@
 // What Envoy calls. One VM may hold several plugins, in any roles, and each stream belongs to one of them.
 
-import { MAX_CONFIG_BYTES } from "../config/parse";
-import { Plugin } from "../roles/plugin";
-import { createStream, startPlugin } from "../roles/start";
-import { Stream } from "../roles/stream";
-import { allocateForHost } from "./abi";
-import { resetArena } from "./arena";
-import { collectGarbage, isCollectionDue, noteStreamBegan, noteStreamEnded } from "./garbage";
-import { readConfiguration } from "./system";
+import { MAX_CONFIG_BYTES } from "./config/parse";
+import { Plugin } from "./roles/plugin";
+import { createStream, startPlugin } from "./roles/start";
+import { Stream } from "./roles/stream";
+import { allocateForHost } from "./host/abi";
+import { resetArena } from "./bytes/arena";
+import { collectGarbage, isCollectionDue, noteStreamBegan, noteStreamEnded } from "./host/garbage";
+import { readConfiguration } from "./host/system";
 
 const CONTINUE: u32 = 0;
 const STOP: u32 = 1;

@@ -1,4 +1,4 @@
-import { Builder, Bytes } from "../host/bytes";
+import { Builder, Bytes } from "./bytes";
 
 export const enum Char {
   Tab = 0x09,
