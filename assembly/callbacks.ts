@@ -1,8 +1,8 @@
 // What Envoy calls. One VM may hold several plugins, in any roles, and each stream belongs to one of them.
 
 import { MAX_CONFIG_BYTES } from "./config/parse";
-import { Plugin } from "./roles/plugin";
-import { createStream, startPlugin } from "./roles/start";
+import { StreamPool } from "./roles/pool";
+import { startPlugin } from "./roles/start";
 import { Stream } from "./roles/stream";
 import { allocateForHost } from "./host/abi";
 import { resetArena } from "./bytes/arena";
@@ -15,8 +15,8 @@ const STOP: u32 = 1;
 /** Streams by id, chained through `next`. Ids rise by one, so their low bits spread them evenly. */
 const STREAM_SLOTS: u32 = 4096;
 const streams = new StaticArray<Stream | null>(STREAM_SLOTS);
-/** The plugins that are at work. One that is off or inert is left out, and its streams pass untouched. */
-const plugins: Plugin[] = [];
+/** One for each plugin at work. One that is off or inert has none, and its streams pass untouched. */
+const pools: StreamPool[] = [];
 
 export function proxy_abi_version_0_2_1(): void {}
 
@@ -29,7 +29,7 @@ export function proxy_on_configure(id: u32, size: u32): bool {
   resetArena();
   removePlugin(id);
   const plugin = startPlugin(id, readConfiguration(min<u32>(size, MAX_CONFIG_BYTES + 1)));
-  if (plugin != null) plugins.push(plugin);
+  if (plugin != null) pools.push(new StreamPool(plugin));
   collectGarbage();
   return true;
 }
@@ -37,7 +37,7 @@ export function proxy_on_configure(id: u32, size: u32): bool {
 export function proxy_on_context_create(id: u32, pluginId: u32): void {
   const index = indexOfPlugin(pluginId);
   if (index < 0) return;
-  const stream = takeStream(plugins[index]);
+  const stream = pools[index].take();
   noteStreamBegan();
   stream.onCreate(id);
   stream.next = streams[id % STREAM_SLOTS];
@@ -72,20 +72,13 @@ export function proxy_on_delete(id: u32): void {
   }
   removeStream(stream);
   stream.onEnd();
-  stream.next = stream.plugin.spare;
-  stream.plugin.spare = stream;
+  const index = indexOfPlugin(stream.plugin.id);
+  if (index >= 0 && pools[index].plugin == stream.plugin) pools[index].giveBack(stream);
   noteStreamEnded();
   if (!isCollectionDue()) return;
   // Else the streams of one burst would slow every later collection.
-  for (let i = 0; i < plugins.length; i++) plugins[i].spare = null;
+  for (let i = 0; i < pools.length; i++) pools[i].empty();
   collectGarbage();
-}
-
-function takeStream(plugin: Plugin): Stream {
-  const spare = plugin.spare;
-  if (spare == null) return createStream(plugin);
-  plugin.spare = spare.next;
-  return spare;
 }
 
 function enter(id: u32): Stream | null {
@@ -106,14 +99,14 @@ function removeStream(stream: Stream): void {
 }
 
 function indexOfPlugin(id: u32): i32 {
-  let index = plugins.length - 1;
-  while (index >= 0 && plugins[index].id != id) index--;
+  let index = pools.length - 1;
+  while (index >= 0 && pools[index].plugin.id != id) index--;
   return index;
 }
 
 function removePlugin(id: u32): void {
   const index = indexOfPlugin(id);
   if (index < 0) return;
-  plugins[index] = plugins[plugins.length - 1];
-  plugins.pop();
+  pools[index] = pools[pools.length - 1];
+  pools.pop();
 }

@@ -1,5 +1,4 @@
 import { Bytes, mix } from "../bytes/bytes";
-import { Target } from "../http/target";
 import { matchesPattern } from "../bytes/text";
 import { FailureSet } from "../policy/outcome";
 import { Share } from "../policy/scores";
@@ -7,7 +6,7 @@ import { Share } from "../policy/scores";
 export const enum Role {
   Inbound,
   Outbound,
-  Edge,
+  Gateway,
   Unknown,
 }
 export const ROLE_NAMES: StaticArray<string> = ["inbound", "outbound", "edge", "unknown"];
@@ -47,14 +46,6 @@ export class Rule {
   matchesDependency(name: Bytes): bool {
     return !this.namesDependency || matchesPattern(this.dependency, name);
   }
-
-  matchesRequest(target: Target, templates: string[]): bool {
-    return (
-      (this.method.length == 0 || this.method == target.method) &&
-      (this.path.length == 0 || matchesPattern(this.path, target.path)) &&
-      (this.endpoint.length == 0 || matchesPattern(this.endpoint, target.endpoint(templates)))
-    );
-  }
 }
 
 /** docs/config.md explains each key. The defaults are in parse.ts. */
@@ -92,14 +83,6 @@ export class Config {
     return key != 0 && <f64>(mix(key) % 10_000) < this.enforcePercent * 100 ? Mode.Enforce : Mode.Observe;
   }
 
-  exemptsRequest(target: Target): bool {
-    for (let i = 0; i < this.exempt.length; i++) {
-      const rule = this.exempt[i];
-      if (!rule.namesDependency && rule.matchesRequest(target, this.endpoints)) return true;
-    }
-    return false;
-  }
-
   exemptsDependency(name: Bytes): bool {
     for (let i = 0; i < this.exempt.length; i++) {
       if (!this.exempt[i].namesRequest && this.exempt[i].matchesDependency(name)) return true;
@@ -107,22 +90,8 @@ export class Config {
     return false;
   }
 
-  /** The rule that fixes an edge's class, if any does. An exempt edge is fail-open. */
-  ruleForEdge(target: Target, dependency: Bytes): Rule | null {
-    const exemption = this.firstMatch(this.exempt, target, dependency);
-    return exemption != null ? exemption : this.firstMatch(this.pins, target, dependency);
-  }
-
   isExternal(name: Bytes): bool {
     for (let i = 0; i < this.external.length; i++) if (matchesPattern(this.external[i], name)) return true;
     return false;
-  }
-
-  private firstMatch(rules: Rule[], target: Target, dependency: Bytes): Rule | null {
-    for (let i = 0; i < rules.length; i++) {
-      if (rules[i].matchesDependency(dependency) && rules[i].matchesRequest(target, this.endpoints))
-        return rules[i];
-    }
-    return null;
   }
 }

@@ -1,7 +1,7 @@
 // schema/config.schema.json says the same as this file, and a test holds the two together.
 
 import { Builder, Bytes } from "../bytes/bytes";
-import { METHOD_NAMES, METHODS } from "../http/target";
+import { METHOD_NAMES } from "../policy/methods";
 import { Char, indexOfWord, isName, isNameChar, words } from "../bytes/text";
 import { FailureSet } from "../policy/outcome";
 import { shareOf } from "../policy/scores";
@@ -12,6 +12,7 @@ import { JsonReader } from "./json";
 export const MAX_CONFIG_BYTES = 256 * 1024;
 const MAX_ITEMS = 256;
 const MAX_PINS = 1024;
+const METHODS = words(METHOD_NAMES);
 
 const KEYS =
   "role mode enforcePercent service failures endpoints exempt pins external retryBudget ownership blameAbove \

@@ -8,6 +8,7 @@ import {
   returnedBytes,
 } from "./abi";
 import { Bytes } from "../bytes/bytes";
+import { Time } from "../policy/time";
 import { clock_time_get, random_get } from "./wasi_snapshot_preview1";
 
 export const enum LogLevel {
@@ -26,22 +27,12 @@ export function readConfiguration(maxBytes: i32): Bytes {
   return returnedBytes(proxy_get_buffer_bytes(PLUGIN_CONFIGURATION, 0, maxBytes, OUT_ADDRESS, OUT_SIZE));
 }
 
-/** Microseconds on a clock that all workers share and that nobody sets. */
-export type Time = i64;
-export const MILLISECOND: Time = 1000;
-export const SECOND: Time = 1000 * MILLISECOND;
-
 const MONOTONIC_CLOCK = 1;
 let lastReading: Time = 0;
 
 export function now(): Time {
   if (clock_time_get(MONOTONIC_CLOCK, 1000, OUT_NUMBER) == OK) lastReading = load<u64>(OUT_NUMBER) / 1000;
   return lastReading;
-}
-
-/** Either way round, since another worker may have read the clock a moment later than we did. */
-export function isWithin(span: Time, one: Time, other: Time): bool {
-  return <u64>(one - other + span) <= <u64>(2 * span);
 }
 
 const POOL_BYTES = 1024;

@@ -2,13 +2,13 @@ import { scratch } from "../bytes/arena";
 import { Builder, Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
 import { routeName } from "../host/properties";
+import { METHOD_NAMES } from "../policy/methods";
 import { foldPath } from "./fold";
 import { Header } from "./names";
 import { Char, indexOfWord, isName, toName, words } from "../bytes/text";
 
 const MAX_KEPT_PATH = 256;
-export const METHOD_NAMES = "GET POST PUT DELETE PATCH HEAD OPTIONS";
-export const METHODS = words(METHOD_NAMES);
+const METHODS = words(METHOD_NAMES);
 
 /** Request headers are gone by the time a response comes, so every request's target is kept in one of these. */
 export type KeptTarget = ArrayBuffer;

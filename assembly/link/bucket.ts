@@ -5,7 +5,7 @@ import { scratch } from "../bytes/arena";
 import { Builder, Bytes } from "../bytes/bytes";
 import { Rows } from "../bytes/rows";
 import { Cell, Table } from "../host/shared";
-import { isWithin, SECOND, Time } from "../host/system";
+import { isWithin, SECOND, Time } from "../policy/time";
 import { FailedCall } from "./failed-call";
 import { Trait } from "./link";
 

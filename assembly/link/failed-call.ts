@@ -1,4 +1,4 @@
-import { Time } from "../host/system";
+import { Time } from "../policy/time";
 import { Reason } from "../policy/verdict";
 
 /** A call that failed, as the outbound role hands it to the inbound role. This layout is stored. */

@@ -2,16 +2,8 @@
 
 import { Builder, Bytes } from "../bytes/bytes";
 import { parseHex } from "../bytes/text";
+import { LinkKind } from "../policy/link-kind";
 import { sidecarId } from "./identity";
-
-export const enum LinkKind {
-  Token,
-  Trace,
-  Time,
-  None,
-}
-
-export const LINK_KIND_NAMES: StaticArray<string> = ["token", "trace", "time", "none"];
 
 /** What a request's calls need to know about it. */
 export const enum Trait {

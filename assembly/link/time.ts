@@ -6,7 +6,8 @@
 
 import { Rows } from "../bytes/rows";
 import { Cell, KEYS_PER_TABLE, MAX_TRIES, Table } from "../host/shared";
-import { isWithin, MILLISECOND, now, Time } from "../host/system";
+import { now } from "../host/system";
+import { isWithin, MILLISECOND, Time } from "../policy/time";
 import { ALL } from "../policy/scores";
 import { Blame } from "../state/blame";
 import { FailedCall } from "./failed-call";

@@ -3,12 +3,13 @@
 
 import { Absorb } from "../config/config";
 import { Headers } from "../host/headers";
-import { isWithin, SECOND, Time } from "../host/system";
+import { isWithin, SECOND, Time } from "../policy/time";
 import { Header } from "../http/names";
 import { isCountedRetry } from "../http/retries";
 import { Char } from "../bytes/text";
 import { FailedCall } from "../link/failed-call";
-import { Link, LinkKind } from "../link/link";
+import { Link } from "../link/link";
+import { LinkKind } from "../policy/link-kind";
 
 const LONGEST_PAUSE: Time = SECOND;
 

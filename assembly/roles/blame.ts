@@ -8,6 +8,7 @@ import { Reason, reasonOfEdge } from "../policy/verdict";
 import { Edge } from "../state/edges";
 import { dependencyNames } from "../state/names";
 import { Plugin } from "./plugin";
+import { ruleForEdge } from "./rules";
 
 /** A dependency that failed during the request. */
 @unmanaged
@@ -66,7 +67,7 @@ export class Suspects {
     const suspect = scratch<Suspect>();
     suspect.call = call;
     suspect.edge = Edge.between(endpoint, call.dependency);
-    const rule = plugin.config.ruleForEdge(target, dependencyNames.nameAt(call.dependency));
+    const rule = ruleForEdge(plugin.config, target, dependencyNames.nameAt(call.dependency));
     suspect.isBlamed = rule != null ? rule.isFailClose : suspect.edge.blame >= plugin.config.blameAbove;
     this.list.push(suspect);
     return this.list.at(this.list.length - 1);

@@ -3,15 +3,12 @@ import { Headers } from "../host/headers";
 import { headerNames } from "../http/names";
 import { Dependencies } from "../state/dependencies";
 import { Metrics } from "../state/metrics";
-import { Stream } from "./stream";
 
 /** One filter, with one config, in one worker's VM. */
 export class Plugin {
   /** Callbacks never nest, so one reader serves all streams. */
   readonly headers: Headers;
   readonly dependencies: Dependencies;
-  /** Streams that have ended, chained through `next`, to be used again. */
-  spare: Stream | null = null;
 
   constructor(
     readonly id: u32,

@@ -9,11 +9,7 @@ import { adoptEdgeMetrics } from "../state/edges";
 import { reportRunning } from "../state/info";
 import { Metric, Metrics } from "../state/metrics";
 import { VERSION } from "../version";
-import { EdgeCall } from "./gateway";
-import { InboundRequest } from "./inbound";
-import { OutboundCall } from "./outbound";
 import { Plugin } from "./plugin";
-import { Stream } from "./stream";
 
 /** Null if the filter is to leave traffic alone: it is off, or its config is bad. */
 export function startPlugin(id: u32, configText: Bytes): Plugin | null {
@@ -44,9 +40,4 @@ export function startPlugin(id: u32, configText: Bytes): Plugin | null {
   if (isBad || config.mode == Mode.Off) return null;
   loadIdentity();
   return new Plugin(id, config, metrics);
-}
-
-export function createStream(plugin: Plugin): Stream {
-  if (plugin.config.role == Role.Inbound) return new InboundRequest(plugin);
-  return plugin.config.role == Role.Edge ? new EdgeCall(plugin) : new OutboundCall(plugin);
 }

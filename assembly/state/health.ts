@@ -3,7 +3,7 @@
 
 import { scratch } from "../bytes/arena";
 import { Cell, MAX_TRIES, Table } from "../host/shared";
-import { isWithin, SECOND, Time } from "../host/system";
+import { isWithin, SECOND, Time } from "../policy/time";
 import { isSuccess, Outcome } from "../policy/outcome";
 import { ALL, FIRST_TROUBLE, nextTimeouts, nextTrouble, Share } from "../policy/scores";
 

@@ -4,7 +4,7 @@
 import { Builder, Bytes } from "../bytes/bytes";
 import { addToMetric, defineMetric, MetricId, MetricType, NO_METRIC, setGauge } from "../host/metrics";
 import { Char } from "../bytes/text";
-import { LINK_KIND_NAMES } from "../link/link";
+import { LINK_KIND_NAMES } from "../policy/link-kind";
 import { OUTCOME_NAMES } from "../policy/outcome";
 import { REASON_NAMES } from "../policy/verdict";
 import { MODE_NAMES, ROLE_NAMES } from "../config/config";

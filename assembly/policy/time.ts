@@ -1,0 +1,9 @@
+/** Microseconds on a clock that all workers share and that nobody sets. */
+export type Time = i64;
+export const MILLISECOND: Time = 1000;
+export const SECOND: Time = 1000 * MILLISECOND;
+
+/** Either way round, since another worker may have read the clock a moment later than we did. */
+export function isWithin(span: Time, one: Time, other: Time): bool {
+  return <u64>(one - other + span) <= <u64>(2 * span);
+}

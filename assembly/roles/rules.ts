@@ -1,0 +1,35 @@
+// Applies the config's `exempt` and `pins` to a request.
+
+import { Bytes } from "../bytes/bytes";
+import { matchesPattern } from "../bytes/text";
+import { Config, Rule } from "../config/config";
+import { Target } from "../http/target";
+
+export function exemptsRequest(config: Config, target: Target): bool {
+  for (let i = 0; i < config.exempt.length; i++) {
+    const rule = config.exempt[i];
+    if (!rule.namesDependency && matchesRequest(config, rule, target)) return true;
+  }
+  return false;
+}
+
+/** The rule that fixes an edge's class, if any does. An exempt edge is fail-open. */
+export function ruleForEdge(config: Config, target: Target, dependency: Bytes): Rule | null {
+  const exemption = firstMatch(config, config.exempt, target, dependency);
+  return exemption != null ? exemption : firstMatch(config, config.pins, target, dependency);
+}
+
+function firstMatch(config: Config, rules: Rule[], target: Target, dependency: Bytes): Rule | null {
+  for (let i = 0; i < rules.length; i++) {
+    if (rules[i].matchesDependency(dependency) && matchesRequest(config, rules[i], target)) return rules[i];
+  }
+  return null;
+}
+
+function matchesRequest(config: Config, rule: Rule, target: Target): bool {
+  return (
+    (rule.method.length == 0 || rule.method == target.method) &&
+    (rule.path.length == 0 || matchesPattern(rule.path, target.path)) &&
+    (rule.endpoint.length == 0 || matchesPattern(rule.endpoint, target.endpoint(config.endpoints)))
+  );
+}
