@@ -1,5 +1,4 @@
-import { writeFile } from "node:fs/promises";
-import { fileError } from "../io/text.ts";
+export { writeWhole as writeOutput } from "../io/files.ts";
 
 /** Results go to standard output. */
 export function printResult(text: string): void {
@@ -13,14 +12,6 @@ export function printJson(value: unknown): void {
 /** Progress, hints and warnings go to standard error. */
 export function printNote(text: string): void {
   process.stderr.write(`${text}\n`);
-}
-
-export async function writeOutput(path: string, content: string | Uint8Array): Promise<void> {
-  try {
-    await writeFile(path, content);
-  } catch (error) {
-    throw fileError(path, error);
-  }
 }
 
 /** The closing section of a command's help. */

@@ -25,6 +25,12 @@ const FILE_PROBLEMS: Record<string, string> = {
   ENOENT: "no such file or folder",
   EISDIR: "is a folder, not a file",
   EACCES: "permission denied",
+  ENOTDIR: "a part of the path is a file, not a folder",
+  EROFS: "the file system is read-only",
+  ENOSPC: "no space left on the disk",
+  EDQUOT: "over the disk quota",
+  EFBIG: "larger than a file may be here",
+  EPIPE: "closed by its reader",
 };
 
 /** A failed file operation, as a message for the user. */
