@@ -1,19 +1,12 @@
 import { createReadStream } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { messageOf, UserError } from "../errors.ts";
 
 const MIB = 1024 * 1024;
 
-/** The encoding of a file that starts with these bytes. PowerShell writes UTF-16, with or without a mark. */
-export function detectEncoding(start: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
-  const [first, second] = start;
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return "utf-16be";
-  return "utf-8";
-}
-
-/** Text as people save it (UTF-8 or UTF-16, any line ending, a byte-order mark), as plain text with LF. */
+/** Text as people save it (UTF-8, or what its byte-order mark says; any line ending), as plain text with LF. */
 export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(detectEncoding(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
+  return legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
 }
 
 /** What to call a path in messages. */

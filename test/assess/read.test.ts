@@ -57,7 +57,7 @@ describe("formats", () => {
     ["gzip", (plain) => gzipSync(plain)],
     ["a byte-order mark and CRLF", (plain) => `\ufeff${plain.replaceAll("\n", "\r\n")}`],
     ["UTF-16", (plain) => Buffer.from(`\ufeff${plain}`, "utf16le")],
-    ["gzipped UTF-16", (plain) => gzipSync(Buffer.from(plain, "utf16le").swap16())],
+    ["gzipped UTF-16", (plain) => gzipSync(Buffer.from(`\ufeff${plain}`, "utf16le").swap16())],
   ])("%s changes nothing", async (_, save) => {
     for (const name of ["shop.otlp.jsonl", "shop.prom"]) {
       expect((await assessContent(save(text(name)))).edges).toEqual(

@@ -61,7 +61,7 @@ export class SourceReader {
       throw error;
     }
     if (splitter) for (const record of splitter.end()) this.#readRecord(record);
-    else this.#readText(text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n"));
+    else this.#readText(text.replace(/\r\n?/g, "\n"));
     if (this.#formats.size === 0) throw this.#notUnderstood();
     return [...this.#formats];
   }
