@@ -1,6 +1,56 @@
-// Pointing at a place in a user's YAML.
+// Reading a user's YAML, and pointing at a place in it.
 
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, visit } from "yaml";
+import {
+  Composer,
+  type CST,
+  type Document,
+  type DocumentOptions,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  type ParseOptions,
+  Parser,
+  type SchemaOptions,
+} from "yaml";
+import { UserError } from "../errors.ts";
+
+/** The most maps and lists that may lie within each other, in YAML and JSON. */
+export const MAX_DEPTH = 100;
+
+export function tooDeep(place: string): UserError {
+  return new UserError(`${place}: nested deeper than the limit of ${MAX_DEPTH} levels`);
+}
+
+export interface ParsedYaml {
+  /** None for a text without content. Each holds its own syntax errors. */
+  documents: Document.Parsed[];
+  lines: LineCounter;
+}
+
+/** Stops where the text gets too deep. To parse it all first takes a kilobyte of memory for each level. */
+export function parseYaml(
+  text: string,
+  source: string,
+  options: ParseOptions & DocumentOptions & SchemaOptions,
+): ParsedYaml {
+  const lines = new LineCounter();
+  lines.addNewLine(0);
+  const parser = new Parser(lines.addNewLine);
+  function* tokens(): Generator<CST.Token> {
+    for (const lexeme of new Lexer().lex(text)) {
+      yield* parser.next(lexeme);
+      // The stack also holds the document, and the scalar that is being read.
+      if (parser.stack.length > MAX_DEPTH + 2)
+        throw tooDeep(`${source}:${lines.linePos(parser.offset).line}`);
+    }
+    yield* parser.end();
+  }
+  return { documents: [...new Composer({ ...options, logLevel: "silent" }).compose(tokens())], lines };
+}
 
 /** Where the path leads in the text, and how many of its keys were missing on the way. */
 export function locate(
@@ -38,17 +88,4 @@ export function findPasteDamage(text: string): Damage | undefined {
   return PASTED.map(([pattern, cause]) => ({ offset: text.search(pattern), cause })).find(
     ({ offset }) => offset >= 0,
   );
-}
-
-/** Lines indented with no-break spaces may still parse, as other keys at another level. */
-export function findPastedIndent(document: Document): Damage | undefined {
-  let damage: Damage | undefined;
-  visit(document, {
-    Pair(_, { key }) {
-      if (!isScalar(key) || !/^-?\u00a0/.test(key.source ?? "")) return undefined;
-      damage = { offset: key.range?.[0] ?? 0, cause: NO_BREAK_SPACE };
-      return visit.BREAK;
-    },
-  });
-  return damage;
 }
