@@ -1,9 +1,9 @@
 import { Errno, LOG_LEVELS, MetricType, PLUGIN_CONFIGURATION, Status } from "./abi.ts";
-import { type HeaderList, withHeader, withoutHeader } from "./headers.ts";
+import { getHeader, type HeaderList, withHeader, withoutHeader } from "./headers.ts";
 import { OutOfBounds } from "./memory.ts";
-import type { Vm } from "./vm.ts";
+import type { Guest } from "./state.ts";
 
-type Implementation = (vm: Vm, ...args: number[]) => number;
+type Implementation = (vm: Guest, ...args: number[]) => number;
 type Imports = Record<string, (...args: number[]) => number>;
 
 const ENV: Record<string, Implementation> = {
@@ -11,6 +11,11 @@ const ENV: Record<string, Implementation> = {
     const level = LOG_LEVELS[levelNumber];
     if (!level) return Status.badArgument;
     proxy.log.push({ level, message: Buffer.from(memory.read(message, size), "latin1").toString() });
+    return Status.ok;
+  },
+
+  proxy_get_log_level({ proxy, memory }, levelOut) {
+    memory.writeU32(levelOut, LOG_LEVELS.indexOf(proxy.logLevel));
     return Status.ok;
   },
 
@@ -34,6 +39,13 @@ const ENV: Record<string, Implementation> = {
   proxy_get_header_map_pairs({ context, memory }, type, pointerOut, sizeOut) {
     const headers = context?.maps?.[type];
     return headers ? memory.givePairs(headers, pointerOut, sizeOut) : Status.badArgument;
+  },
+
+  proxy_get_header_map_value({ context, memory }, type, key, keySize, pointerOut, sizeOut) {
+    const headers = context?.maps?.[type];
+    if (!headers) return Status.badArgument;
+    const value = getHeader(headers, memory.read(key, keySize).toLowerCase());
+    return value === undefined ? Status.notFound : memory.give(value, pointerOut, sizeOut);
   },
 
   proxy_add_header_map_value(vm, type, key, keySize, valuePointer, size) {
@@ -108,6 +120,7 @@ const KEY_ARGUMENT: Readonly<Record<string, number>> = {
   proxy_set_property: 0,
   proxy_get_shared_data: 0,
   proxy_set_shared_data: 0,
+  proxy_get_header_map_value: 1,
   proxy_add_header_map_value: 1,
   proxy_replace_header_map_value: 1,
   proxy_remove_header_map_value: 1,
@@ -115,14 +128,14 @@ const KEY_ARGUMENT: Readonly<Record<string, number>> = {
 };
 
 /** The imports of one VM. */
-export function hostCalls(vm: Vm): { env: Imports; wasi_snapshot_preview1: Imports } {
+export function hostCalls(vm: Guest): { env: Imports; wasi_snapshot_preview1: Imports } {
   return {
     env: bind(vm, ENV, Status.invalidMemoryAccess),
     wasi_snapshot_preview1: bind(vm, WASI, Errno.fault),
   };
 }
 
-function bind(vm: Vm, implementations: Record<string, Implementation>, outOfBounds: number): Imports {
+function bind(vm: Guest, implementations: Record<string, Implementation>, outOfBounds: number): Imports {
   const imports: Imports = {};
   for (const [name, implementation] of Object.entries(implementations)) {
     imports[name] = (...args) => {
@@ -138,7 +151,7 @@ function bind(vm: Vm, implementations: Record<string, Implementation>, outOfBoun
   return imports;
 }
 
-function runHook(vm: Vm, name: string, args: number[]): number | undefined {
+function runHook(vm: Guest, name: string, args: number[]): number | undefined {
   const { proxy } = vm;
   const hook = proxy.beforeHostCall;
   if (!hook || proxy.insideHook) return undefined;
@@ -158,7 +171,7 @@ function runHook(vm: Vm, name: string, args: number[]): number | undefined {
   }
 }
 
-function editMap({ context }: Vm, type: number, edit: (headers: HeaderList) => HeaderList): number {
+function editMap({ context }: Guest, type: number, edit: (headers: HeaderList) => HeaderList): number {
   const headers = context?.maps?.[type];
   if (!context?.maps || !headers) return Status.badArgument;
   context.maps[type] = edit(headers);

@@ -15,6 +15,7 @@ export { judgeConfig } from "./judge-config.ts";
 export type { Labels, Metric } from "./metrics.ts";
 export { filterModule } from "./module.ts";
 export type { Plugin } from "./plugin.ts";
-export { type HostCall, type HostCallHook, ProxyHost, type ProxyOptions } from "./proxy.ts";
+export { ProxyHost } from "./proxy.ts";
+export type { HostCall, HostCallHook, ProxyOptions } from "./state.ts";
 export type { RequestResult, Route, Stream, StreamInfo } from "./stream.ts";
 export type { Vm } from "./vm.ts";

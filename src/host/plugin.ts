@@ -1,6 +1,5 @@
-import type { PropertyTree } from "./proxy.ts";
+import type { Context, Guest, PropertyTree } from "./state.ts";
 import { type Route, Stream } from "./stream.ts";
-import type { Context, Vm } from "./vm.ts";
 
 /** A root context: one filter's config, in one VM. */
 export class Plugin implements Context {
@@ -10,7 +9,7 @@ export class Plugin implements Context {
   readonly configuration: string | undefined;
 
   constructor(
-    readonly vm: Vm,
+    readonly vm: Guest,
     readonly name: string,
     configuration: string,
   ) {

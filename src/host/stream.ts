@@ -1,8 +1,9 @@
 import { CONTINUE, MapType } from "./abi.ts";
 import { type HeaderInput, type HeaderList, toHeaderList } from "./headers.ts";
 import { isGrpc, type LocalReply, localReplyHeaders } from "./local-reply.ts";
-import type { Plugin } from "./plugin.ts";
-import type { Context } from "./vm.ts";
+import type { Context, Guest } from "./state.ts";
+
+const FIRST_SERVICE = "xds.cluster_metadata.filter_metadata.istio.services.0.host".replaceAll(".", "\0");
 
 /** What Envoy's route table chose for a request. */
 export interface Route {
@@ -10,6 +11,8 @@ export interface Route {
   cluster?: string;
   /** `xds.route_name`; empty if absent. */
   name?: string;
+  /** The host of the Service that Istio names in an inbound cluster's metadata. */
+  service?: string;
 }
 
 /** What Envoy's router knows of a stream. */
@@ -31,6 +34,12 @@ export interface RequestResult {
   localReply: HeaderList | undefined;
 }
 
+/** The plugin that a stream passes through. */
+interface Parent extends Context {
+  readonly id: number;
+  readonly vm: Guest;
+}
+
 /** One HTTP stream through one filter, driven callback by callback. */
 export class Stream implements Context {
   readonly id: number;
@@ -43,7 +52,7 @@ export class Stream implements Context {
   private request: HeaderList = [];
 
   constructor(
-    readonly plugin: Plugin,
+    readonly plugin: Parent,
     private readonly route: Route,
   ) {
     this.id = plugin.vm.nextContextId();
@@ -109,6 +118,8 @@ export class Stream implements Context {
         return this.route.cluster;
       case "xds\0route_name":
         return this.route.name ?? "";
+      case FIRST_SERVICE:
+        return this.route.service;
       case "response\0flags":
         return littleEndian(this.info.flags);
       case "response\0code_details":

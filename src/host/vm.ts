@@ -1,33 +1,19 @@
 import { instantiateSync } from "@assemblyscript/loader";
 import type { Callbacks } from "./abi.ts";
-import type { HeaderList } from "./headers.ts";
 import { hostCalls } from "./host-calls.ts";
 import { GuestMemory } from "./memory.ts";
 import { filterModule } from "./module.ts";
 import { Plugin } from "./plugin.ts";
-import type { ProxyHost } from "./proxy.ts";
-import type { LocalReply } from "./local-reply.ts";
-
-/** What host calls can reach of the plugin or stream whose callback is running. */
-export interface Context {
-  /** The plugin's config, while it is being configured. */
-  readonly configuration?: string | undefined;
-  property(path: string): string | undefined;
-  /** Header maps by type; undefined for one that this callback may not see. */
-  readonly maps?: (HeaderList | undefined)[];
-  readonly filterState?: Map<string, string>;
-  reply?(reply: LocalReply): void;
-}
+import type { Context, Guest, ProxyState } from "./state.ts";
 
 /** One worker's instance of the module. */
-export class Vm {
+export class Vm implements Guest {
   readonly memory: GuestMemory;
   readonly callbacks: Callbacks;
-  /** Set while a callback runs. */
   context: Context | undefined;
   private lastContextId = 0;
 
-  constructor(readonly proxy: ProxyHost) {
+  constructor(readonly proxy: ProxyState) {
     const { instance } = instantiateSync(proxy.options.module ?? filterModule(), hostCalls(this));
     this.callbacks = instance.exports as unknown as Callbacks;
     this.memory = new GuestMemory(this.callbacks);
