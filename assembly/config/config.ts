@@ -2,14 +2,17 @@ import { Bytes, mix } from "../bytes/bytes";
 import { matchesPattern } from "../bytes/text";
 import { FailureSet } from "../policy/outcome";
 import { Share } from "../policy/scores";
+import { Time } from "../policy/time";
 
 export const enum Role {
   Inbound,
   Outbound,
   Gateway,
   Unknown,
+  // These numbers are part of a stored key, so a new role comes last.
+  Relay,
 }
-export const ROLE_NAMES: StaticArray<string> = ["inbound", "outbound", "edge", "unknown"];
+export const ROLE_NAMES: StaticArray<string> = ["inbound", "outbound", "edge", "unknown", "relay"];
 
 export const enum Mode {
   Off,
@@ -18,6 +21,12 @@ export const enum Mode {
   Inert,
 }
 export const MODE_NAMES: StaticArray<string> = ["off", "observe", "enforce", "inert"];
+
+export const enum Preset {
+  Ownership,
+  Adaptive,
+  Uber,
+}
 
 export const enum Absorb {
   Never,
@@ -61,10 +70,16 @@ export class Config {
   external: string[] = [];
   budgetPercent: f64 = NO_BUDGET;
   ownership: bool = false;
+  retryBucket: bool = false;
+  lifts: bool = false;
+  rest: bool = false;
   blameAbove: Share = 0;
   calmBelow: Share = 0;
   handUpUnreached: bool = false;
   linkByTime: bool = false;
+  linkWindow: Time = 0;
+  sendToken: bool = false;
+  nameByPath: bool = false;
   timeoutGuard: bool = false;
   countAppRetries: bool = false;
   sendStopSignals: bool = false;

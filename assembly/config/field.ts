@@ -77,10 +77,9 @@ export class Field {
     return items;
   }
 
-  /** Every switch is on unless it is given. */
-  flag(key: string): bool {
+  flag(key: string, fallback: bool = true): bool {
     const field = this.get(key);
-    if (field == null) return true;
+    if (field == null) return fallback;
     if (field.json.type != JsonType.Boolean) field.reject("true, false");
     return field.json.source.is("true");
   }

@@ -5,7 +5,8 @@ import { METHOD_NAMES } from "../policy/methods";
 import { Char, indexOfWord, isName, isNameChar, words } from "../bytes/text";
 import { FailureSet } from "../policy/outcome";
 import { shareOf } from "../policy/scores";
-import { Absorb, Config, Mode, NO_BUDGET, Rule } from "./config";
+import { MILLISECOND, Time } from "../policy/time";
+import { Absorb, Config, Mode, NO_BUDGET, Preset, Role, Rule } from "./config";
 import { Field, quoteEach } from "./field";
 import { JsonReader } from "./json";
 
@@ -15,9 +16,9 @@ const MAX_PINS = 1024;
 const METHODS = words(METHOD_NAMES);
 
 const KEYS =
-  "role mode enforcePercent service failures endpoints exempt pins external retryBudget ownership blameAbove \
-calmBelow handUpUnreached linkByTime timeoutGuard countAppRetries sendStopSignals obeyStopSignals absorb \
-claimHeader headerPrefix $schema";
+  "role mode preset enforcePercent service failures endpoints nameByPath exempt pins external retryBudget \
+ownership retryBucket lifts rest blameAbove calmBelow handUpUnreached sendToken linkByTime linkWindowMs \
+timeoutGuard countAppRetries sendStopSignals obeyStopSignals absorb claimHeader headerPrefix $schema";
 
 /** From code 1 on. */
 const GRPC_STATUSES =
@@ -49,20 +50,18 @@ export function parseConfig(text: Bytes, problems: string[]): Config {
 }
 
 function readKeys(root: Field, config: Config): void {
-  config.role = root.choice("role", "inbound outbound edge");
+  const role = root.choice("role", "inbound outbound edge relay");
+  config.role = role > Role.Gateway ? Role.Relay : role;
   config.mode = root.choice("mode", "off observe enforce", Mode.Observe);
   config.enforcePercent = root.number("enforcePercent", 100, 100);
   config.service = root.text("service", isName, "1 to 100 of A-Z a-z 0-9 . _ -");
+  config.nameByPath = root.flag("nameByPath");
+  config.sendToken = root.flag("sendToken");
   config.ownership = root.flag("ownership");
-  config.blameAbove = shareOf(root.number("blameAbove", 1, 0.5));
-  config.calmBelow = shareOf(root.number("calmBelow", 1, 0.1));
-  config.handUpUnreached = root.flag("handUpUnreached");
-  config.linkByTime = root.flag("linkByTime");
-  config.timeoutGuard = root.flag("timeoutGuard");
+  readPresetKeys(root, config);
   config.countAppRetries = root.flag("countAppRetries");
   config.sendStopSignals = root.flag("sendStopSignals");
   config.obeyStopSignals = root.flag("obeyStopSignals");
-  config.absorb = root.choice("absorb", "never marked repeats", Absorb.Marked);
   config.claimHeader = root.text("claimHeader", isHeaderName, A_HEADER, "x-uber-error-claim");
   config.headerPrefix = root.text("headerPrefix", isHeaderName, A_HEADER, "x-envoy");
 
@@ -83,6 +82,24 @@ function readKeys(root: Field, config: Config): void {
     budget.require("percent", "a number from 0 to 100");
     config.budgetPercent = budget.number("percent", 100, NO_BUDGET);
   }
+}
+
+/** The keys whose defaults depend on `preset`. */
+function readPresetKeys(root: Field, config: Config): void {
+  const preset = root.choice("preset", "ownership adaptive uber", Preset.Ownership);
+  const isAdaptive = preset == Preset.Adaptive;
+  config.retryBucket = root.flag("retryBucket", isAdaptive);
+  config.lifts = root.flag("lifts", isAdaptive);
+  config.rest = root.flag("rest", isAdaptive);
+  config.linkWindow = <Time>root.number("linkWindowMs", 10_000, isAdaptive ? 2000 : 100) * MILLISECOND;
+
+  const isUber = preset == Preset.Uber;
+  config.blameAbove = shareOf(root.number("blameAbove", 1, isUber ? 0.8 : 0.5));
+  config.calmBelow = shareOf(root.number("calmBelow", 1, isUber ? 0 : 0.1));
+  config.handUpUnreached = root.flag("handUpUnreached", !isUber);
+  config.linkByTime = root.flag("linkByTime", !isUber);
+  config.timeoutGuard = root.flag("timeoutGuard", !isUber);
+  config.absorb = root.choice("absorb", "never marked repeats", isUber ? Absorb.Never : Absorb.Marked);
 }
 
 function readRules(items: Field[], arePins: bool): Rule[] {

@@ -1,5 +1,5 @@
 import { OUT_ADDRESS, OUT_SIZE, proxy_get_property, proxy_set_property, returnedBytes } from "./abi";
-import { Bytes } from "../bytes/bytes";
+import { Builder, Bytes } from "../bytes/bytes";
 
 const CLUSTER_NAME = Bytes.constant("xds\0cluster_name");
 const ROUTE_NAME = Bytes.constant("xds\0route_name");
@@ -25,6 +25,12 @@ export function clusterName(): Bytes {
 
 export function routeName(): Bytes {
   return property(ROUTE_NAME);
+}
+
+/** The host of one of the Services that Istio says an inbound cluster serves, for an index below 10. */
+export function servedHost(index: i32): Bytes {
+  const services = Builder.create().text("xds\0cluster_metadata\0filter_metadata\0istio\0services\0");
+  return property(services.decimal(index).text("\0host").finish());
 }
 
 export function pluginName(): Bytes {

@@ -4,21 +4,27 @@ import {
   OUT_NUMBER,
   OUT_SIZE,
   proxy_get_buffer_bytes,
+  proxy_get_log_level,
   proxy_log,
   returnedBytes,
 } from "./abi";
-import { Bytes } from "../bytes/bytes";
+import { Builder, Bytes } from "../bytes/bytes";
 import { Time } from "../policy/time";
 import { clock_time_get, random_get } from "./wasi_snapshot_preview1";
 
 export const enum LogLevel {
+  Debug = 1,
   Info = 2,
   Error = 4,
 }
 
-export function log(level: LogLevel, message: string): void {
-  const line = Bytes.of("buckstop: " + message);
+export function log(level: LogLevel, message: Bytes): void {
+  const line = Builder.create().text("buckstop: ").bytes(message).finish();
   proxy_log(level, line.start, line.length);
+}
+
+export function isLoggingDebug(): bool {
+  return proxy_get_log_level(OUT_NUMBER) == OK && load<u32>(OUT_NUMBER) <= <u32>LogLevel.Debug;
 }
 
 const PLUGIN_CONFIGURATION = 7;

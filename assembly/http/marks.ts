@@ -64,9 +64,18 @@ function stopSignalHeader(response: Headers): Header {
   return response.has(Header.GrpcStatus) ? Header.GrpcPushback : Header.ShouldRetry;
 }
 
-/** Whether the callee has given its own advice, which ours must not replace. */
+/** Whether the callee has said when to come back. */
+export function invitesRetry(response: Headers): bool {
+  return (
+    response.has(Header.RetryAfter) ||
+    response.has(Header.RetryAfterMs) ||
+    parseCount(response.get(Header.GrpcPushback).trim()) >= 0
+  );
+}
+
+/** Whether the callee has given its own advice, which ours must not overrule. */
 export function hasRetryAdvice(response: Headers): bool {
-  return response.has(stopSignalHeader(response));
+  return response.has(stopSignalHeader(response)) || invitesRetry(response);
 }
 
 /** Never `Retry-After`: it turns retries on in some clients, and makes others sleep. */

@@ -1,9 +1,9 @@
-// `buckstop-origin`, an RFC 8941 dictionary: owner="db", reason=passed, hops=2, layers=1
+// `buckstop-origin`, an RFC 8941 dictionary: owner="db", reason=passed, hops=2, layers=1, firm
 
 import { scratch } from "../bytes/arena";
 import { Builder, Bytes } from "../bytes/bytes";
 import { Reason, REASON_NAMES } from "../policy/verdict";
-import { Char, isName, parseCount, valueInList } from "../bytes/text";
+import { Char, isName, memberOfList, parseCount, valueInList } from "../bytes/text";
 
 const MAX_COUNT = 99;
 
@@ -17,6 +17,8 @@ export class Origin {
   hops: i32 = 0;
   /** How many of those calls were retried. */
   layers: i32 = 0;
+  /** The owner seems overloaded, so no caller may lift the veto. */
+  isFirm: bool = false;
 
   static of(owner: Bytes, reason: Reason, hops: i32, layers: i32): Origin {
     const origin = scratch<Origin>();
@@ -34,15 +36,20 @@ export class Origin {
     if (!isName(owner) || quoted.length != owner.length + 2) return null;
 
     const reasonName = valueInList(header, Char.Comma, "reason");
-    let reason = Reason.Passed;
-    while (reason < Reason.Own && !reasonName.is(REASON_NAMES[reason])) reason++;
+    let reason = Reason.Own;
+    for (let known = 0; known < REASON_NAMES.length; known++)
+      if (reasonName.is(REASON_NAMES[known])) reason = known;
     const hops = parseCount(valueInList(header, Char.Comma, "hops"));
-    return Origin.of(owner, reason, hops, parseCount(valueInList(header, Char.Comma, "layers")));
+    const origin = Origin.of(owner, reason, hops, parseCount(valueInList(header, Char.Comma, "layers")));
+    const firm = memberOfList(header, Char.Comma, "firm");
+    origin.isFirm = !firm.isEmpty && !firm.contains("?0");
+    return origin;
   }
 
   toBytes(): Bytes {
     const text = Builder.create().text('owner="').bytes(this.owner);
     text.text('", reason=').text(REASON_NAMES[this.reason]);
-    return text.text(", hops=").decimal(this.hops).text(", layers=").decimal(this.layers).finish();
+    text.text(", hops=").decimal(this.hops).text(", layers=").decimal(this.layers);
+    return (this.isFirm ? text.text(", firm") : text).finish();
   }
 }

@@ -3,9 +3,10 @@ import { Builder, Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
 import { routeName } from "../host/properties";
 import { METHOD_NAMES } from "../policy/methods";
+import { isGatewayRule } from "./cluster";
 import { foldPath } from "./fold";
 import { Header } from "./names";
-import { Char, indexOfWord, isName, toName, words } from "../bytes/text";
+import { Char, indexOfWord, isName, parseCount, toName, words } from "../bytes/text";
 
 const MAX_KEPT_PATH = 256;
 const METHODS = words(METHOD_NAMES);
@@ -55,14 +56,14 @@ export class Target {
     return this.methodNumber > 0 ? METHODS[this.methodNumber - 1] : "OTHER";
   }
 
-  endpoint(templates: string[]): Bytes {
+  endpoint(templates: string[], byPath: bool): Bytes {
     const known = this.name;
-    const name = known != null ? known : this.nameEndpoint(templates);
+    const name = known != null ? known : this.nameEndpoint(templates, byPath);
     this.name = name;
     return name;
   }
 
-  private nameEndpoint(templates: string[]): Bytes {
+  private nameEndpoint(templates: string[], byPath: bool): Bytes {
     const path = this.path;
     this.isNamedByConfig = true;
     for (let i = 0; i < templates.length; i++) {
@@ -78,13 +79,22 @@ export class Target {
 
     // Istio gives these two names to the routes that nobody named.
     const route = routeName();
-    if (!route.isEmpty && !route.is("default") && !route.is("allow_any")) return toName(route);
+    const isNamed = !route.isEmpty && !route.is("default") && !route.is("allow_any");
+    if (isNamed && !(byPath && isGenerated(route))) return toName(route);
+    if (!byPath) return Bytes.of("other");
 
     this.isNamedByConfig = false;
     const name = Builder.create().text(this.method).byte(Char.Space);
     foldPath(path, name);
     return name.finish();
   }
+}
+
+/** For a Gateway API rule, Istio makes up NAMESPACE.ROUTE.N, which says less than the path does. */
+function isGenerated(route: Bytes): bool {
+  let last = route.after(Char.Dot).after(Char.Dot);
+  while (last.contains(".")) last = last.after(Char.Dot);
+  return parseCount(last) >= 0 || isGatewayRule(route);
 }
 
 /** A template is `[METHOD ]/path`, in which `{name}` or `*` is one segment and a final `**` is the rest. */

@@ -5,7 +5,7 @@ import { Builder, Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
 import { Header } from "../http/names";
 import { hasRoom } from "../http/room";
-import { Char, hasKey, memberOfList, skipBlanks } from "../bytes/text";
+import { Char, hasKey, memberOfList } from "../bytes/text";
 
 const KEY = "buckstop";
 const MEMBER_START = Bytes.constant("buckstop=");
@@ -16,6 +16,11 @@ const MAX_BYTES = 8000;
 /** Its value, without any properties. */
 export function readOurMember(request: Headers): Bytes {
   return findOurMember(request).after(Char.Equals).before(Char.Semicolon).trim();
+}
+
+/** Whether the request has baggage beside our member. */
+export function hasOtherMembers(request: Headers): bool {
+  return request.has(Header.Baggage) && appendOtherMembers(request, Builder.create(), 0) > 0;
 }
 
 function findOurMember(request: Headers): Bytes {
@@ -34,10 +39,11 @@ function findOurMember(request: Headers): Bytes {
  * from the end, and some read one line only. Leaves it out where it could do harm.
  */
 export function writeOurMember(request: Headers, value: Bytes): void {
-  if (isSigned(request)) return;
+  // A comma with nothing behind it would spoil the header for strict readers.
+  if (isSigned(request) || (request.has(Header.Baggage) && request.get(Header.Baggage).isEmpty)) return;
   const baggage = Builder.create().bytes(MEMBER_START).bytes(value);
   const added = baggage.length + "baggage: \r\n".length;
-  const others = appendOtherMembers(request, baggage);
+  const others = appendOtherMembers(request, baggage, 1);
   if (others < MAX_MEMBERS && baggage.length <= MAX_BYTES && hasRoom(request, added)) {
     request.set(Header.Baggage, baggage.finish());
   } else {
@@ -48,8 +54,7 @@ export function writeOurMember(request: Headers, value: Bytes): void {
 export function removeOurMember(request: Headers): void {
   if (findOurMember(request).isEmpty || isSigned(request)) return;
   const baggage = Builder.create();
-  appendOtherMembers(request, baggage);
-  if (baggage.length == 0) {
+  if (appendOtherMembers(request, baggage, 0) == 0) {
     request.remove(Header.Baggage);
   } else if (baggage.length <= max(MAX_BYTES, request.get(Header.Baggage).length)) {
     // An edit joins all lines into one, which must not be longer than a reader allows.
@@ -57,18 +62,18 @@ export function removeOurMember(request: Headers): void {
   }
 }
 
-/** Byte for byte, in order. Returns how many. */
-function appendOtherMembers(request: Headers, baggage: Builder): i32 {
+/** Byte for byte and in order, blank ones too, behind the members that are there. Returns how many it added. */
+function appendOtherMembers(request: Headers, baggage: Builder, there: i32): i32 {
   if (!request.has(Header.Baggage)) return 0;
   let members = 0;
   for (let i = 0; i < request.count; i++) {
     const line = request.line(i);
     if (line.id != Header.Baggage) continue;
     const list = line.value;
-    for (let start = 0, end = 0; start < list.length; start = end + 1) {
+    for (let start = 0, end = 0; start <= list.length; start = end + 1) {
       end = list.find(Char.Comma, start);
-      if (skipBlanks(list, start) == end || hasKey(list, start, end, KEY)) continue;
-      if (baggage.length > 0) baggage.byte(Char.Comma);
+      if (hasKey(list, start, end, KEY)) continue;
+      if (there + members > 0) baggage.byte(Char.Comma);
       baggage.bytes(list.slice(start, end));
       members++;
     }

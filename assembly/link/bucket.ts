@@ -35,6 +35,10 @@ export class Entry {
   get isOpen(): bool {
     return (this.traits & Trait.Closed) == 0;
   }
+
+  hasExpiredBy(time: Time): bool {
+    return !this.isOpen && !isWithin(CLOSED_LIFETIME, this.since, time);
+  }
 }
 
 @unmanaged
@@ -81,7 +85,7 @@ export class Bucket {
     let dispensable = -1;
     for (let i = this.entries.length - 1; i >= 0; i--) {
       const other = this.entries.at(i);
-      if (!other.isOpen && (!isWithin(CLOSED_LIFETIME, other.since, entry.since) || ++closed >= MAX_CLOSED)) {
+      if (other.hasExpiredBy(entry.since) || (!other.isOpen && ++closed >= MAX_CLOSED)) {
         this.entries.remove(i);
         dispensable = -1; // There is room now.
       } else if (!other.isOpen || !isWithin(OPEN_LIFETIME, other.since, entry.since)) {

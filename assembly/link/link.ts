@@ -11,14 +11,22 @@ export const enum Trait {
   Exempt = 2,
   CallerLeft = 4,
   Closed = 8,
+  /** Which side of `enforcePercent` it fell on. */
+  Enforced = 16,
+  Observed = 32,
 }
+
+/** A token has one digit for the traits that are known from the start. The last two move down to fit. */
+const LOW_TRAITS = Trait.Retried | Trait.Exempt;
+const HIGH_TRAITS = Trait.Enforced | Trait.Observed;
 
 /** In hex: the sidecar (8), the request (16), its bucket in the ledger (3), and its traits (1). */
 const TOKEN_LENGTH = 28;
 
 /** The traits travel along, so that a call that succeeds never has to look its request up. */
 export function formatToken(request: u64, bucket: i32, traits: i32): Bytes {
-  return Builder.create().hex(sidecarId, 8).hex(request, 16).hex(bucket, 3).hex(traits, 1).finish();
+  const digit = (traits & LOW_TRAITS) | ((traits & HIGH_TRAITS) >> 2);
+  return Builder.create().hex(sidecarId, 8).hex(request, 16).hex(bucket, 3).hex(digit, 1).finish();
 }
 
 export class Link {
@@ -42,7 +50,8 @@ export class Link {
     if (this.request == 0) return false;
     this.kind = LinkKind.Token;
     this.bucket = <i32>parseHex(token.slice(24, 27));
-    this.traits = (<i32>parseHex(token.slice(27))) & (Trait.Retried | Trait.Exempt);
+    const digit = <i32>parseHex(token.slice(27));
+    this.traits = (digit & LOW_TRAITS) | ((digit << 2) & HIGH_TRAITS);
     return true;
   }
 

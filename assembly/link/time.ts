@@ -7,7 +7,7 @@
 import { Rows } from "../bytes/rows";
 import { Cell, KEYS_PER_TABLE, MAX_TRIES, Table } from "../host/shared";
 import { now } from "../host/system";
-import { isWithin, MILLISECOND, Time } from "../policy/time";
+import { isWithin, Time } from "../policy/time";
 import { ALL } from "../policy/scores";
 import { Blame } from "../state/blame";
 import { FailedCall } from "./failed-call";
@@ -15,14 +15,13 @@ import { FailedCall } from "./failed-call";
 /** The dependencies have the indexes from 0. */
 const SIDECAR_SCORE = KEYS_PER_TABLE - 1;
 const MAX_KEPT = 32;
-const LIFETIME: Time = 100 * MILLISECOND;
 
-/** Keeps a settled failure that matched no request. */
-export function keepUnlinked(call: FailedCall): void {
+/** Keeps a settled failure that matched no request, for as long as `window`. */
+export function keepUnlinked(call: FailedCall, window: Time): void {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const cell = Cell.read(Table.Unlinked, 0);
     const kept = readKept(cell);
-    const expired = takeExpired(kept, call.ended);
+    const expired = takeExpired(kept, call.ended, window);
     if (kept.length == MAX_KEPT) {
       expired.push(kept.at(0));
       kept.remove(0);
@@ -35,8 +34,8 @@ export function keepUnlinked(call: FailedCall): void {
 }
 
 /** For a failing request with no linked failure: the call that explains it, if both scores bear that out. */
-export function linkByTime(requestBegan: Time): FailedCall | null {
-  const call = takeUnlinked(requestBegan);
+export function linkByTime(requestBegan: Time, window: Time): FailedCall | null {
+  const call = takeUnlinked(requestBegan, window);
   const areErrorsExplained = isCredible(SIDECAR_SCORE, call != null);
   return call != null && isCredible(call.dependency, true) && areErrorsExplained ? call : null;
 }
@@ -49,12 +48,12 @@ function isCredible(score: i32, sample: bool): bool {
 }
 
 /** Of the calls that began after the request did, the one that began first. */
-function takeUnlinked(requestBegan: Time): FailedCall | null {
+function takeUnlinked(requestBegan: Time, window: Time): FailedCall | null {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const cell = Cell.read(Table.Unlinked, 0);
     const kept = readKept(cell);
     if (kept.length == 0) return null;
-    const expired = takeExpired(kept, now());
+    const expired = takeExpired(kept, now(), window);
 
     let first = -1;
     for (let i = 0; i < kept.length; i++) {
@@ -79,10 +78,10 @@ function readKept(cell: Cell): Rows<FailedCall> {
     : Rows.create<FailedCall>();
 }
 
-function takeExpired(kept: Rows<FailedCall>, time: Time): Rows<FailedCall> {
+function takeExpired(kept: Rows<FailedCall>, time: Time, window: Time): Rows<FailedCall> {
   const expired = Rows.create<FailedCall>();
   for (let i = kept.length - 1; i >= 0; i--) {
-    if (isWithin(LIFETIME, kept.at(i).ended, time)) continue;
+    if (isWithin(window, kept.at(i).ended, time)) continue;
     expired.push(kept.at(i));
     kept.remove(i);
   }

@@ -30,6 +30,10 @@ export class Budget {
   withdraw(retries: i32, succeededAtOnce: bool): void {
     this.balance -= retries * RETRY;
     this.successesInARow = succeededAtOnce ? min(this.successesInARow + 1, SUCCESSES_THAT_CLEAR_DEBT) : 0;
-    if (this.successesInARow == SUCCESSES_THAT_CLEAR_DEBT) this.balance = max(this.balance, 0);
+    if (this.successesInARow == SUCCESSES_THAT_CLEAR_DEBT) this.writeOffDebt();
+  }
+
+  writeOffDebt(): void {
+    this.balance = max(this.balance, 0);
   }
 }

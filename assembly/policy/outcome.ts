@@ -67,6 +67,14 @@ export function outcomeOfFailure(flags: u32, attempts: i32, refusedByBreaker: bo
 }
 
 /**
+ * Whether a timeout was retried, or would have been with retries left. Only those can storm: a long poll, a
+ * stream or an upload that runs out of time ends after one attempt.
+ */
+export function timedOutInRetries(flags: u32, attempts: i32, deniedByUs: bool): bool {
+  return (flags & Flag.UpstreamTimeout) != 0 && hadItsChance(flags, attempts, deniedByUs, false);
+}
+
+/**
  * Whether Envoy retried a failed call, or would have but for a budget or guard. Exhausted retries alone
  * prove nothing: a policy of zero retries sets that flag too, and is no chance.
  */

@@ -9,18 +9,22 @@ export function shareOf(fraction: f64): Share {
   return <Share>Math.round(fraction * ALL);
 }
 
-/** Gives the newest sample a weight of 1 in `samples`. Rounds towards the sample, so that 0 and 1 are reached. */
-function average(score: Share, happened: bool, samples: u32): Share {
+/** Gives each new sample a weight of 1 in `samples`. Rounds towards the sample, so that 0 and 1 are reached. */
+export function average(score: Share, happened: bool, samples: u32, times: i32 = 1): Share {
   score = min(score, ALL);
-  return happened ? score + (ALL - score + samples - 1) / samples : score - (score + samples - 1) / samples;
+  for (let i = 0; i < times; i++) {
+    if (happened) score += (ALL - score + samples - 1) / samples;
+    else score -= (score + samples - 1) / samples;
+  }
+  return score;
 }
 
 /** Above the default for calm, so that a new sidecar is strict. */
 export const FIRST_TROUBLE: Share = (ALL / 100) * 15;
 
 /** The share of a dependency's recent calls that failed after retries. */
-export function nextTrouble(trouble: Share, failed: bool): Share {
-  return average(trouble, failed, 64);
+export function nextTrouble(trouble: Share, failed: bool, calls: i32): Share {
+  return average(trouble, failed, 64, calls);
 }
 
 /** Most edges have never failed when their first outage begins, so they start as blamed. */
@@ -29,18 +33,4 @@ export const FIRST_BLAME: Share = ALL;
 /** How often a dependency's failure goes with the failure of the request: P, for an edge. */
 export function nextBlame(blame: Share, requestFailed: bool): Share {
   return average(blame, requestFailed, 16);
-}
-
-/** The share of timeouts among a dependency's recent timeouts and successes. */
-export function nextTimeouts(timeouts: Share, timedOut: bool): Share {
-  return average(timeouts, timedOut, 16);
-}
-
-/**
- * A timeout carries no claim, since the caller has left before one could arrive, so every layer retries it.
- * The guard stops that at a dependency that mostly times out, and much sooner for work that is itself a
- * retry or that nobody waits for.
- */
-export function timeoutsForbidRetry(timeouts: Share, isDispensable: bool): bool {
-  return timeouts >= (isDispensable ? ALL / 16 : ALL / 2);
 }

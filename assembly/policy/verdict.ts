@@ -15,6 +15,8 @@ export const enum Reason {
   Coincidence,
   /** No call failed. */
   Own,
+  /** A call failed, but the sidecar was at rest and cannot tell for which request. */
+  Resting,
 }
 
 export const REASON_NAMES: StaticArray<string> = [
@@ -24,6 +26,7 @@ export const REASON_NAMES: StaticArray<string> = [
   "calm",
   "coincidence",
   "own",
+  "resting",
 ];
 
 /** What a failed call gives as the reason, should its request fail because of it. */
@@ -53,4 +56,9 @@ export const enum AppSays {
 export function reasonOfRequest(ofEdges: Reason, app: AppSays): Reason {
   if (app == AppSays.Claim) return Reason.Own;
   return app == AppSays.Stop && ofEdges == Reason.Own ? Reason.Passed : ofEdges;
+}
+
+/** A caller whose retries have been curing may lift the veto, unless the error comes of an overload. */
+export function sendsVeto(reason: Reason, hasCallerLifted: bool, isFirm: bool): bool {
+  return reason == Reason.Passed && (isFirm || !hasCallerLifted);
 }

@@ -6,7 +6,7 @@ import { Headers } from "../host/headers";
 import { isWithin, SECOND, Time } from "../policy/time";
 import { Header } from "../http/names";
 import { isCountedRetry } from "../http/retries";
-import { Char } from "../bytes/text";
+import { isGrpc } from "../http/grpc";
 import { FailedCall } from "../link/failed-call";
 import { Link } from "../link/link";
 import { LinkKind } from "../policy/link-kind";
@@ -35,6 +35,5 @@ export function isAbsorbable(previous: FailedCall, request: Headers, fingerprint
 
 /** Envoy gives a gRPC request the gRPC status alone, and any other, gRPC-Web included, the HTTP status alone. */
 function wouldReadAsFailure(previous: FailedCall, request: Headers): bool {
-  const isGrpc = request.get(Header.ContentType).before(Char.Plus).is("application/grpc");
-  return isGrpc ? previous.grpcStatus != 0 : previous.status >= 400;
+  return isGrpc(request) ? previous.grpcStatus != 0 : previous.status >= 400;
 }

@@ -4,11 +4,24 @@ import { Rows } from "../bytes/rows";
 import { scratch } from "../bytes/arena";
 import { Target } from "../http/target";
 import { FailedCall } from "../link/failed-call";
+import { isWithin, SECOND, Time } from "../policy/time";
 import { Reason, reasonOfEdge } from "../policy/verdict";
 import { Edge } from "../state/edges";
 import { dependencyNames } from "../state/names";
 import { Plugin } from "./plugin";
 import { ruleForEdge } from "./rules";
+
+/** An app that fails fast cancels a failed call's siblings at once. Later than this, its deadline has passed. */
+const PROMPTLY: Time = SECOND;
+
+function wasCancelledForSibling(call: FailedCall, calls: Rows<FailedCall>): bool {
+  for (let i = 0; call.wasCancelled && i < calls.length; i++) {
+    const other = calls.at(i);
+    if (!other.wasCancelled && other.ended >= call.began && isWithin(PROMPTLY, other.ended, call.ended))
+      return true;
+  }
+  return false;
+}
 
 /** A dependency that failed during the request. */
 @unmanaged
@@ -31,6 +44,8 @@ export class Suspects {
   /** The call that the reason comes from, if it is on a blamed edge. */
   cause: FailedCall | null = null;
   wasSignalled: bool = false;
+  /** Whether any settled call on a blamed edge met an overload. */
+  isFirm: bool = false;
 
   static among(calls: Rows<FailedCall>, target: Target, endpoint: i32, plugin: Plugin): Suspects {
     const suspects = scratch<Suspects>();
@@ -38,10 +53,12 @@ export class Suspects {
     suspects.reason = Reason.Own;
     for (let i = 0; i < calls.length; i++) {
       const call = calls.at(i);
+      if (wasCancelledForSibling(call, calls)) continue;
       const suspect = suspects.suspectOf(call, target, endpoint, plugin);
       if (call.reason < suspect.call.reason) suspect.call = call;
       suspect.isSample = suspect.isSample || call.isSample;
       suspects.wasSignalled = suspects.wasSignalled || call.wasSignalled;
+      suspects.isFirm = suspects.isFirm || (suspect.isBlamed && call.isSettled && call.isFirm);
       if (suspect.reason >= suspects.reason) continue;
       suspects.reason = suspect.reason;
       if (suspect.isBlamed) suspects.cause = suspect.call;

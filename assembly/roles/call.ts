@@ -1,65 +1,119 @@
-// A call through Envoy's router, as a sidecar and a gateway both see it: applies the budget and the guard, and
-// works out whether a failure is settled.
+// A call through Envoy's router, as a sidecar, a gateway and a relay all see it: decides before it is sent what
+// becomes of its retries, learns from how it ends, and works out whether a failure is settled.
 
-import { Mode } from "../config/config";
 import { scratch } from "../bytes/arena";
 import { Bytes } from "../bytes/bytes";
+import { Mode } from "../config/config";
 import { Headers } from "../host/headers";
 import { attemptCount, responseFlags } from "../host/properties";
 import { now } from "../host/system";
-import { Time } from "../policy/time";
 import * as marks from "../http/marks";
 import { Header } from "../http/names";
 import { Origin } from "../http/origin";
+import { setRequestMark } from "../http/request-marks";
 import { Link } from "../link/link";
-import { Flag, hadItsChance, isSuccess, Outcome, outcomeOfFailure } from "../policy/outcome";
+import { CallReport } from "../policy/call-report";
+import { Health } from "../policy/health";
+import { Flag, hadItsChance, Outcome, outcomeOfFailure, timedOutInRetries } from "../policy/outcome";
+import { saysOverloaded } from "../policy/overload";
+import { Time } from "../policy/time";
 import { Reason, REASON_NAMES, reasonOfCall } from "../policy/verdict";
 import { Dependency } from "../state/dependencies";
-import { Health } from "../state/health";
-import { Mechanism, Metric } from "../state/metrics";
-import { chargeRetries, limitRetries } from "./limits";
+import { readHealth, updateHealth } from "../state/health";
+import { Cure, Mechanism, MECHANISM_NAMES, Metric } from "../state/metrics";
+import { Explanation, isExplaining } from "./explanation";
+import { admitCall, chargeBudget } from "./limits";
 import { isRefusal, Stream } from "./stream";
 
 const NO_RETRIES = Bytes.constant("0");
-const NOT_YET_KNOWN = new Dependency(0, false, false);
+const NOT_YET_KNOWN = new Dependency(0, 0, false, false);
 
 /** What is known of a failed call. */
 @unmanaged
 export class Failure {
   /** As it would be sent on from here. */
   origin: Origin = changetype<Origin>(0);
-  reason: Reason = Reason.Unretried;
   /** Without counting the app's own repeats. */
   isSettledBelow: bool = false;
   wasUnclaimed: bool = false;
+  /** The dependency is the owner, and answered other calls a moment ago. */
+  mayBeBlip: bool = false;
 }
 
 export abstract class Call extends Stream {
   protected dependency: Dependency = NOT_YET_KNOWN;
   protected link: Link = new Link();
-  protected began: Time = 0;
   private limit: Mechanism = Mechanism.None;
-
-  protected start(request: Headers, isUnderRetry: bool): void {
-    this.limit = limitRetries(this.plugin.config, this.dependency.index, this.link, isUnderRetry);
-    if (this.isDenied) request.set(Header.MaxRetries, NO_RETRIES);
-  }
+  private isLifted: bool = false;
+  /** To the response's headers, since a long body says nothing of a queue. */
+  private latency: Time = 0;
 
   protected findDependency(request: Headers): void {
     this.dependency = this.plugin.dependencies.ofCall(request.get(Header.Authority));
-    this.began = now();
+    this.limit = Mechanism.None;
+    this.isLifted = false;
+  }
+
+  /** Decides whether the call loses its retries, or asks the callee to lift its veto. */
+  protected start(request: Headers, isUnderRetry: bool): void {
+    const config = this.plugin.config;
+    const dependency = this.dependency;
+    const health = readHealth(dependency.destination, this.began);
+    this.limit = admitCall(config, dependency, health, this.link, isUnderRetry, this.began);
+    if (this.limit != Mechanism.None) {
+      if (this.isEnforcing) request.set(Header.MaxRetries, NO_RETRIES);
+      if (!isExplaining()) return;
+      const denial = this.explainCall("denial").word("mechanism", MECHANISM_NAMES[this.limit]);
+      denial.health(health).flag("under_retry", isUnderRetry).write();
+    } else if (config.lifts && !dependency.isExternal && !dependency.standsForMany) {
+      this.isLifted = health.deservesLift(this.began) && setRequestMark(request, Header.Lift, true);
+      if (!this.isLifted) return;
+      this.plugin.metrics.add(Metric.Lifts, 1, dependency.index, this.mode);
+      if (isExplaining()) this.explainCall("lift").health(health).write();
+    }
+  }
+
+  /** Tells the callee what it needs to know of the call tree. Nothing of ours goes outside the mesh. */
+  protected markRequest(request: Headers, isUnderRetry: bool): void {
+    const config = this.plugin.config;
+    const isInside = !this.dependency.isExternal;
+    if (!this.isLifted) request.remove(Header.Lift);
+    if (!isInside || !isUnderRetry) request.remove(Header.Retried);
+    else if (config.timeoutGuard && !request.has(Header.Retried))
+      setRequestMark(request, Header.Retried, true);
+    if (!(isInside && config.enforcesInPart && setRequestMark(request, Header.Enforce, this.isEnforcing)))
+      request.remove(Header.Enforce);
+  }
+
+  protected noteAnswer(): void {
+    if (this.plugin.config.lifts) this.latency = now() - this.began;
+  }
+
+  /** Returns the dependency's health after it. `countSuccess` must follow. */
+  protected learnSuccess(attempts: i32): Health {
+    const health = this.learn(this.report(Outcome.Success, attempts));
+    const config = this.plugin.config;
+    if (config.lifts && attempts == 1)
+      this.dependency.latency.learn(this.latency, health.trouble >= config.calmBelow);
+    return health;
   }
 
   protected countSuccess(isAppRetry: bool, attempts: i32): void {
-    if (attempts > 1 && this.limit != Mechanism.None)
-      this.countRemoved(this.limit, attempts - 1, Mode.Observe);
     this.count(attempts > 1 || isAppRetry ? Outcome.Recovered : Outcome.Success, attempts);
+    if (attempts <= 1) return;
+    const isLimited = this.limit != Mechanism.None;
+    if (isLimited) this.countRemoved(this.limit, attempts - 1, Mode.Observe);
+    const cure = isLimited ? Cure.Denied : this.isLifted ? Cure.Lifted : Cure.Plain;
+    this.plugin.metrics.add(Metric.Cures, 1, this.dependency.index, cure, this.mode);
   }
 
-  /** The app stopped waiting. That is no answer, but no reason to think that a retry would be useless. */
+  /** The app stopped waiting. If Envoy was retrying by then, the app's deadline has stood in for a timeout. */
   protected countCancelled(): void {
-    Health.update(this.dependency.index, Outcome.Cancelled, now());
-    this.count(Outcome.Cancelled, attemptCount());
+    const attempts = attemptCount();
+    const call = this.report(Outcome.Cancelled, attempts);
+    call.timedOutInRetries = attempts > 1 && this.status == 0;
+    this.learn(call);
+    this.count(Outcome.Cancelled, attempts);
   }
 
   protected countFailure(response: Headers | null, isAppRetry: bool): Failure {
@@ -68,31 +122,44 @@ export abstract class Call extends Stream {
     const attempts = attemptCount();
     const wasRefused = isRefusal(flags);
     const outcome = outcomeOfFailure(flags, attempts, wasRefused);
-    const health = Health.update(this.dependency.index, outcome, now());
-    this.count(outcome, attempts);
-
-    const sent =
-      response != null && !this.dependency.isExternal ? Origin.parse(response.get(Header.Origin)) : null;
-    const origin = sent != null ? sent : Origin.of(this.dependency.ownerName, Reason.Own, 0, 0);
+    const sent = this.readOrigin(response);
     const isUnclaimed = response != null && marks.isUnclaimed(response);
     // In `observe` the verdict travels in the origin alone, and only other observers act on it.
-    const wouldBeUnclaimed = origin.reason == Reason.Passed && !isUnclaimed;
-    this.countRetriesRemoved(response, wouldBeUnclaimed, flags, attempts);
+    const wouldBeUnclaimed = sent.reason == Reason.Passed && !isUnclaimed;
 
-    const failure = scratch<Failure>();
-    failure.wasUnclaimed = isUnclaimed || (wouldBeUnclaimed && !this.isEnforcing);
-    const saidStop = failure.wasUnclaimed || this.obeysStopSignal(response);
+    const call = this.report(outcome, attempts);
+    call.wasUnclaimed = isUnclaimed || (wouldBeUnclaimed && !this.isEnforcing);
+    call.timedOutInRetries = response != null && timedOutInRetries(flags, attempts, this.isDenied);
+    const health = this.learn(call);
+    this.count(outcome, attempts);
+    this.countRetriesRemoved(response, wouldBeUnclaimed && (sent.isFirm || !this.isLifted), flags, attempts);
+
+    const obeysStop = !call.wasUnclaimed && this.hasStopSignal(response);
+    if (obeysStop) this.plugin.metrics.add(Metric.StopSignalsObeyed, 1, config.role, this.mode);
+    const saidStop = call.wasUnclaimed || obeysStop;
     const reached = outcome != Outcome.Unreached || !config.handUpUnreached;
     const hadChance = hadItsChance(flags, attempts, this.isDenied, wasRefused);
     const inTrouble = health.trouble >= config.calmBelow;
+    const reason = reasonOfCall(saidStop, reached, hadChance || isAppRetry, inTrouble);
+
+    const failure = scratch<Failure>();
+    failure.wasUnclaimed = call.wasUnclaimed;
     failure.isSettledBelow = reasonOfCall(saidStop, reached, hadChance, inTrouble) == Reason.Passed;
-    failure.reason = reasonOfCall(saidStop, reached, hadChance || isAppRetry, inTrouble);
+    failure.mayBeBlip = !saidStop && health.isAlive(call.ended);
     const layer = attempts > 1 || isAppRetry ? 1 : 0;
-    failure.origin = Origin.of(origin.owner, failure.reason, origin.hops + 1, origin.layers + layer);
+    failure.origin = Origin.of(sent.owner, reason, sent.hops + 1, sent.layers + layer);
+    failure.origin.isFirm = config.lifts && (obeysStop || this.isFirm(response, sent, outcome));
 
     if (response != null) {
-      const verdict = failure.reason == Reason.Passed ? "settled" : "unsettled";
-      this.noteForAccessLog(verdict, REASON_NAMES[failure.reason], origin.toBytes());
+      const verdict = reason == Reason.Passed ? "settled" : "unsettled";
+      this.noteForAccessLog(verdict, REASON_NAMES[reason], sent.toBytes());
+    }
+    if (isExplaining()) {
+      const line = this.explainCall("verdict")
+        .word("reason", REASON_NAMES[reason])
+        .count("status", this.status);
+      line.count("attempts", attempts).flag("said_stop", saidStop).flag("reached", reached);
+      line.flag("had_chance", hadChance).flag("firm", failure.origin.isFirm).health(health).write();
     }
     return failure;
   }
@@ -102,15 +169,60 @@ export abstract class Call extends Stream {
       this.plugin.metrics.add(Metric.RetriesRemoved, retries, this.dependency.index, mechanism, mode);
   }
 
+  protected explainCall(decision: string): Explanation {
+    return this.explain(decision).bytes("dependency", this.dependency.name);
+  }
+
   private get isDenied(): bool {
     return this.limit != Mechanism.None && this.isEnforcing;
   }
 
+  private report(outcome: Outcome, attempts: i32): CallReport {
+    const call = scratch<CallReport>();
+    call.began = this.began;
+    call.ended = now();
+    call.outcome = outcome;
+    call.retries = max(attempts - 1, 0);
+    call.weight = 1;
+    call.wasDenied = this.limit != Mechanism.None;
+    call.wasLifted = this.isLifted;
+    return call;
+  }
+
+  private learn(call: CallReport): Health {
+    const health = updateHealth(this.dependency.destination, call);
+    chargeBudget(this.plugin.config, this.dependency, call, health);
+    return health;
+  }
+
   private count(outcome: Outcome, attempts: i32): void {
-    const dependency = this.dependency.index;
-    this.plugin.metrics.add(Metric.Calls, 1, dependency, outcome);
-    this.plugin.metrics.add(Metric.Attempts, attempts, dependency, outcome);
-    chargeRetries(this.plugin.config, dependency, this.limit, attempts, isSuccess(outcome));
+    this.plugin.metrics.add(Metric.Calls, 1, this.dependency.index, outcome);
+    this.plugin.metrics.add(Metric.Attempts, attempts, this.dependency.index, outcome);
+  }
+
+  /** What the callee says of its error. If it says nothing, or is outside the mesh, the error is its own. */
+  private readOrigin(response: Headers | null): Origin {
+    const dependency = this.dependency;
+    const sent =
+      response != null && !dependency.isExternal ? Origin.parse(response.get(Header.Origin)) : null;
+    if (sent == null) return Origin.of(dependency.ownerName, Reason.Own, 0, 0);
+    if (sent.hops == 0) dependency.noteServedBy(sent.owner, this.plugin.metrics);
+    return sent;
+  }
+
+  private isFirm(response: Headers | null, sent: Origin, outcome: Outcome): bool {
+    if (sent.isFirm || outcome == Outcome.Timeout || saysOverloaded(this.status, this.grpcStatus))
+      return true;
+    if (sent.hops == 0 && this.dependency.latency.isSlow) return true;
+    // A callee that vetoes despite a lift knows no lifts, and so has dropped any mark of overload from below.
+    return (
+      response != null && (response.has(Header.Overloaded) || (this.isLifted && marks.hasOurVeto(response)))
+    );
+  }
+
+  private hasStopSignal(response: Headers | null): bool {
+    const config = this.plugin.config;
+    return response != null && config.ownership && config.obeyStopSignals && marks.hasStopSignal(response);
   }
 
   private countRetriesRemoved(
@@ -127,13 +239,5 @@ export abstract class Call extends Stream {
     else if (this.isDenied) this.countRemoved(this.limit, isExhausted ? retriesLeft : 0, Mode.Enforce);
     else if (wouldBeVetoed) this.countRemoved(Mechanism.Veto, attempts - 1, Mode.Observe);
     else if (this.limit != Mechanism.None) this.countRemoved(this.limit, attempts - 1, Mode.Observe);
-  }
-
-  private obeysStopSignal(response: Headers | null): bool {
-    const config = this.plugin.config;
-    if (response == null || !config.ownership || !config.obeyStopSignals || !marks.hasStopSignal(response))
-      return false;
-    this.plugin.metrics.add(Metric.StopSignalsObeyed, 1, config.role, this.mode);
-    return true;
   }
 }

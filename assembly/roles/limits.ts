@@ -1,38 +1,40 @@
-// The retry budget and the timeout guard. Both act before a call is sent, by allowing it no retries.
+// The timeout guard, the budget and the retry bucket. All act before a call is sent, by allowing it no retries.
 
 import { Config, NO_BUDGET } from "../config/config";
 import { hasCallerLeft } from "../link/ledger";
 import { Link } from "../link/link";
-import { timeoutsForbidRetry } from "../policy/scores";
+import { CallReport } from "../policy/call-report";
+import { timeoutsForbidRetry } from "../policy/guard";
+import { Health } from "../policy/health";
+import { Time } from "../policy/time";
 import { depositForCall, withdrawForCall } from "../state/budgets";
-import { Health } from "../state/health";
+import { Dependency } from "../state/dependencies";
 import { Mechanism } from "../state/metrics";
-import { OTHER } from "../state/names";
 
-/** What takes this call's retries away, if anything does. */
-export function limitRetries(config: Config, dependency: i32, link: Link, isUnderRetry: bool): Mechanism {
-  // `other` stands for many dependencies, and one of them must not cost the rest their retries.
-  if (dependency == OTHER) return Mechanism.None;
-  const isInBudget = config.budgetPercent == NO_BUDGET || depositForCall(dependency, config.budgetPercent);
-  if (config.timeoutGuard && guardForbidsRetry(dependency, link, isUnderRetry)) return Mechanism.TimeoutGuard;
-  return isInBudget ? Mechanism.None : Mechanism.Budget;
-}
-
-/** In `observe`, a call that would have been denied its retries is charged as if it had been. */
-export function chargeRetries(
+/** Accounts for a call that is about to be sent, and returns what takes its retries away, if anything does. */
+export function admitCall(
   config: Config,
-  dependency: i32,
-  limit: Mechanism,
-  attempts: i32,
-  succeeded: bool,
-): void {
-  if (dependency == OTHER || config.budgetPercent == NO_BUDGET) return;
-  withdrawForCall(dependency, limit == Mechanism.None ? max(attempts - 1, 0) : 0, succeeded && attempts == 1);
+  dependency: Dependency,
+  health: Health,
+  link: Link,
+  isUnderRetry: bool,
+  time: Time,
+): Mechanism {
+  if (dependency.standsForMany) return Mechanism.None;
+  const isInBudget =
+    config.budgetPercent == NO_BUDGET || depositForCall(dependency.destination, config.budgetPercent);
+
+  if (config.timeoutGuard && timeoutsForbidRetry(health.timeouts, true)) {
+    if (isUnderRetry || hasCallerLeft(link, time)) return Mechanism.TimeoutGuard;
+    // While no first attempt succeeds, a probe could only show that no retry does.
+    if (timeoutsForbidRetry(health.timeouts, false) && !(health.isAlive(time) && dependency.drawProbe()))
+      return Mechanism.TimeoutGuard;
+  }
+  if (!isInBudget) return Mechanism.Budget;
+  return config.retryBucket && health.retries < 1 ? Mechanism.Bucket : Mechanism.None;
 }
 
-function guardForbidsRetry(dependency: i32, link: Link, isUnderRetry: bool): bool {
-  const timeouts = Health.read(dependency).timeouts;
-  if (timeoutsForbidRetry(timeouts, isUnderRetry)) return true;
-  // Asked last, since it takes a look into the ledger.
-  return timeoutsForbidRetry(timeouts, true) && hasCallerLeft(link);
+export function chargeBudget(config: Config, dependency: Dependency, call: CallReport, health: Health): void {
+  if (!dependency.standsForMany && config.budgetPercent != NO_BUDGET)
+    withdrawForCall(dependency.destination, call, health);
 }

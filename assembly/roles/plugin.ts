@@ -3,12 +3,14 @@ import { Headers } from "../host/headers";
 import { headerNames } from "../http/names";
 import { Dependencies } from "../state/dependencies";
 import { Metrics } from "../state/metrics";
+import { OwnServices } from "../state/services";
 
 /** One filter, with one config, in one worker's VM. */
 export class Plugin {
   /** Callbacks never nest, so one reader serves all streams. */
   readonly headers: Headers;
   readonly dependencies: Dependencies;
+  readonly services: OwnServices;
 
   constructor(
     readonly id: u32,
@@ -17,5 +19,6 @@ export class Plugin {
   ) {
     this.headers = new Headers(headerNames(config.headerPrefix, config.claimHeader));
     this.dependencies = new Dependencies(config);
+    this.services = new OwnServices(config.service, metrics);
   }
 }

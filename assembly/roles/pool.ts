@@ -3,6 +3,7 @@ import { GatewayCall } from "./gateway";
 import { InboundRequest } from "./inbound";
 import { OutboundCall } from "./outbound";
 import { Plugin } from "./plugin";
+import { RelayCall } from "./relay";
 import { Stream } from "./stream";
 
 /** A plugin's streams. Those that have ended are used again, so that a request leaves no garbage. */
@@ -31,6 +32,7 @@ export class StreamPool {
   private create(): Stream {
     const role = this.plugin.config.role;
     if (role == Role.Inbound) return new InboundRequest(this.plugin);
+    if (role == Role.Relay) return new RelayCall(this.plugin);
     return role == Role.Gateway ? new GatewayCall(this.plugin) : new OutboundCall(this.plugin);
   }
 }

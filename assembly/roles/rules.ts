@@ -30,6 +30,7 @@ function matchesRequest(config: Config, rule: Rule, target: Target): bool {
   return (
     (rule.method.length == 0 || rule.method == target.method) &&
     (rule.path.length == 0 || matchesPattern(rule.path, target.path)) &&
-    (rule.endpoint.length == 0 || matchesPattern(rule.endpoint, target.endpoint(config.endpoints)))
+    (rule.endpoint.length == 0 ||
+      matchesPattern(rule.endpoint, target.endpoint(config.endpoints, config.nameByPath)))
   );
 }

@@ -25,13 +25,13 @@ export function startPlugin(id: u32, configText: Bytes): Plugin | null {
   const metrics = new Metrics(config.service);
   reportRunning(metrics, toName(pluginName()), config.role, config.mode);
   metrics.add(Metric.ConfigErrors, isBad ? 1 : 0);
-  for (let i = 0; i < problems.length; i++) log(LogLevel.Error, "bad config: " + problems[i]);
+  for (let i = 0; i < problems.length; i++) log(LogLevel.Error, Bytes.of("bad config: " + problems[i]));
   const summary = Builder.create()
     .text("version ")
     .text(VERSION)
     .text(", role ")
     .text(ROLE_NAMES[config.role]);
-  log(LogLevel.Info, summary.text(", mode ").text(MODE_NAMES[config.mode]).finish().toString());
+  log(LogLevel.Info, summary.text(", mode ").text(MODE_NAMES[config.mode]).finish());
 
   if (config.role == Role.Inbound) {
     metrics.add(Metric.LedgerFull, 0);

@@ -1,16 +1,22 @@
 // What all roles share: telling from Envoy's callbacks how an exchange ended, and saying so exactly once.
 
-import { Mode } from "../config/config";
+import { Mode, MODE_NAMES, ROLE_NAMES } from "../config/config";
 import { Bytes } from "../bytes/bytes";
 import { Headers, Section } from "../host/headers";
 import { responseFlags, setFilterState, wasRefusedByBreaker } from "../host/properties";
+import { isGrpc } from "../http/grpc";
 import { Header } from "../http/names";
 import { parseCount } from "../bytes/text";
-import { Flag, gotNoAnswer, NO_GRPC_STATUS, wasCutShort } from "../policy/outcome";
+import { callerLeft, Flag, gotNoAnswer, NO_GRPC_STATUS, wasCutShort } from "../policy/outcome";
+import { now } from "../host/system";
+import { Time } from "../policy/time";
+import { Explanation, isExplaining, MAX_VALUE_BYTES, refreshLogLevel } from "./explanation";
 import { Plugin } from "./plugin";
 
 const SWITCHING_PROTOCOLS = 101;
 const REQUEST_TIMEOUT = 408;
+
+const NO_ID = new ArrayBuffer(0);
 
 const VERDICT_KEY = Bytes.constant("buckstop.verdict");
 const REASON_KEY = Bytes.constant("buckstop.reason");
@@ -33,6 +39,10 @@ export abstract class Stream {
   protected mode: Mode = Mode.Observe;
   protected status: i32 = 0;
   protected grpcStatus: i32 = NO_GRPC_STATUS;
+  protected began: Time = 0;
+  private awaitsGrpcStatus: bool = false;
+  /** Kept only while decisions are logged. */
+  private requestId: ArrayBuffer = NO_ID;
   private stage: Stage = Stage.Untouched;
 
   constructor(readonly plugin: Plugin) {}
@@ -50,6 +60,7 @@ export abstract class Stream {
     this.id = id;
     this.isAnsweredHere = false;
     this.status = 0;
+    this.requestId = NO_ID;
     this.grpcStatus = NO_GRPC_STATUS;
     this.stage = Stage.Untouched;
   }
@@ -60,6 +71,9 @@ export abstract class Stream {
     // A tunnel has no endpoint, no calls and no answer of its own.
     if (request.get(Header.Method).is("CONNECT")) return;
     this.stage = Stage.Waiting;
+    this.began = now();
+    refreshLogLevel(this.began);
+    if (isExplaining()) this.requestId = request.get(Header.RequestId).slice(0, MAX_VALUE_BYTES).keep();
     this.begin(request);
   }
 
@@ -67,7 +81,9 @@ export abstract class Stream {
     const response = this.plugin.headers;
     if (this.stage != Stage.Waiting || !response.read(Section.ResponseHeaders)) return;
     this.status = parseCount(response.get(Header.Status));
+    this.awaitsGrpcStatus = isGrpc(response) && !response.has(Header.GrpcStatus);
     this.stage = Stage.Answering;
+    this.noteAnswer();
     this.judge(response, isLast || this.status == SWITCHING_PROTOCOLS);
   }
 
@@ -81,12 +97,24 @@ export abstract class Stream {
     this.stage = Stage.Ended;
     if (stage == Stage.Waiting) this.abandon();
     if (stage != Stage.Answering) return;
-    if (wasCutShort(responseFlags())) this.fail(null);
+    const flags = responseFlags();
+    if (wasCutShort(flags)) this.fail(null);
+    // A gRPC answer's outcome is in its trailers, so a caller that leaves before them has not been served.
+    else if (this.awaitsGrpcStatus && callerLeft(flags)) this.abandon();
     else this.succeed();
   }
 
+  /** The response's headers have come. */
+  protected noteAnswer(): void {}
+
   protected get isEnforcing(): bool {
     return this.mode == Mode.Enforce;
+  }
+
+  /** Starts a line about a decision. Only while `isExplaining`. */
+  protected explain(decision: string): Explanation {
+    const line = Explanation.of(decision, Bytes.kept(this.requestId));
+    return line.word("role", ROLE_NAMES[this.plugin.config.role]).word("mode", MODE_NAMES[this.mode]);
   }
 
   protected noteForAccessLog(verdict: string, reason: string, origin: Bytes): void {

@@ -1,8 +1,10 @@
-// One budget for each dependency, in shared data, so that the ratio holds whatever the number of workers.
+// One budget for each destination, in shared data, so that the ratio holds whatever the number of workers.
 
 import { scratch } from "../bytes/arena";
 import { Cell, MAX_TRIES, Table } from "../host/shared";
 import { Budget } from "../policy/budget";
+import { CallReport } from "../policy/call-report";
+import { Health } from "../policy/health";
 
 function budgetIn(cell: Cell): Budget {
   const stored = cell.record<Budget>();
@@ -13,21 +15,22 @@ function budgetIn(cell: Cell): Budget {
 }
 
 /** Returns whether the call may be retried. */
-export function depositForCall(dependency: i32, percent: f64): bool {
+export function depositForCall(destination: i32, percent: f64): bool {
   let tries = 0;
   while (true) {
-    const cell = Cell.read(Table.Budget, dependency);
+    const cell = Cell.read(Table.Budget, destination);
     const budget = budgetIn(cell);
     budget.deposit(percent);
     if (cell.writeRecord(budget) || ++tries == MAX_TRIES) return budget.allowsRetries;
   }
 }
 
-export function withdrawForCall(dependency: i32, retries: i32, succeededAtOnce: bool): void {
+export function withdrawForCall(destination: i32, call: CallReport, health: Health): void {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
-    const cell = Cell.read(Table.Budget, dependency);
+    const cell = Cell.read(Table.Budget, destination);
     const budget = budgetIn(cell);
-    budget.withdraw(retries, succeededAtOnce);
+    if (health.isFromLastOutage(call) || health.recoveredAt == call.ended) budget.writeOffDebt();
+    else budget.withdraw(call.allowedRetries, call.succeeded && call.retries == 0);
     if (cell.writeRecord(budget)) return;
   }
 }

@@ -1,55 +1,53 @@
-// How a dependency has been doing, over all workers. Once its scores have all but faded the record is cleared,
-// so a call to a healthy dependency reads an empty value and writes nothing.
+// Each destination's health, over all workers. Once it has all but faded the record is cleared, so a call to a
+// healthy dependency reads an empty value and writes nothing.
 
 import { scratch } from "../bytes/arena";
 import { Cell, MAX_TRIES, Table } from "../host/shared";
-import { isWithin, SECOND, Time } from "../policy/time";
-import { isSuccess, Outcome } from "../policy/outcome";
-import { ALL, FIRST_TROUBLE, nextTimeouts, nextTrouble, Share } from "../policy/scores";
+import { CallReport } from "../policy/call-report";
+import { Health } from "../policy/health";
+import { Share } from "../policy/scores";
+import { Time } from "../policy/time";
 
-const NEGLIGIBLE: Share = ALL / 512;
-/** Twice the longest pause that common client libraries make between attempts. */
-const LONGEST_APP_BACKOFF: Time = 16 * SECOND;
-
-/** This layout is stored. */
+/** What release 0.1.0 stored. It is read until there is a newer record, and never written. */
 @unmanaged
-export class Health {
-  /** 0 if it has not failed since the record was cleared. */
-  private lastFailure: Time = 0;
+class FirstHealth {
+  lastFailure: Time = 0;
   trouble: Share = 0;
   timeouts: Share = 0;
+}
 
-  static read(dependency: i32): Health {
-    return Health.storedIn(Cell.read(Table.Health, dependency));
+export function readHealth(destination: i32, time: Time): Health {
+  return healthIn(Cell.read(Table.Health, destination), destination, time);
+}
+
+/** Returns the health after the call. */
+export function updateHealth(destination: i32, call: CallReport): Health {
+  let tries = 0;
+  while (true) {
+    const cell = Cell.read(Table.Health, destination);
+    const health = healthIn(cell, destination, call.ended);
+    if (call.succeeded && cell.isCleared) return health;
+    health.learn(call);
+    const isSaved = health.hasFaded(call.ended) ? cell.clear() : cell.writeRecord(health);
+    if (isSaved || ++tries == MAX_TRIES) return health;
   }
+}
 
-  /** Counts a call, and returns the health after it. */
-  static update(dependency: i32, outcome: Outcome, time: Time): Health {
-    const succeeded = isSuccess(outcome);
-    let tries = 0;
-    while (true) {
-      const cell = Cell.read(Table.Health, dependency);
-      const health = Health.storedIn(cell);
-      if (succeeded && cell.isCleared) return health;
-      health.trouble = nextTrouble(health.trouble, !succeeded);
-      if (succeeded || outcome == Outcome.Timeout)
-        health.timeouts = nextTimeouts(health.timeouts, !succeeded);
-      if (!succeeded) health.lastFailure = time;
-      const hasFaded = max(health.trouble, health.timeouts) < NEGLIGIBLE && !health.failedShortlyBefore(time);
-      if ((hasFaded ? cell.clear() : cell.writeRecord(health)) || ++tries == MAX_TRIES) return health;
-    }
-  }
-
-  private static storedIn(cell: Cell): Health {
-    const stored = cell.record<Health>();
-    if (stored != null) return stored;
-    const health = scratch<Health>();
-    if (!cell.isCleared) health.trouble = FIRST_TROUBLE;
+function healthIn(cell: Cell, destination: i32, time: Time): Health {
+  const stored = cell.record<Health>();
+  const health = stored != null ? stored : scratch<Health>();
+  if (cell.isCleared) {
+    health.startHealthy(time);
     return health;
   }
+  if (stored == null) inherit(health, Cell.read(Table.FirstHealth, destination), time);
+  health.ageTo(time);
+  return health;
+}
 
-  /** If not, a call at this time cannot be an app's repeat of a failed one. */
-  failedShortlyBefore(time: Time): bool {
-    return this.lastFailure != 0 && isWithin(LONGEST_APP_BACKOFF, this.lastFailure, time);
-  }
+function inherit(health: Health, cell: Cell, time: Time): void {
+  if (cell.isCleared) health.startHealthy(time);
+  else health.startUnknown(time);
+  const first = cell.record<FirstHealth>();
+  if (first != null) health.adopt(first.lastFailure, first.trouble, first.timeouts);
 }

@@ -17,7 +17,7 @@ export function reportRunning(metrics: Metrics, filter: Bytes, role: Role, mode:
   const name = addLabel(builder, "version", Bytes.of(VERSION)).text("info").finish();
 
   // Filters of different roles may share a name. A bad config has no role, so it stands for any.
-  for (let other = Role.Inbound; other <= Role.Unknown; other++) {
+  for (let other = Role.Inbound; other <= Role.Relay; other++) {
     if (other != role && other != Role.Unknown && role != Role.Unknown) continue;
     const cell = Cell.read(Table.Running, <i32>((filter.hash() + other) % KEYS_PER_TABLE));
     const before = cell.content;

@@ -26,6 +26,10 @@ export const enum Metric {
   EdgeFailures,
   EdgeScore,
   RootErrors,
+  Lifts,
+  Cures,
+  Vetoes,
+  ServedBy,
 }
 
 /** In the order of `Metric`: the name, then the labels in the order that their values are passed. */
@@ -45,6 +49,10 @@ const DEFINITIONS: StaticArray<string> = [
   "edge_failures_total endpoint dependency",
   "edge_score_permille endpoint dependency",
   "root_errors_total endpoint owner hops layers mode",
+  "lifts_total dependency mode",
+  "cures_total dependency kind mode",
+  "vetoes_total mode",
+  "served_by dependency owner",
 ];
 
 export const enum Mechanism {
@@ -53,10 +61,27 @@ export const enum Mechanism {
   TimeoutGuard,
   StopSignal,
   Absorb,
+  Bucket,
   None,
 }
 
-const MECHANISM_NAMES: StaticArray<string> = ["veto", "budget", "timeout_guard", "stop_signal", "absorb"];
+export const MECHANISM_NAMES: StaticArray<string> = [
+  "veto",
+  "budget",
+  "timeout_guard",
+  "stop_signal",
+  "absorb",
+  "bucket",
+];
+
+/** The call that a retry cured was an ordinary one, carried a lift, or would have been denied its retries. */
+export const enum Cure {
+  Plain,
+  Lifted,
+  Denied,
+}
+
+const CURE_NAMES: StaticArray<string> = ["plain", "lifted", "denied"];
 
 const VALUE_BITS = 11;
 const VALUE_MASK = (1 << VALUE_BITS) - 1;
@@ -93,11 +118,11 @@ export class Metrics {
     const name = this.startName();
     for (let rest = definition.after(Char.Space); !rest.isEmpty; rest = rest.after(Char.Space)) {
       const label = rest.before(Char.Space);
-      addValue(name.bytes(label), valueOf(label, (<i32>values) & VALUE_MASK));
+      addValue(name.bytes(label), valueOf(metric, label, (<i32>values) & VALUE_MASK));
       values >>= VALUE_BITS;
     }
     name.bytes(definition.before(Char.Space));
-    const isGauge = metric == Metric.LedgerOpen || metric == Metric.EdgeScore;
+    const isGauge = metric == Metric.LedgerOpen || metric == Metric.EdgeScore || metric == Metric.ServedBy;
     return defineMetric(isGauge ? MetricType.Gauge : MetricType.Counter, name.finish());
   }
 }
@@ -115,14 +140,14 @@ function pack(value: i32, rest: u64): u64 {
   return (rest << VALUE_BITS) | (value & VALUE_MASK);
 }
 
-function valueOf(label: Bytes, index: i32): Bytes {
+function valueOf(metric: Metric, label: Bytes, index: i32): Bytes {
   if (label.is("endpoint")) return endpointNames.nameAt(index);
   if (label.is("dependency")) return dependencyNames.nameAt(index);
   if (label.is("owner")) return ownerNames.nameAt(index);
   if (label.is("reason")) return Bytes.of(REASON_NAMES[index]);
   if (label.is("outcome")) return Bytes.of(OUTCOME_NAMES[index]);
   if (label.is("mechanism")) return Bytes.of(MECHANISM_NAMES[index]);
-  if (label.is("kind")) return Bytes.of(LINK_KIND_NAMES[index]);
+  if (label.is("kind")) return Bytes.of((metric == Metric.Cures ? CURE_NAMES : LINK_KIND_NAMES)[index]);
   if (label.is("mode")) return Bytes.of(MODE_NAMES[index]);
   if (label.is("role")) return Bytes.of(ROLE_NAMES[index]);
   return Builder.create().decimal(index).finish();

@@ -111,9 +111,13 @@ function isSafe(name: Bytes): bool {
 }
 
 export const endpointNames = new NameTable(0, 256);
-export const dependencyNames = new NameTable(1, 256);
+export const MAX_DEPENDENCIES = 256;
+export const dependencyNames = new NameTable(1, MAX_DEPENDENCIES);
 export const ownerNames = new NameTable(2, 512);
 /** Combinations of indexes into the tables above, since their product would be too many. */
 export const MAX_EDGES = 1024;
 export const edgeNames = new NameTable(3, MAX_EDGES);
 export const rootErrorNames = new NameTable(4, 1024);
+export const servedByNames = new NameTable(5, 512);
+/** The subsets and hosts that share one dependency's name. */
+export const branchNames = new NameTable(6, 512);

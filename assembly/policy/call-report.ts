@@ -1,0 +1,34 @@
+import { isSuccess, Outcome } from "./outcome";
+import { Time } from "./time";
+
+/** What one call, now ended, tells about its dependency. It lasts for one callback. */
+@unmanaged
+export class CallReport {
+  began: Time = 0;
+  ended: Time = 0;
+  outcome: Outcome = Outcome.Success;
+  /** Made by Envoy, after the first attempt. */
+  retries: i32 = 0;
+  /** How many calls this one stands for: more than 1 if it was sampled at rest. */
+  weight: i32 = 0;
+  /** The filter allowed it no retries or, in `observe`, would have. */
+  wasDenied: bool = false;
+  wasLifted: bool = false;
+  wasUnclaimed: bool = false;
+  /** It ran out of time in a way that makes callers retry. */
+  timedOutInRetries: bool = false;
+
+  get succeeded(): bool {
+    return isSuccess(this.outcome);
+  }
+
+  /** In `observe`, a call that would have been denied its retries counts as if it had been. */
+  get allowedRetries(): i32 {
+    return this.wasDenied ? 0 : this.retries;
+  }
+
+  /** A success that took a retry: the proof that retries pay. */
+  get isCure(): bool {
+    return this.succeeded && this.allowedRetries > 0;
+  }
+}

@@ -1,0 +1,31 @@
+// The timeout guard. A timeout carries no claim, since the caller has left before one could arrive, so every
+// layer retries it. The guard takes the retries of calls to a dependency that keeps timing out. A call without
+// retries cannot show that retries would cure, so most rules here are about letting go.
+
+import { CallReport } from "./call-report";
+import { Outcome } from "./outcome";
+import { ALL, average, Share } from "./scores";
+import { SECOND, Time } from "./time";
+
+/** With no timeout for this long, the score is cleared. */
+export const TIMEOUTS_EXPIRE: Time = 16 * SECOND;
+/** A success this long after the last timeout clears it too. */
+export const TIMEOUTS_HAVE_STOPPED: Time = SECOND;
+/** One in so many denied calls keeps its retries, to find out whether they would cure. */
+export const CALLS_PER_PROBE = 32;
+
+/** The share of recent calls that timed out in retries. */
+export function nextTimeouts(timeouts: Share, call: CallReport): Share {
+  if (call.timedOutInRetries) return average(timeouts, true, 16);
+  // A retry after a refused connection costs the dependency nothing, and the guard has just taken one.
+  const lostFreeRetry = call.wasDenied && call.outcome == Outcome.Unreached;
+  if (call.isCure || lostFreeRetry) return timeouts / 2;
+  // A timeout that nobody retries, such as the end of a long poll, makes no storm.
+  if (call.succeeded || call.outcome == Outcome.Timeout) return average(timeouts, false, 16, call.weight);
+  return timeouts;
+}
+
+/** Much sooner for work that is itself a retry, or that nobody waits for. */
+export function timeoutsForbidRetry(timeouts: Share, isDispensable: bool): bool {
+  return timeouts >= (isDispensable ? ALL / 16 : ALL / 2);
+}
