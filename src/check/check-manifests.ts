@@ -1,5 +1,6 @@
+import { controlPlanesIn } from "../mesh/control-planes.ts";
 import type { Field } from "../io/field.ts";
-import { describeManifest, type Manifest, meshConfigIn } from "../mesh/manifests.ts";
+import { describeManifest, type Manifest } from "../mesh/manifests.ts";
 import { meshRoutes } from "../mesh/mesh-routes.ts";
 import { APPLY_LIMIT_BYTES, DEFAULT_ROOT_NAMESPACE } from "../mesh/istio.ts";
 import { type Finding, finding } from "./finding.ts";
@@ -20,7 +21,7 @@ import { checkPolicies, checkRetryOn, checkTimeoutGuard, routeReport, type Route
 
 /** Checks Kubernetes objects together, as one mesh. */
 export function checkManifests(manifests: Manifest[]): Report {
-  const meshConfig = meshConfigIn(manifests);
+  const meshConfig = controlPlanesIn(manifests)[0]?.meshConfigs[0];
   const rootNamespace = meshConfig?.get("rootNamespace").text() ?? DEFAULT_ROOT_NAMESPACE;
   const patches = patchesIn(manifests);
   const installations = installationsIn(manifests, patches);

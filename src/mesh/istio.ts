@@ -5,3 +5,6 @@ export const STAT_TAGS_ANNOTATION = "sidecar.istio.io/extraStatTags";
 
 /** Client-side `kubectl apply` copies an object into an annotation, and annotations may hold this much. */
 export const APPLY_LIMIT_BYTES = 256 * 1024;
+
+/** On an object, the one revision of Istio that reads it. On a pod or a namespace, the one that serves it. */
+export const REVISION_LABEL = "istio.io/rev";

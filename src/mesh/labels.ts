@@ -1,4 +1,5 @@
 import { UserError } from "../errors.ts";
+import type { Field } from "../io/field.ts";
 
 /** Kubernetes labels. As a selector, all of them must match. */
 export type Labels = ReadonlyMap<string, string>;
@@ -26,4 +27,19 @@ export function formatLabels(labels: Labels): string {
 
 export function selects(selector: Labels, labels: Labels): boolean {
   return [...selector].every(([key, value]) => labels.get(key) === value);
+}
+
+/** Whether the `matchLabels` and `matchExpressions` of a Kubernetes label selector all hold. */
+export function matchesSelector(selector: Field, labels: Labels): boolean {
+  const holds = (expression: Field): boolean => {
+    const value = labels.get(expression.get("key").text() ?? "");
+    const operator = expression.get("operator").text();
+    if (operator === "Exists" || operator === "DoesNotExist")
+      return (value !== undefined) === (operator === "Exists");
+    return (value !== undefined && expression.get("values").texts().includes(value)) === (operator === "In");
+  };
+  return (
+    selects(selector.get("matchLabels").textMap(), labels) &&
+    selector.get("matchExpressions").items().every(holds)
+  );
 }

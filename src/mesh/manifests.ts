@@ -2,7 +2,7 @@ import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { UserError } from "../errors.ts";
 import { displayName, fileError, readText } from "../io/text.ts";
-import { embeddedDocument, MAX_INPUT_MIB, parseDocuments } from "../io/documents.ts";
+import { MAX_INPUT_MIB, parseDocuments } from "../io/documents.ts";
 import type { Field } from "../io/field.ts";
 
 /** A Kubernetes object. */
@@ -71,15 +71,27 @@ export function describeManifest({ kind, namespace, name }: Manifest): string {
   return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
 }
 
-/** Istio's mesh config, from its ConfigMap, an IstioOperator, or the Sail operator's Istio. */
-export function meshConfigIn(manifests: Manifest[]): Field | undefined {
-  for (const { kind, name, root } of manifests) {
-    let config: Field | undefined;
-    if (kind === "ConfigMap" && name.startsWith("istio")) config = embeddedDocument(root.get("data", "mesh"));
-    if (kind === "IstioOperator" || kind === "Istio") {
-      config = root.get("spec", "meshConfig").or(root.get("spec", "values", "meshConfig"));
-    }
-    if (config?.present) return config;
-  }
-  return undefined;
+export function labelOf({ root }: Manifest, key: string): Field {
+  return root.get("metadata", "labels", key);
+}
+
+const TEMPLATES = new Map([
+  ["Pod", []],
+  ["CronJob", ["spec", "jobTemplate", "spec", "template"]],
+  ...["Deployment", "StatefulSet", "DaemonSet", "Job", "Rollout"].map((kind): [string, string[]] => [
+    kind,
+    ["spec", "template"],
+  ]),
+]);
+
+/** The `metadata` and `spec` of a workload's pods. Undefined for any other object. */
+export function podTemplateOf({ kind, root }: Manifest): Field | undefined {
+  const path = TEMPLATES.get(kind);
+  return path && root.get(...path);
+}
+
+/** With the init containers, among which a native sidecar stands. */
+export function containersOf(manifest: Manifest): Field[] {
+  const pod = podTemplateOf(manifest)?.get("spec");
+  return pod ? [...pod.get("containers").items(), ...pod.get("initContainers").items()] : [];
 }

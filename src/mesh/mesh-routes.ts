@@ -1,152 +1,91 @@
-import type { Field } from "../io/field.ts";
-import { type Manifest, meshConfigIn } from "./manifests.ts";
-import { fromGatewayApi, fromIstio, ISTIO_DEFAULT_POLICY, type RetryPolicy } from "./retry-policy.ts";
+import { type ControlPlane, controlPlanesIn, meshSetting } from "./control-planes.ts";
+import { gatewayApiRoutes } from "./gateway-routes.ts";
+import { hostMatches } from "./hosts.ts";
+import { isKnownKind } from "./kinds.ts";
+import type { Manifest } from "./manifests.ts";
+import { DEFAULT_POLICY_WITH_503, fromIstio, ISTIO_DEFAULT_POLICY, placeholderIn } from "./retry-policy.ts";
+import type { EffectivePolicy, IstioPolicies, MeshRoute, UnknownRoute } from "./route.ts";
+import { virtualServiceRoutes } from "./virtual-services.ts";
 
-/** A retry policy, and where it was set. */
-export interface EffectivePolicy {
-  policy: RetryPolicy;
-  from: "route" | "mesh default" | "Istio default";
-  /** Absent for Istio's default, which stands in no file. */
-  field?: Field;
-}
-
-/** An HTTP route of a VirtualService or an HTTPRoute. */
-export interface MeshRoute extends EffectivePolicy {
-  manifest: Manifest;
-  /** Its name, or its position. */
-  name: string;
-  /** What callers address. Short names are completed when the manifest has a namespace. */
-  hosts: string[];
-  /** The services that it sends to. */
-  destinations: string[];
-  /** Whether it applies in sidecars. */
-  sidecars: boolean;
-  /** The gateways that it applies in. */
-  gateways: string[];
-  /** Whether it takes only some requests. */
-  conditional: boolean;
-}
+export type { EffectivePolicy, MeshRoute } from "./route.ts";
 
 export interface MeshRoutes {
-  /** In the order in which Istio tries them. */
+  /** In the order in which a proxy tries them. One whose policy differs by revision or gateway is repeated. */
   routes: MeshRoute[];
-  /** The policy of calls that no route takes. */
+  /** The policy of calls that no route takes: one, or several where revisions of Istio differ. */
+  fallbacks: EffectivePolicy[];
+  /** The first of those. */
   fallback: EffectivePolicy;
+  unknown: UnknownRoute[];
+  controlPlanes: ControlPlane[];
 }
 
-/** The retry policy that Istio gives each route of these manifests. */
-export function meshRoutes(manifests: Manifest[]): MeshRoutes {
-  const meshDefault = meshConfigIn(manifests)?.get("defaultHttpRetryPolicy");
-  const fallback: EffectivePolicy = meshDefault?.present
-    ? { policy: fromIstio(meshDefault), from: "mesh default", field: meshDefault }
-    : { policy: ISTIO_DEFAULT_POLICY, from: "Istio default" };
-  const services = manifests.filter(({ kind }) => kind === "VirtualService");
-  const routes = [
-    ...services.flatMap((service) => virtualServiceRoutes(service, services, fallback)),
-    ...manifests
-      .filter(({ kind }) => kind === "HTTPRoute")
-      .flatMap((route) => httpRouteRules(route, fallback)),
-  ];
-  return { routes, fallback };
-}
+export type Caller = "sidecar" | "gateway";
 
-/**
- * The policies that a call to a service may get, one for each route that may take it. `service` is
- * `cart`, `cart.shop` or a full host name.
- */
-export function policiesFor(
-  { routes, fallback }: MeshRoutes,
-  service: string,
-  caller: "sidecar" | "gateway" = "sidecar",
-): EffectivePolicy[] {
-  const names = (hosts: string[]): boolean => hosts.some((host) => sameHost(host, service));
-  const found = routes.filter(
-    (route) =>
-      (caller === "gateway" ? route.gateways.length > 0 : route.sidecars) &&
-      (names(route.destinations) || (caller === "sidecar" && names(route.hosts))),
+/** The retry policy that each route of these manifests ends up with. */
+export function meshRoutes(all: Manifest[]): MeshRoutes {
+  const manifests = all.filter(isKnownKind);
+  const controlPlanes = controlPlanesIn(manifests);
+  const policies = istioPolicies(controlPlanes);
+  const found = [...virtualServiceRoutes(manifests, policies), ...gatewayApiRoutes(manifests, policies)].map(
+    (route): MeshRoute | UnknownRoute => {
+      const field = "policy" in route && route.field && placeholderIn(route.field);
+      return field
+        ? { manifest: route.manifest, field, reason: "its retry policy holds a placeholder" }
+        : route;
+    },
   );
-  return found.length > 0 ? found : [fallback];
-}
-
-function sameHost(host: string, service: string): boolean {
-  if (host.startsWith("*")) return service.endsWith(host.slice(1));
-  return `${host}.`.startsWith(`${service}.`) || `${service}.`.startsWith(`${host}.`);
-}
-
-function completeHost(host: string, namespace: string | undefined): string {
-  return namespace === undefined || /[.*]/.test(host) ? host : `${host}.${namespace}.svc.cluster.local`;
-}
-
-function virtualServiceRoutes(root: Manifest, all: Manifest[], fallback: EffectivePolicy): MeshRoute[] {
-  const spec = root.root.get("spec");
-  // One without hosts is a delegate, and its routes are listed under the one that names it.
-  const hosts = spec.get("hosts").texts();
-  if (hosts.length === 0) return [];
-
-  const toRoute = (manifest: Manifest, route: Field, index: number, parent = route): MeshRoute[] => {
-    const targets = route.get("route").items();
-    if (targets.length === 0) return [];
-    const retries = route.get("retries").or(parent.get("retries"));
-    const matches = [...parent.get("match").items(), ...route.get("match").items()];
-    const scopes = matches.length > 0 ? matches : [spec];
-    const bound = scopes.flatMap((scope) => {
-      const named = scope.get("gateways").or(spec.get("gateways")).texts();
-      return named.length > 0 ? named : ["mesh"];
-    });
-    return [
-      {
-        ...(retries.present ? { policy: fromIstio(retries), from: "route", field: retries } : fallback),
-        manifest,
-        name: route.get("name").text() ?? `http[${index}]`,
-        hosts: hosts.map((host) => completeHost(host, root.namespace)),
-        destinations: targets
-          .flatMap((target) => target.get("destination", "host").text() ?? [])
-          .map((host) => completeHost(host, manifest.namespace)),
-        sidecars: bound.includes("mesh"),
-        gateways: [...new Set(bound)].filter((gateway) => gateway !== "mesh"),
-        conditional: matches.length > 0,
-      },
-    ];
+  const fallbacks = policies();
+  return {
+    routes: found.filter((route) => "policy" in route),
+    fallbacks,
+    fallback: fallbacks[0]!,
+    unknown: found.filter((route) => "reason" in route),
+    controlPlanes,
   };
-
-  return httpRoutesOf(root).flatMap((route, index) => {
-    const name = route.get("delegate", "name").text();
-    if (name === undefined) return toRoute(root, route, index);
-    const namespace = route.get("delegate", "namespace").text() ?? root.namespace;
-    const delegate = all.find((other) => other.name === name && (other.namespace ?? namespace) === namespace);
-    if (!delegate) return [];
-    return httpRoutesOf(delegate).flatMap((inner, position) => toRoute(delegate, inner, position, route));
-  });
 }
 
-function httpRoutesOf(virtualService: Manifest): Field[] {
-  return virtualService.root.get("spec", "http").items();
+/** The routes that may take a call to a service, which is `cart`, `cart.shop` or a full host name. */
+export function routesTo({ routes }: MeshRoutes, service: string, caller: Caller): MeshRoute[] {
+  const names = (hosts: string[]): boolean => hosts.some((host) => hostMatches(host, service));
+  return routes.filter((route) =>
+    caller === "gateway"
+      ? route.gateways.length > 0 && names(route.destinations)
+      : route.sidecars && (names(route.destinations) || names(route.hosts)),
+  );
 }
 
-function httpRouteRules(manifest: Manifest, fallback: EffectivePolicy): MeshRoute[] {
-  const spec = manifest.root.get("spec");
-  const hostOf = (reference: Field): string =>
-    completeHost(reference.get("name").text() ?? "", reference.get("namespace").text() ?? manifest.namespace);
-  const parents = spec.get("parentRefs").items();
-  const isGateway = (parent: Field): boolean => (parent.get("kind").text() ?? "Gateway") === "Gateway";
-  const services = parents.filter((parent) => !isGateway(parent));
+/** The policies that such a call may get: those of its routes, or with none, the defaults. */
+export function policiesFor(
+  routes: MeshRoutes,
+  service: string,
+  caller: Caller = "sidecar",
+): EffectivePolicy[] {
+  const found = routesTo(routes, service, caller);
+  return found.length > 0 ? found : routes.fallbacks;
+}
 
-  const rules = spec.get("rules").items();
-  return rules.flatMap((rule, index): MeshRoute[] => {
-    const destinations = rule.get("backendRefs").items().map(hostOf);
-    if (destinations.length === 0) return [];
-    const retry = rule.get("retry");
-    return [
-      {
-        ...(retry.present ? { policy: fromGatewayApi(retry), from: "route", field: retry } : fallback),
-        manifest,
-        name: rule.get("name").text() ?? `rules[${index}]`,
-        hosts: [...services.map(hostOf), ...spec.get("hostnames").texts()],
-        destinations,
-        sidecars: services.length > 0,
-        gateways: parents.filter(isGateway).flatMap((parent) => parent.get("name").text() ?? []),
-        conditional: rule.get("matches").items().length > 0,
-      },
-    ];
-  });
+function istioPolicies(controlPlanes: ControlPlane[]): IstioPolicies {
+  return (written) => {
+    const groups = new Map<string, [EffectivePolicy, Set<string>]>();
+    for (const plane of controlPlanes) {
+      const effective = policyUnder(plane, written);
+      const key = JSON.stringify([effective.policy, effective.from]);
+      const group = groups.get(key) ?? [effective, new Set()];
+      group[1].add(plane.revision);
+      groups.set(key, group);
+    }
+    return [...groups.values()].map(([effective, revisions]) =>
+      groups.size > 1 ? { ...effective, revisions: [...revisions] } : effective,
+    );
+  };
+}
+
+function policyUnder(plane: ControlPlane, written: Parameters<IstioPolicies>[0]): EffectivePolicy {
+  const defaults = plane.retries503 ? DEFAULT_POLICY_WITH_503 : ISTIO_DEFAULT_POLICY;
+  if (written) return { policy: written.read(defaults), from: "route", field: written.field };
+  const field = meshSetting(plane, "defaultHttpRetryPolicy");
+  return field
+    ? { policy: fromIstio(field, defaults), from: "mesh default", field }
+    : { policy: defaults, from: "Istio default" };
 }

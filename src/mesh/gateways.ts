@@ -1,0 +1,96 @@
+/** The Gateways of the Gateway API: who runs each, and which of Envoy Gateway's policies attach to what. */
+import type { Field } from "../io/field.ts";
+import { mayShareNamespace } from "./hosts.ts";
+import { ENVOY_GATEWAY } from "./kinds.ts";
+import { matchesSelector } from "./labels.ts";
+import type { Manifest } from "./manifests.ts";
+
+export type Controller = "Istio" | "Envoy Gateway" | "other";
+
+/** An object that a reference names. */
+export interface Target {
+  kind: string;
+  name: string;
+  namespace?: string;
+  /** The object itself, if it is among the manifests. */
+  manifest?: Manifest;
+}
+
+export function targetOf(manifest: Manifest): Target {
+  const { kind, name, namespace } = manifest;
+  return { kind, name, namespace, manifest };
+}
+
+/** Istio has a Gateway of its own, which has no class. */
+export function classOf({ kind, root }: Manifest): string | undefined {
+  return kind === "Gateway" ? root.get("spec", "gatewayClassName").text() : undefined;
+}
+
+/** The `targetRefs` of a policy, or its older `targetRef`. */
+export function targetRefsOf({ root }: Manifest): Field[] {
+  const spec = root.get("spec");
+  return [...spec.get("targetRefs").items(), spec.get("targetRef")].filter(({ present }) => present);
+}
+
+/** The sections of the target that a policy attaches to, with undefined for the whole. None if it misses. */
+export function sectionsTargeted(policy: Manifest, target: Target): (string | undefined)[] {
+  const isLocal = mayShareNamespace(policy, target);
+  const named = targetRefsOf(policy).filter(
+    (reference) =>
+      isLocal && reference.get("kind").text() === target.kind && reference.get("name").text() === target.name,
+  );
+  const labels = target.manifest?.root.get("metadata", "labels").textMap();
+  const selected = policy.root
+    .get("spec", "targetSelectors")
+    .items()
+    .filter((selector) => isLocal || selector.get("namespaces", "from").text() === "All")
+    .filter(
+      (selector) =>
+        selector.get("kind").text() === target.kind && labels && matchesSelector(selector, labels),
+    );
+  return [...named, ...selected].map((reference) => reference.get("sectionName").text());
+}
+
+export class Gateways {
+  readonly all: Manifest[];
+  private readonly classes: Manifest[];
+  private readonly ofEnvoyGateway: Manifest[];
+  private readonly showsIstio: boolean;
+
+  constructor(manifests: Manifest[]) {
+    this.all = manifests.filter((manifest) => classOf(manifest) !== undefined);
+    this.classes = manifests.filter(({ kind }) => kind === "GatewayClass");
+    this.ofEnvoyGateway = manifests.filter(({ group }) => group === ENVOY_GATEWAY);
+    this.showsIstio = manifests.some(({ group }) => group.endsWith("istio.io"));
+  }
+
+  /** The Gateway that a reference in this object names. */
+  named(reference: Field, from: Manifest): Target {
+    const name = reference.get("name").text() ?? "";
+    const namespace = reference.get("namespace").text() ?? from.namespace;
+    const manifest = this.all.find((one) => one.name === name && mayShareNamespace(one, { namespace }));
+    return { kind: "Gateway", name, namespace: namespace ?? manifest?.namespace, manifest };
+  }
+
+  classNamed(name: string | undefined): Manifest | undefined {
+    return this.classes.find((one) => one.name === name);
+  }
+
+  /** By its class where that is in sight. Else by what attaches to it or to a route of it, or by the company. */
+  controllerOf(gateway: Target, route?: Manifest): Controller {
+    const className = gateway.manifest && classOf(gateway.manifest);
+    const controller = this.classNamed(className)?.root.get("spec", "controllerName").text();
+    if (controller?.startsWith(ENVOY_GATEWAY)) return "Envoy Gateway";
+    if ((controller ?? className)?.includes("istio")) return "Istio";
+    if (controller !== undefined) return "other";
+    const targets = route ? [gateway, targetOf(route)] : [gateway];
+    const isTargeted = this.ofEnvoyGateway.some((policy) =>
+      targets.some((target) => sectionsTargeted(policy, target).length > 0),
+    );
+    const parameters = gateway.manifest?.root.get("spec", "infrastructure", "parametersRef", "group").text();
+    if (isTargeted || parameters === ENVOY_GATEWAY || /^eg$|^eg-|envoy/.test(className ?? ""))
+      return "Envoy Gateway";
+    if (className !== undefined) return "other";
+    return this.ofEnvoyGateway.length > 0 && !this.showsIstio ? "Envoy Gateway" : "Istio";
+  }
+}

@@ -1,0 +1,25 @@
+/** The kinds of Kubernetes object that are read here. Other projects use some of the same names. */
+
+export const ISTIO_NETWORKING = "networking.istio.io";
+export const GATEWAY_API = "gateway.networking.k8s.io";
+export const ENVOY_GATEWAY = "gateway.envoyproxy.io";
+
+export const KINDS_BY_GROUP: ReadonlyMap<string, readonly string[]> = new Map([
+  ["", ["ConfigMap", "Namespace", "Pod"]],
+  ["apps", ["Deployment", "StatefulSet", "DaemonSet"]],
+  ["batch", ["Job", "CronJob"]],
+  ["argoproj.io", ["Rollout"]],
+  [ISTIO_NETWORKING, ["VirtualService", "EnvoyFilter", "Gateway"]],
+  ["extensions.istio.io", ["WasmPlugin", "TrafficExtension"]],
+  ["install.istio.io", ["IstioOperator"]],
+  ["sailoperator.io", ["Istio"]],
+  [GATEWAY_API, ["GatewayClass", "Gateway", "HTTPRoute", "GRPCRoute"]],
+  [ENVOY_GATEWAY, ["BackendTrafficPolicy", "EnvoyPatchPolicy", "EnvoyExtensionPolicy", "EnvoyProxy"]],
+]);
+
+export const KINDS: readonly string[] = [...new Set([...KINDS_BY_GROUP.values()].flat())];
+
+/** False for Gloo's VirtualService or Linkerd's HTTPRoute. An object that names no group goes by its kind. */
+export function isKnownKind({ group, kind }: { group: string; kind: string }): boolean {
+  return (group === "" ? KINDS : (KINDS_BY_GROUP.get(group) ?? [])).includes(kind);
+}

@@ -1,0 +1,154 @@
+import { describe, expect, test } from "vitest";
+import { parseManifests } from "../../src/mesh/manifests.ts";
+import { meshRoutes } from "../../src/mesh/mesh-routes.ts";
+import { ISTIO_DEFAULT_POLICY, NO_RETRIES } from "../../src/mesh/retry-policy.ts";
+import { object } from "../check/samples.ts";
+
+const CAUSES = ISTIO_DEFAULT_POLICY.retryOn;
+const routesOf = (...documents: string[]) => meshRoutes(parseManifests(documents.join("---\n"), "input"));
+const policiesOf = (...documents: string[]) => routesOf(...documents).routes.map(({ policy }) => policy);
+const retriesOf = (...documents: string[]) => policiesOf(...documents).map(({ retries }) => retries);
+
+const gateway = (gatewayClassName: string, name = "door", listeners = ["http"]) =>
+  object("Gateway", name, { spec: { gatewayClassName, listeners: listeners.map((name) => ({ name })) } });
+const route = (rule = {}, parentRefs: object[] = [{ name: "door" }], kind = "HTTPRoute") =>
+  object(
+    kind,
+    "cart",
+    { spec: { parentRefs, rules: [{ name: "all", backendRefs: [{ name: "cart" }], ...rule }] } },
+    { labels: { tier: "web" } },
+  );
+const policy = (spec: object, metadata = {}) =>
+  object("BackendTrafficPolicy", "retries", { apiVersion: "gateway.envoyproxy.io/v1alpha1", spec }, metadata);
+const ON_ROUTE = { targetRefs: [{ kind: "HTTPRoute", name: "cart" }] };
+const ON_GATEWAY = { targetRef: { kind: "Gateway", name: "door" } };
+const times = (numRetries: number) => ({ retry: { numRetries } });
+
+describe("under Envoy Gateway", () => {
+  test.each([
+    [undefined, NO_RETRIES],
+    [{}, { retries: 2, retryOn: [...CAUSES, "503"] }],
+    [{ numRetries: 0 }, NO_RETRIES],
+    [{ retryOn: { httpStatusCodes: [500] } }, { retries: 2, retryOn: [...CAUSES, "500"] }],
+    [{ retryOn: { triggers: ["reset"], httpStatusCodes: [500] } }, { retries: 2, retryOn: ["reset"] }],
+    [
+      {
+        retryOn: { triggers: ["retriable-status-codes"], httpStatusCodes: [502] },
+        perRetry: { timeout: "1s" },
+      },
+      { retries: 2, retryOn: ["502"], perTryTimeout: "1s" },
+    ],
+  ])("a policy's retry of %j", (retry, expected) => {
+    expect(policiesOf(route(), policy({ ...ON_ROUTE, retry }))).toEqual([expected]);
+  });
+
+  test("a route's own retry comes first", () => {
+    const rule = { retry: { attempts: 1 }, timeouts: { backendRequest: "2s" } };
+    expect(policiesOf(route(rule), policy({ ...ON_ROUTE, ...times(4) }))).toEqual([
+      { retries: 1, retryOn: [...CAUSES, "503"], perTryTimeout: "2s" },
+    ]);
+  });
+
+  test.each<[string, number[], object[]]>([
+    ["nothing", [0], []],
+    ["the Gateway's", [3], [{ ...ON_GATEWAY, ...times(3) }]],
+    [
+      "the route's over the Gateway's",
+      [4],
+      [
+        { ...ON_GATEWAY, ...times(3) },
+        { ...ON_ROUTE, ...times(4) },
+      ],
+    ],
+    ["the route's, though it has no retry", [0], [{ ...ON_GATEWAY, ...times(3) }, ON_ROUTE]],
+    [
+      "both, when merged",
+      [3],
+      [
+        { ...ON_GATEWAY, ...times(3) },
+        { ...ON_ROUTE, mergeType: "JSONMerge", retry: { perRetry: {} } },
+      ],
+    ],
+    [
+      "a rule's over the route's",
+      [5],
+      [
+        { ...ON_ROUTE, ...times(4) },
+        { targetRefs: [{ ...ON_ROUTE.targetRefs[0], sectionName: "all" }], ...times(5) },
+      ],
+    ],
+    [
+      "a listener's, there alone",
+      [0, 6],
+      [{ targetRef: { ...ON_GATEWAY.targetRef, sectionName: "https" }, ...times(6) }],
+    ],
+    [
+      "one that selects by label",
+      [7],
+      [{ targetSelectors: [{ kind: "HTTPRoute", matchLabels: { tier: "web" } }], ...times(7) }],
+    ],
+    [
+      "none whose expression excludes it",
+      [0],
+      [
+        {
+          targetSelectors: [
+            { kind: "HTTPRoute", matchExpressions: [{ key: "tier", operator: "NotIn", values: ["web"] }] },
+          ],
+          ...times(7),
+        },
+      ],
+    ],
+  ])("a route gets %s", (_, expected, specs) => {
+    const door = gateway("eg", "door", ["http", "https"]);
+    expect(retriesOf(door, route(), ...specs.map((spec) => policy(spec)))).toEqual(expected);
+  });
+
+  test("of two policies on a route, the older holds", () => {
+    const made = (year: number) => ({ creationTimestamp: `${year}-01-01T00:00:00Z` });
+    const [newer, older] = [
+      policy({ ...ON_ROUTE, ...times(1) }, made(2026)),
+      policy({ ...ON_ROUTE, ...times(9) }, made(2025)),
+    ];
+    expect(retriesOf(route(), newer, older)).toEqual([9]);
+  });
+
+  test("a policy of another namespace gives nothing, and is named", () => {
+    expect(routesOf(route(), policy({ ...ON_ROUTE, ...times(4) }, { namespace: "bank" }))).toMatchObject({
+      routes: [{ policy: NO_RETRIES }],
+      unknown: [{ manifest: { kind: "BackendTrafficPolicy" } }],
+    });
+  });
+
+  test("a GRPCRoute gets its Gateway's policy", () => {
+    expect(retriesOf(route({}, undefined, "GRPCRoute"), policy({ ...ON_GATEWAY, ...times(3) }))).toEqual([3]);
+  });
+});
+
+test("a GatewayClass tells the controller, whatever its name", () => {
+  const named = (controllerName: string) => object("GatewayClass", "public", { spec: { controllerName } });
+  const controllers = [
+    "gateway.envoyproxy.io/gatewayclass-controller",
+    "istio.io/gateway-controller",
+    "example.com/lb",
+  ];
+  expect(controllers.map((one) => retriesOf(named(one), gateway("public"), route()))).toEqual([[0], [2], []]);
+});
+
+test("a route on three kinds of parent gets the policy of each, where that is known", () => {
+  const parents = [{ name: "door" }, { name: "side" }, { name: "back" }, { kind: "Service", name: "cart" }];
+  const gateways = [gateway("istio"), gateway("eg", "side"), gateway("nginx", "back")];
+  expect(routesOf(...gateways, route({}, parents))).toMatchObject({
+    routes: [
+      { sidecars: true, gateways: ["shop/door"], from: "Istio default" },
+      { sidecars: false, gateways: ["shop/side"], policy: NO_RETRIES },
+    ],
+    unknown: [{ reason: expect.stringContaining("nginx") }],
+  });
+});
+
+test("under Istio, a rule's backendRequest is its per-try timeout", () => {
+  expect(policiesOf(route({ retry: {}, timeouts: { backendRequest: "300ms" } }))).toEqual([
+    { retries: 2, retryOn: CAUSES, perTryTimeout: "300ms" },
+  ]);
+});
