@@ -27,6 +27,10 @@ export function routeName(): Bytes {
   return property(ROUTE_NAME);
 }
 
+export function virtualHostName(): Bytes {
+  return property(Bytes.of("xds\0virtual_host_name"));
+}
+
 /** The host of one of the Services that Istio says an inbound cluster serves, for an index below 10. */
 export function servedHost(index: i32): Bytes {
   const services = Builder.create().text("xds\0cluster_metadata\0filter_metadata\0istio\0services\0");

@@ -20,3 +20,7 @@ export function setRequestMark(request: Headers, mark: Header, value: bool): boo
 export function saysYes(request: Headers, mark: Header): bool {
   return request.get(mark).equals(YES);
 }
+
+export function hasRequestMarks(request: Headers): bool {
+  return request.has(Header.Retried) || request.has(Header.Lift) || request.has(Header.Enforce);
+}

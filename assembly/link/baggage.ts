@@ -2,7 +2,7 @@
 // through an app, and that Envoy's tracers leave alone.
 
 import { Builder, Bytes } from "../bytes/bytes";
-import { Headers } from "../host/headers";
+import { Headers, Section } from "../host/headers";
 import { Header } from "../http/names";
 import { hasRoom } from "../http/room";
 import { Char, hasKey, memberOfList } from "../bytes/text";
@@ -16,6 +16,17 @@ const MAX_BYTES = 8000;
 /** Its value, without any properties. */
 export function readOurMember(request: Headers): Bytes {
   return findOurMember(request).after(Char.Equals).before(Char.Semicolon).trim();
+}
+
+/** Without reading all headers, unless there is baggage. Libraries may put each member on a line of its own. */
+export function carriesOurMember(request: Headers): bool {
+  return (
+    !request.peek(Header.Baggage).isEmpty && request.read(Section.RequestHeaders) && hasOurMember(request)
+  );
+}
+
+export function hasOurMember(request: Headers): bool {
+  return !findOurMember(request).isEmpty;
 }
 
 /** Whether the request has baggage beside our member. */
@@ -52,7 +63,7 @@ export function writeOurMember(request: Headers, value: Bytes): void {
 }
 
 export function removeOurMember(request: Headers): void {
-  if (findOurMember(request).isEmpty || isSigned(request)) return;
+  if (!hasOurMember(request) || isSigned(request)) return;
   const baggage = Builder.create();
   if (appendOtherMembers(request, baggage, 0) == 0) {
     request.remove(Header.Baggage);

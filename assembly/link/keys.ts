@@ -48,6 +48,12 @@ export class LinkKeys {
   }
 }
 
+export function hasTraceHeader(request: Headers): bool {
+  for (let header = Header.Traceparent; header <= Header.GrpcTraceBin; header++)
+    if (request.has(header)) return true;
+  return false;
+}
+
 function readTraceId(header: Header, value: Bytes): TraceId {
   switch (header) {
     case Header.Traceparent:

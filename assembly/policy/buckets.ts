@@ -3,6 +3,7 @@
 // So it keeps two buckets for each dependency, which retries drain and cures fill.
 
 import { CallReport } from "./call-report";
+import { Outcome } from "./outcome";
 import { MILLISECOND, SECOND, Time } from "./time";
 
 /** A number of retries. It goes below zero when calls in flight overdraw together. */
@@ -15,7 +16,10 @@ const MAX_LIFTS: Tokens = 20;
 
 /** The bucket for the caller's own retries. With no cures it allows one retry in ten calls. */
 export function nextRetries(retries: Tokens, call: CallReport): Tokens {
-  let gain: Tokens = 0.1 - <Tokens>call.allowedRetries;
+  // A stream that runs out of time was answered, so any retry before that did its job.
+  const wasAnswered = call.outcome == Outcome.Timeout && !call.timedOutInRetries;
+  let gain: Tokens = 0.1;
+  if (!wasAnswered) gain -= <Tokens>call.allowedRetries;
   if (call.isCure) gain += 10;
   if (call.succeeded && retries < 0) gain += 0.5;
   return min(retries + gain * <Tokens>call.weight, MAX_RETRIES);

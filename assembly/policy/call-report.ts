@@ -13,6 +13,7 @@ export class CallReport {
   weight: i32 = 0;
   /** The filter allowed it no retries or, in `observe`, would have. */
   wasDenied: bool = false;
+  wasAtRest: bool = false;
   wasLifted: bool = false;
   wasUnclaimed: bool = false;
   /** It ran out of time in a way that makes callers retry. */
@@ -25,6 +26,16 @@ export class CallReport {
   /** In `observe`, a call that would have been denied its retries counts as if it had been. */
   get allowedRetries(): i32 {
     return this.wasDenied ? 0 : this.retries;
+  }
+
+  /** An app cancels the losing hedge, and the siblings of a call that failed. That is no fault of the callee's. */
+  get isTrouble(): bool {
+    return !this.succeeded && (this.outcome != Outcome.Cancelled || this.timedOutInRetries);
+  }
+
+  /** A retry after a refused connection costs the dependency nothing, and the filter took it away. */
+  get lostFreeRetry(): bool {
+    return this.wasDenied && this.outcome == Outcome.Unreached;
   }
 
   /** A success that took a retry: the proof that retries pay. */

@@ -7,9 +7,7 @@ import { Outcome } from "./outcome";
 import { ALL, average, Share } from "./scores";
 import { SECOND, Time } from "./time";
 
-/** With no timeout for this long, the score is cleared. */
-export const TIMEOUTS_EXPIRE: Time = 16 * SECOND;
-/** A success this long after the last timeout clears it too. */
+/** A success this long after the last timeout clears the score. */
 export const TIMEOUTS_HAVE_STOPPED: Time = SECOND;
 /** One in so many denied calls keeps its retries, to find out whether they would cure. */
 export const CALLS_PER_PROBE = 32;
@@ -17,12 +15,16 @@ export const CALLS_PER_PROBE = 32;
 /** The share of recent calls that timed out in retries. */
 export function nextTimeouts(timeouts: Share, call: CallReport): Share {
   if (call.timedOutInRetries) return average(timeouts, true, 16);
-  // A retry after a refused connection costs the dependency nothing, and the guard has just taken one.
-  const lostFreeRetry = call.wasDenied && call.outcome == Outcome.Unreached;
-  if (call.isCure || lostFreeRetry) return timeouts / 2;
+  if (call.isCure || call.lostFreeRetry) return timeouts / 2;
   // A timeout that nobody retries, such as the end of a long poll, makes no storm.
   if (call.succeeded || call.outcome == Outcome.Timeout) return average(timeouts, false, 16, call.weight);
   return timeouts;
+}
+
+/** Silence is weak evidence: first it gives ordinary calls their retries back, and only later all. */
+export function timeoutsAfterPause(timeouts: Share, sinceLastTimeout: Time): Share {
+  if (sinceLastTimeout > 48 * SECOND) return 0;
+  return sinceLastTimeout > 16 * SECOND ? min(timeouts, ALL / 2 - 1) : timeouts;
 }
 
 /** Much sooner for work that is itself a retry, or that nobody waits for. */

@@ -21,13 +21,13 @@ export class Latency {
   private usual: f64 = 0;
   private samples: i32 = 0;
 
-  /** What is usual may fall at any time, but rises only while nothing fails. */
+  /** What is usual follows any change but a slow-down that comes with failures. */
   learn(latency: Time, isInTrouble: bool): void {
     const value = <f64>latency;
     this.samples = min(this.samples + 1, USUAL_SAMPLES);
     this.recent += (value - this.recent) / min(this.samples, RECENT_SAMPLES);
-    if (!(isInTrouble && this.isSlow) || value < this.usual)
-      this.usual += (value - this.usual) / this.samples;
+    const mayBeQueue = isInTrouble && this.isSlow && value > this.usual && this.samples > RECENT_SAMPLES;
+    if (!mayBeQueue) this.usual += (value - this.usual) / this.samples;
   }
 
   get isSlow(): bool {

@@ -3,6 +3,7 @@
 import { Rows } from "../bytes/rows";
 import { scratch } from "../bytes/arena";
 import { Target } from "../http/target";
+import { lastFailureSince } from "../link/at-rest";
 import { FailedCall } from "../link/failed-call";
 import { isWithin, SECOND, Time } from "../policy/time";
 import { Reason, reasonOfEdge } from "../policy/verdict";
@@ -64,6 +65,14 @@ export class Suspects {
       if (suspect.isBlamed) suspects.cause = suspect.call;
     }
     return suspects;
+  }
+
+  /** For a request whose calls may have failed unlinked, at rest. It claims, but names the likely owner. */
+  doubt(requestBegan: Time): void {
+    const call = lastFailureSince(requestBegan);
+    if (call == null) return;
+    this.reason = Reason.Resting;
+    if (call.began >= requestBegan) this.cause = call;
   }
 
   /** One sample for each dependency. A failure that a blamed edge explains says nothing about the others. */

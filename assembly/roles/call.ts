@@ -14,13 +14,22 @@ import { setRequestMark } from "../http/request-marks";
 import { Link } from "../link/link";
 import { CallReport } from "../policy/call-report";
 import { Health } from "../policy/health";
-import { Flag, hadItsChance, Outcome, outcomeOfFailure, timedOutInRetries } from "../policy/outcome";
+import {
+  Flag,
+  hadItsChance,
+  isSuccess,
+  Outcome,
+  outcomeOfFailure,
+  timedOutInRetries,
+} from "../policy/outcome";
 import { saysOverloaded } from "../policy/overload";
+import { CALLS_PER_SAMPLE, causeToWake, Wake } from "../policy/rest";
 import { Time } from "../policy/time";
 import { Reason, REASON_NAMES, reasonOfCall } from "../policy/verdict";
 import { Dependency } from "../state/dependencies";
 import { readHealth, updateHealth } from "../state/health";
 import { Cure, Mechanism, MECHANISM_NAMES, Metric } from "../state/metrics";
+import { rest } from "../state/rest";
 import { Explanation, isExplaining } from "./explanation";
 import { admitCall, chargeBudget } from "./limits";
 import { isRefusal, Stream } from "./stream";
@@ -43,15 +52,32 @@ export class Failure {
 export abstract class Call extends Stream {
   protected dependency: Dependency = NOT_YET_KNOWN;
   protected link: Link = new Link();
+  /** How many calls a success counts for. At rest that is none, but for a sample. A failure counts once. */
+  protected weight: i32 = 1;
   private limit: Mechanism = Mechanism.None;
   private isLifted: bool = false;
   /** To the response's headers, since a long body says nothing of a queue. */
   private latency: Time = 0;
 
-  protected findDependency(request: Headers): void {
-    this.dependency = this.plugin.dependencies.ofCall(request.get(Header.Authority));
+  /** Each call begins here. */
+  protected prepare(): void {
+    this.forgetDependency();
     this.limit = Mechanism.None;
     this.isLifted = false;
+    this.weight = !this.isAtRest ? 1 : rest.drawSample() ? CALLS_PER_SAMPLE : 0;
+  }
+
+  protected forgetDependency(): void {
+    this.dependency = NOT_YET_KNOWN;
+  }
+
+  protected findDependency(request: Headers): void {
+    this.dependency = this.plugin.dependencies.ofCall(request.get(Header.Authority));
+  }
+
+  /** At rest, only a call that did not succeed is asked where it went. Its host is no longer at hand by then. */
+  protected findDependencyLate(): void {
+    if (this.dependency == NOT_YET_KNOWN) this.dependency = this.plugin.dependencies.ofCall(Bytes.empty());
   }
 
   /** Decides whether the call loses its retries, or asks the callee to lift its veto. */
@@ -86,7 +112,7 @@ export abstract class Call extends Stream {
   }
 
   protected noteAnswer(): void {
-    if (this.plugin.config.lifts) this.latency = now() - this.began;
+    if (this.weight > 0 && this.plugin.config.lifts) this.latency = now() - this.began;
   }
 
   /** Returns the dependency's health after it. `countSuccess` must follow. */
@@ -104,7 +130,7 @@ export abstract class Call extends Stream {
     const isLimited = this.limit != Mechanism.None;
     if (isLimited) this.countRemoved(this.limit, attempts - 1, Mode.Observe);
     const cure = isLimited ? Cure.Denied : this.isLifted ? Cure.Lifted : Cure.Plain;
-    this.plugin.metrics.add(Metric.Cures, 1, this.dependency.index, cure, this.mode);
+    this.plugin.metrics.add(Metric.Cures, this.weight, this.dependency.index, cure, this.mode);
   }
 
   /** The app stopped waiting. If Envoy was retrying by then, the app's deadline has stood in for a timeout. */
@@ -183,7 +209,8 @@ export abstract class Call extends Stream {
     call.ended = now();
     call.outcome = outcome;
     call.retries = max(attempts - 1, 0);
-    call.weight = 1;
+    call.weight = isSuccess(outcome) ? this.weight : 1;
+    call.wasAtRest = this.isAtRest;
     call.wasDenied = this.limit != Mechanism.None;
     call.wasLifted = this.isLifted;
     return call;
@@ -191,13 +218,16 @@ export abstract class Call extends Stream {
 
   private learn(call: CallReport): Health {
     const health = updateHealth(this.dependency.destination, call);
-    chargeBudget(this.plugin.config, this.dependency, call, health);
+    const isInBudget = chargeBudget(this.plugin.config, this.dependency, call, health);
+    const cause = this.plugin.config.rest ? causeToWake(call, health.trouble, isInBudget) : Wake.None;
+    if (cause != Wake.None) this.wake(cause, this.dependency.name, call.ended);
     return health;
   }
 
   private count(outcome: Outcome, attempts: i32): void {
-    this.plugin.metrics.add(Metric.Calls, 1, this.dependency.index, outcome);
-    this.plugin.metrics.add(Metric.Attempts, attempts, this.dependency.index, outcome);
+    const calls = isSuccess(outcome) ? this.weight : 1;
+    this.plugin.metrics.add(Metric.Calls, calls, this.dependency.index, outcome);
+    this.plugin.metrics.add(Metric.Attempts, calls * attempts, this.dependency.index, outcome);
   }
 
   /** What the callee says of its error. If it says nothing, or is outside the mesh, the error is its own. */

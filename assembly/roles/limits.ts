@@ -7,7 +7,7 @@ import { CallReport } from "../policy/call-report";
 import { timeoutsForbidRetry } from "../policy/guard";
 import { Health } from "../policy/health";
 import { Time } from "../policy/time";
-import { depositForCall, withdrawForCall } from "../state/budgets";
+import { depositForCall, settleCall } from "../state/budgets";
 import { Dependency } from "../state/dependencies";
 import { Mechanism } from "../state/metrics";
 
@@ -26,15 +26,18 @@ export function admitCall(
 
   if (config.timeoutGuard && timeoutsForbidRetry(health.timeouts, true)) {
     if (isUnderRetry || hasCallerLeft(link, time)) return Mechanism.TimeoutGuard;
-    // While no first attempt succeeds, a probe could only show that no retry does.
-    if (timeoutsForbidRetry(health.timeouts, false) && !(health.isAlive(time) && dependency.drawProbe()))
-      return Mechanism.TimeoutGuard;
+    if (timeoutsForbidRetry(health.timeouts, false)) {
+      // While no first attempt succeeds, a probe could only show that no retry does.
+      const isProbe = isInBudget && health.isAlive(time) && dependency.drawProbe();
+      return isProbe ? Mechanism.None : Mechanism.TimeoutGuard;
+    }
   }
   if (!isInBudget) return Mechanism.Budget;
   return config.retryBucket && health.retries < 1 ? Mechanism.Bucket : Mechanism.None;
 }
 
-export function chargeBudget(config: Config, dependency: Dependency, call: CallReport, health: Health): void {
-  if (!dependency.standsForMany && config.budgetPercent != NO_BUDGET)
-    withdrawForCall(dependency.destination, call, health);
+/** Returns whether the budget still allows retries. */
+export function chargeBudget(config: Config, dependency: Dependency, call: CallReport, health: Health): bool {
+  if (dependency.standsForMany || config.budgetPercent == NO_BUDGET) return true;
+  return settleCall(dependency.destination, call, health, config.budgetPercent);
 }

@@ -1,6 +1,6 @@
 // What all roles share: telling from Envoy's callbacks how an exchange ended, and saying so exactly once.
 
-import { Mode, MODE_NAMES, ROLE_NAMES } from "../config/config";
+import { Mode, MODE_NAMES, Role, ROLE_NAMES } from "../config/config";
 import { Bytes } from "../bytes/bytes";
 import { Headers, Section } from "../host/headers";
 import { responseFlags, setFilterState, wasRefusedByBreaker } from "../host/properties";
@@ -9,6 +9,9 @@ import { Header } from "../http/names";
 import { parseCount } from "../bytes/text";
 import { callerLeft, Flag, gotNoAnswer, NO_GRPC_STATUS, wasCutShort } from "../policy/outcome";
 import { now } from "../host/system";
+import { Wake, WAKE_NAMES } from "../policy/rest";
+import { Metric } from "../state/metrics";
+import { rest } from "../state/rest";
 import { Time } from "../policy/time";
 import { Explanation, isExplaining, MAX_VALUE_BYTES, refreshLogLevel } from "./explanation";
 import { Plugin } from "./plugin";
@@ -39,6 +42,7 @@ export abstract class Stream {
   protected mode: Mode = Mode.Observe;
   protected status: i32 = 0;
   protected grpcStatus: i32 = NO_GRPC_STATUS;
+  protected isAtRest: bool = false;
   protected began: Time = 0;
   private awaitsGrpcStatus: bool = false;
   /** Kept only while decisions are logged. */
@@ -48,6 +52,9 @@ export abstract class Stream {
   constructor(readonly plugin: Plugin) {}
 
   protected abstract begin(request: Headers): void;
+  /** False for a request that bears a mark to act on or remove. It reads no more of the request than it must. */
+  protected abstract canRest(request: Headers): bool;
+  protected abstract beginAtRest(request: Headers): void;
   /** A failure, with the headers or trailers that tell of it; none for an answer that was cut short. */
   protected abstract fail(response: Headers | null): void;
   /** Headers or trailers that tell of no failure. */
@@ -66,14 +73,24 @@ export abstract class Stream {
   }
 
   onRequest(): void {
+    if (this.stage != Stage.Untouched) return;
+    const config = this.plugin.config;
     const request = this.plugin.headers;
-    if (this.stage != Stage.Untouched || !request.read(Section.RequestHeaders)) return;
-    // A tunnel has no endpoint, no calls and no answer of its own.
-    if (request.get(Header.Method).is("CONNECT")) return;
-    this.stage = Stage.Waiting;
     this.began = now();
     refreshLogLevel(this.began);
-    if (isExplaining()) this.requestId = request.get(Header.RequestId).slice(0, MAX_VALUE_BYTES).keep();
+    if (isExplaining()) this.requestId = request.peek(Header.RequestId).slice(0, MAX_VALUE_BYTES).keep();
+
+    this.isAtRest =
+      config.rest && rest.admit(config.role != Role.Outbound, this.began) && this.canRest(request);
+    if (this.isAtRest) {
+      this.stage = Stage.Waiting;
+      this.mode = config.enforcesInPart ? Mode.Observe : config.mode;
+      this.beginAtRest(request);
+      return;
+    }
+    // A tunnel has no endpoint, no calls and no answer of its own.
+    if (!request.read(Section.RequestHeaders) || request.get(Header.Method).is("CONNECT")) return;
+    this.stage = Stage.Waiting;
     this.begin(request);
   }
 
@@ -109,6 +126,18 @@ export abstract class Stream {
 
   protected get isEnforcing(): bool {
     return this.mode == Mode.Enforce;
+  }
+
+  protected countRequest(): void {
+    this.plugin.metrics.add(Metric.Requests, 1);
+    if (this.isAtRest) this.plugin.metrics.add(Metric.RequestsAtRest, 1);
+  }
+
+  /** Keeps the sidecar awake. `subject` is what has the trouble. */
+  protected wake(cause: Wake, subject: Bytes, time: Time): void {
+    if (!rest.wake(time)) return;
+    this.plugin.metrics.add(Metric.Wakes, 1, cause);
+    if (isExplaining()) this.explain("wake").word("cause", WAKE_NAMES[cause]).bytes("of", subject).write();
   }
 
   /** Starts a line about a decision. Only while `isExplaining`. */

@@ -25,12 +25,18 @@ export function depositForCall(destination: i32, percent: f64): bool {
   }
 }
 
-export function withdrawForCall(destination: i32, call: CallReport, health: Health): void {
-  for (let tries = 0; tries < MAX_TRIES; tries++) {
+/** Returns whether the budget allows retries after the call. */
+export function settleCall(destination: i32, call: CallReport, health: Health, percent: f64): bool {
+  let tries = 0;
+  while (true) {
     const cell = Cell.read(Table.Budget, destination);
     const budget = budgetIn(cell);
+    if (call.wasAtRest) budget.deposit(percent * call.weight);
     if (health.isFromLastOutage(call) || health.recoveredAt == call.ended) budget.writeOffDebt();
-    else budget.withdraw(call.allowedRetries, call.succeeded && call.retries == 0);
-    if (cell.writeRecord(budget)) return;
+    else budget.withdraw(call.allowedRetries * call.weight, call.succeeded && call.retries == 0);
+    const allowsRetries = budget.allowsRetries;
+    // A sample is evidence enough to wake the sidecar, but not to take retries away.
+    if (call.wasAtRest && !allowsRetries) budget.open();
+    if (cell.writeRecord(budget) || ++tries == MAX_TRIES) return allowsRetries;
   }
 }

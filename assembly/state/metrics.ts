@@ -6,6 +6,7 @@ import { addToMetric, defineMetric, MetricId, MetricType, NO_METRIC, setGauge } 
 import { Char } from "../bytes/text";
 import { LINK_KIND_NAMES } from "../policy/link-kind";
 import { OUTCOME_NAMES } from "../policy/outcome";
+import { WAKE_NAMES } from "../policy/rest";
 import { REASON_NAMES } from "../policy/verdict";
 import { MODE_NAMES, ROLE_NAMES } from "../config/config";
 import { dependencyNames, endpointNames, ownerNames } from "./names";
@@ -30,6 +31,8 @@ export const enum Metric {
   Cures,
   Vetoes,
   ServedBy,
+  RequestsAtRest,
+  Wakes,
 }
 
 /** In the order of `Metric`: the name, then the labels in the order that their values are passed. */
@@ -53,6 +56,8 @@ const DEFINITIONS: StaticArray<string> = [
   "cures_total dependency kind mode",
   "vetoes_total mode",
   "served_by dependency owner",
+  "requests_at_rest_total",
+  "wakes_total kind",
 ];
 
 export const enum Mechanism {
@@ -147,8 +152,13 @@ function valueOf(metric: Metric, label: Bytes, index: i32): Bytes {
   if (label.is("reason")) return Bytes.of(REASON_NAMES[index]);
   if (label.is("outcome")) return Bytes.of(OUTCOME_NAMES[index]);
   if (label.is("mechanism")) return Bytes.of(MECHANISM_NAMES[index]);
-  if (label.is("kind")) return Bytes.of((metric == Metric.Cures ? CURE_NAMES : LINK_KIND_NAMES)[index]);
+  if (label.is("kind")) return Bytes.of(kindsOf(metric)[index]);
   if (label.is("mode")) return Bytes.of(MODE_NAMES[index]);
   if (label.is("role")) return Bytes.of(ROLE_NAMES[index]);
   return Builder.create().decimal(index).finish();
+}
+
+function kindsOf(metric: Metric): StaticArray<string> {
+  if (metric == Metric.Cures) return CURE_NAMES;
+  return metric == Metric.Wakes ? WAKE_NAMES : LINK_KIND_NAMES;
 }

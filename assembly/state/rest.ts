@@ -1,0 +1,125 @@
+// Whether this worker rests. One shared record wakes the whole sidecar, and each worker looks at it now and then.
+
+import { scratch } from "../bytes/arena";
+import { Cell, MAX_TRIES, Table } from "../host/shared";
+import { randomId } from "../host/system";
+import {
+  CALLS_PER_SAMPLE,
+  FIRST_WATCH,
+  isBusy,
+  nextWatch,
+  RATE_WINDOW,
+  TROUBLE_THAT_WAKES,
+} from "../policy/rest";
+import { nextTrouble, Share } from "../policy/scores";
+import { isWithin, MILLISECOND, SECOND, Time } from "../policy/time";
+
+const LOOK_EVERY: Time = 25 * MILLISECOND;
+/** The shared times are renewed no more often than this. */
+const RENEW_EVERY: Time = SECOND;
+
+/** This layout is stored. */
+@unmanaged
+class Vigil {
+  awakeUntil: Time = 0;
+  /** How long trouble keeps the sidecar awake. */
+  watch: Time = 0;
+  /** When a worker last let a stream pass at rest, or 0. */
+  lastRest: Time = 0;
+
+  static in(cell: Cell): Vigil {
+    const stored = cell.record<Vigil>();
+    return stored != null ? stored : scratch<Vigil>();
+  }
+}
+
+class Rest {
+  // This worker's copy of the vigil.
+  private awakeUntil: Time = 0;
+  private watch: Time = 0;
+  private lastRest: Time = 0;
+  private lookedAt: Time = 0;
+
+  /** A new worker first sees for itself that all is well, and how its calls are linked. */
+  private firstStream: Time = 0;
+  private windowBegan: Time = 0;
+  private requests: i32 = 0;
+  private calls: i32 = 0;
+  private isBusy: bool = false;
+  private failedRequests: Share = 0;
+  private callsSeen: u32 = 0;
+  private sampledCall: u32 = 0;
+
+  /** Counts a new stream, and returns whether it begins at rest. */
+  admit(isRequest: bool, time: Time): bool {
+    if (!isWithin(LOOK_EVERY, this.lookedAt, time)) this.look(time);
+    if (isRequest) this.requests++;
+    else this.calls++;
+    return this.mayRest(time);
+  }
+
+  /** Whether any worker may have let a stream pass at rest since a time. */
+  hasRestedSince(time: Time): bool {
+    return this.lastRest != 0 && this.lastRest + 2 * RENEW_EVERY > time;
+  }
+
+  /** One call at a random place in each run of calls, so that the total is exact and no rhythm can hide. */
+  drawSample(): bool {
+    const place = this.callsSeen++ % CALLS_PER_SAMPLE;
+    if (place == 0) this.sampledCall = <u32>randomId() % CALLS_PER_SAMPLE;
+    return place == this.sampledCall;
+  }
+
+  /** Counts how a request ended, and returns whether the service itself is in trouble. */
+  countRequest(failed: bool): bool {
+    this.failedRequests = nextTrouble(this.failedRequests, failed, 1);
+    return failed && this.failedRequests > TROUBLE_THAT_WAKES;
+  }
+
+  /** Keeps the sidecar awake. Returns whether it was at rest until now. */
+  wake(time: Time): bool {
+    if (this.awakeUntil > time && this.awakeUntil + RENEW_EVERY > time + this.watch) return false;
+    for (let tries = 0; tries < MAX_TRIES; tries++) {
+      const cell = Cell.read(Table.Rest, 0);
+      const vigil = Vigil.in(cell);
+      const wasResting =
+        vigil.awakeUntil <= time && vigil.lastRest != 0 && vigil.lastRest >= vigil.awakeUntil;
+      if (wasResting) vigil.watch = nextWatch(vigil.watch, time - vigil.awakeUntil);
+      vigil.watch = max(vigil.watch, FIRST_WATCH);
+      vigil.awakeUntil = time + vigil.watch;
+      this.adopt(vigil);
+      if (cell.writeRecord(vigil)) return wasResting;
+    }
+    return false;
+  }
+
+  private mayRest(time: Time): bool {
+    return this.isBusy && time >= this.awakeUntil && time - this.firstStream >= FIRST_WATCH;
+  }
+
+  private look(time: Time): void {
+    this.lookedAt = time;
+    if (this.firstStream == 0) this.firstStream = this.windowBegan = time;
+    if (time - this.windowBegan >= RATE_WINDOW) {
+      this.isBusy = isBusy(max(this.requests, this.calls), time - this.windowBegan, this.isBusy);
+      this.windowBegan = time;
+      this.requests = this.calls = 0;
+    }
+
+    const cell = Cell.read(Table.Rest, 0);
+    const vigil = Vigil.in(cell);
+    this.adopt(vigil);
+    if (!this.mayRest(time) || isWithin(RENEW_EVERY, vigil.lastRest, time)) return;
+    this.lastRest = vigil.lastRest = time;
+    cell.writeRecord(vigil);
+  }
+
+  private adopt(vigil: Vigil): void {
+    this.awakeUntil = vigil.awakeUntil;
+    this.watch = vigil.watch;
+    this.lastRest = vigil.lastRest;
+  }
+}
+
+/** One for all the roles in a worker's VM. */
+export const rest = new Rest();
