@@ -30,7 +30,7 @@ static_resources:
                         fail_open: true # unlike failure_policy: FAIL_OPEN, this spares requests in flight
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          value: '{"role":"inbound","mode":"observe"}'
+                          value: '{"role":"inbound","mode":"observe","preset":"adaptive"}'
                         vm_config:
                           vm_id: buckstop # the same in both roles, or they share nothing
                           runtime: envoy.wasm.runtime.v8
@@ -43,7 +43,8 @@ static_resources:
                     - name: app
                       domains: ["*"]
                       routes:
-                        - match: { prefix: / }
+                        - name: default # on this route the filter may add its token to a caller's baggage
+                          match: { prefix: / }
                           route: { cluster: app }
                 access_log:
                   - name: envoy.access_loggers.stdout
@@ -75,7 +76,7 @@ static_resources:
                         fail_open: true
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          value: '{"role":"outbound","mode":"observe"}'
+                          value: '{"role":"outbound","mode":"observe","preset":"adaptive"}'
                         vm_config:
                           vm_id: buckstop
                           runtime: envoy.wasm.runtime.v8

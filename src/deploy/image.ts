@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
-import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { UserError } from "../errors.ts";
+import { versionOf } from "../filter/module-file.ts";
+import { refuseToOverwrite, writeFolderWhole } from "../io/files.ts";
 import { fileError } from "../io/text.ts";
 import { VERSION } from "../package.ts";
 
@@ -25,9 +27,10 @@ export function sha256(bytes: Uint8Array): string {
 
 /**
  * The module as Istio takes it: an ordinary image whose one layer holds `plugin.wasm`. The digest depends
- * on the module and the version alone, so `render` can pin an image that was built on another machine.
+ * on the module alone, so `render` can pin an image that was built on another machine.
  */
 export function buildImage(module: Uint8Array): Image {
+  const version = versionOf(module) ?? VERSION;
   const files = new Map<string, Uint8Array>();
   const json = (value: object): Buffer => Buffer.from(JSON.stringify(value));
   const blob = (type: string, bytes: Uint8Array): { mediaType: string; digest: string; size: number } => {
@@ -46,31 +49,29 @@ export function buildImage(module: Uint8Array): Image {
       layers: [blob("layer.v1.tar+gzip", storedGzip(archive))],
       annotations: {
         "org.opencontainers.image.title": "buckstop",
-        "org.opencontainers.image.version": VERSION,
+        "org.opencontainers.image.version": version,
         "org.opencontainers.image.licenses": "Apache-2.0",
       },
     }),
   );
-  const manifests = [{ ...manifest, annotations: { "org.opencontainers.image.ref.name": VERSION } }];
+  const manifests = [{ ...manifest, annotations: { "org.opencontainers.image.ref.name": version } }];
   files.set("oci-layout", json({ imageLayoutVersion: "1.0.0" }));
   files.set("index.json", json({ schemaVersion: 2, mediaType: `${MEDIA}.index.v1+json`, manifests }));
-  return { digest: manifest.digest, tag: VERSION, files };
+  return { digest: manifest.digest, tag: version, files };
 }
 
-/** Writes into a new or empty folder, or over an image that this command wrote. */
-export async function writeImage(image: Image, folder: string): Promise<void> {
-  try {
-    await mkdir(folder, { recursive: true });
-    if ((await readdir(folder)).length > 0 && !(await holdsOwnImage(folder))) {
-      throw new UserError(`${folder}: holds other files. Name a new or empty folder.`);
-    }
-    for (const [path, bytes] of image.files) {
-      await mkdir(dirname(join(folder, path)), { recursive: true });
-      await writeFile(join(folder, path), bytes);
-    }
-  } catch (error) {
-    throw fileError(folder, error);
+/** Writes into a new or empty folder, or over an image that this command wrote. `input` is the module's file. */
+export async function writeImage(image: Image, folder: string, input?: string): Promise<void> {
+  const outputs = [...image.files.keys()].map((path) => join(folder, path));
+  refuseToOverwrite(outputs, [input]);
+  const present = await readdir(folder).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === "ENOENT") return [];
+    throw error.code === "ENOTDIR" ? new UserError(`${folder}: is not a folder`) : fileError(folder, error);
+  });
+  if (present.length > 0 && !(await holdsOwnImage(folder))) {
+    throw new UserError(`${folder}: holds other files. Name a new or empty folder.`);
   }
+  await writeFolderWhole(folder, image.files);
 }
 
 async function holdsOwnImage(folder: string): Promise<boolean> {

@@ -1,128 +1,80 @@
-import { UserError } from "../errors.ts";
-import { VERSION } from "../package.ts";
 import {
   HEADER_MUTATION_TYPE,
   httpFilter,
-  LABELS,
   type Role,
   ROUTER_TYPE,
   WASM_TYPE,
 } from "../filter/envoy-filter.ts";
 import { libraryClaimFilters, type SharedConfig } from "../filter/filter-config.ts";
-import { APPLY_LIMIT_BYTES, STAT_TAGS_ANNOTATION } from "../mesh/istio.ts";
-import { formatLabels, type Labels, selects } from "../mesh/labels.ts";
-import { toYaml } from "./yaml-output.ts";
+import type { Labels } from "../mesh/labels.ts";
+import { gatewayReference, type KubernetesObject, refuseOversized } from "./objects.ts";
+import type { RemoteModule } from "./remote-module.ts";
+import { type Installation, type Target, targetsOf } from "./targets.ts";
 
-/** Where Istio's agent downloads the module. */
-export interface RemoteModule {
-  url: string;
-  sha256?: string;
-  imagePullSecret?: string;
-}
+export { formatObjects as formatIstioObjects } from "./objects.ts";
 
 export type Delivery =
   | { api: "envoyfilter"; module: Uint8Array }
   | { api: "wasmplugin" | "trafficextension"; remote: RemoteModule };
 
-export interface IstioOptions {
+export interface IstioOptions extends Installation {
   delivery: Delivery;
-  /** Of this installation. Each object is named after it and a role. */
-  name: string;
-  namespace: string;
-  /** The pods whose sidecars run the filter. */
-  selector: Labels;
-  /** The gateways that run it. None without this. */
-  gatewaySelector?: Labels;
-  config: SharedConfig;
   /** Also honour claims from callees that have no sidecar. */
   libraryClaims?: boolean;
 }
 
-export interface IstioObject {
-  apiVersion: string;
-  kind: string;
-  metadata: { name: string; namespace: string; labels: Record<string, string> };
-  spec: object;
-}
-
-/** One role, and the pods that take it. */
-interface Target {
-  role: Role;
-  selector: Record<string, string>;
-  metadata: IstioObject["metadata"];
-}
-
-const CONTEXTS = { inbound: "SIDECAR_INBOUND", outbound: "SIDECAR_OUTBOUND", edge: "GATEWAY" } as const;
+const CONTEXTS: Record<Role, string> = {
+  inbound: "SIDECAR_INBOUND",
+  outbound: "SIDECAR_OUTBOUND",
+  edge: "GATEWAY",
+  relay: "GATEWAY",
+};
 const CONNECTION_MANAGER = "envoy.filters.network.http_connection_manager";
 
-/** The objects of one installation. Each role has its own, since each carries a copy of an inline module. */
-export function renderIstio(options: IstioOptions): IstioObject[] {
-  const { delivery, selector, gatewaySelector } = options;
-  if (delivery.api !== "envoyfilter" && gatewaySelector && selects(selector, gatewaySelector)) {
-    throw new UserError(
-      `Gateways with ${formatLabels(gatewaySelector)} also match ${formatLabels(selector)}, and under this API ` +
-        `would run the outbound role beside the edge role. Select gateways by another label.`,
-    );
-  }
-  const objects = [
-    ...objectsFor(target("inbound", selector, options), options),
-    ...objectsFor(target("outbound", selector, options), options),
-    ...(gatewaySelector ? objectsFor(target("edge", gatewaySelector, options), options) : []),
-  ];
+/**
+ * The objects of one installation. Each role has its own, since each carries a copy of an inline module.
+ * The Helm chart makes the same, and a test compares them.
+ */
+export function renderIstio(options: IstioOptions): KubernetesObject[] {
+  const objects = targetsOf(options, options.delivery.api).flatMap((target) => objectsFor(target, options));
   objects.forEach(refuseOversized);
   return objects;
 }
 
-export function formatIstioObjects(objects: IstioObject[]): string {
-  return objects.map(toYaml).join("---\n");
-}
-
 /** What pods need, and in which order. */
-export function podInstructions({ namespace, selector, gatewaySelector }: IstioOptions): string {
-  const patch = (deployment: string, labels: Labels): string => {
-    const annotations = { [STAT_TAGS_ANNOTATION]: LABELS.join(",") };
-    const template = { metadata: { labels: Object.fromEntries(labels), annotations } };
-    return `  kubectl -n NAMESPACE patch deployment ${deployment} -p '${JSON.stringify({ spec: { template } })}'`;
+export function podInstructions(options: IstioOptions): string {
+  const { namespace, selector, gatewaySelector, relaySelector, overrides = new Map() } = options;
+  const patch = (intro: string, deployment: string, labels?: Labels): string[] => {
+    if (!labels) return [];
+    const spec = { template: { metadata: { labels: Object.fromEntries(labels) } } };
+    return [intro, `  kubectl -n NAMESPACE patch deployment ${deployment} -p '${JSON.stringify({ spec })}'`];
   };
   return [
     `These objects reach pods in ${namespace}, or in every namespace if that is Istio's root namespace.`,
-    "Apply them first. Then give each service's pods the label, and the annotation that labels the metrics.",
-    "This patch does both, and restarts the pods:",
+    'Apply them first, and add the tags that label the metrics: see "buckstop render stat-tags --help".',
     "",
-    patch("SERVICE", selector),
-    ...(gatewaySelector ? ["", "And for each ingress gateway:", "", patch("GATEWAY", gatewaySelector)] : []),
+    ...patch("Then label each service's pods, which restarts them:", "SERVICE", selector),
+    ...(overrides.size > 0 ? ["For a service with overrides, the label's value is its entry's name."] : []),
+    ...patch("Each ingress gateway:", "GATEWAY", gatewaySelector),
+    ...patch("Each internal or egress gateway:", "GATEWAY", relaySelector),
     "",
     "No running pod should carry the label before that: Envoy 1.36 and 1.37 (Istio 1.28 and 1.29) can crash",
     "when their first Wasm filter arrives after they have started.",
   ].join("\n");
 }
 
-function target(role: Role, selector: Labels, { name, namespace }: IstioOptions): Target {
-  const labels = {
-    "app.kubernetes.io/name": "buckstop",
-    "app.kubernetes.io/instance": name,
-    "app.kubernetes.io/component": role,
-    "app.kubernetes.io/version": VERSION,
-  };
-  return {
-    role,
-    selector: Object.fromEntries(selector),
-    metadata: { name: `${name}-${role}`, namespace, labels },
-  };
-}
-
-function objectsFor(target: Target, { delivery, config, libraryClaims }: IstioOptions): IstioObject[] {
-  const honoursLibraries = libraryClaims && target.role !== "inbound";
-  const routerPatches = honoursLibraries ? libraryClaimPatches(target.role, config) : [];
+function objectsFor(target: Target, { delivery, libraryClaims }: IstioOptions): KubernetesObject[] {
+  const honoursLibraries = libraryClaims && target.role !== "inbound" && target.waypoint === undefined;
+  const routerPatches = honoursLibraries ? libraryClaimPatches(target.role, target.config) : [];
   if (delivery.api === "envoyfilter") {
-    return [envoyFilter(target, [...loadPatches(target, config, delivery.module), ...routerPatches])];
+    return [envoyFilter(target, [...loadPatches(target, delivery.module), ...routerPatches])];
   }
   // Printed even with no patch in it, so that applying a milder mode takes the patch away.
   const companion = honoursLibraries ? [envoyFilter(target, routerPatches)] : [];
-  return [extension(delivery.api, target, config, delivery.remote), ...companion];
+  return [extension(delivery.api, target, delivery.remote), ...companion];
 }
 
-function envoyFilter({ metadata, selector }: Target, configPatches: object[]): IstioObject {
+function envoyFilter({ metadata, selector }: Target, configPatches: object[]): KubernetesObject {
   return {
     apiVersion: "networking.istio.io/v1alpha3",
     kind: "EnvoyFilter",
@@ -141,7 +93,7 @@ function httpFilterPatch(role: Role, operation: string, value: object, subFilter
 }
 
 /** The filter comes by discovery (ECDS), so that a new config or module touches no listener. */
-function loadPatches({ role, metadata }: Target, config: SharedConfig, module: Uint8Array): object[] {
+function loadPatches({ role, metadata, config }: Target, module: Uint8Array): object[] {
   // Envoy rejects two extension configs of one name, whatever their namespaces.
   const name = `${metadata.namespace}.${metadata.name}`;
   const discovery = {
@@ -170,29 +122,20 @@ function libraryClaimPatches(role: Role, config: SharedConfig): object[] {
 
 function extension(
   api: "wasmplugin" | "trafficextension",
-  { role, metadata, selector }: Target,
-  config: SharedConfig,
+  { role, metadata, selector, waypoint, config }: Target,
   remote: RemoteModule,
-): IstioObject {
-  const placement = {
-    selector: { matchLabels: selector },
-    phase: "AUTHN",
-    match: [{ mode: role === "inbound" ? "SERVER" : "CLIENT" }],
-  };
+): KubernetesObject {
+  const placement = waypoint
+    ? { targetRefs: [gatewayReference(waypoint)], phase: "AUTHN" }
+    : {
+        selector: { matchLabels: selector },
+        phase: "AUTHN",
+        match: [{ mode: role === "inbound" ? "SERVER" : "CLIENT" }],
+      };
   // Istio's default strategy turns a failed download into a denial of every request.
   const wasm = { ...remote, failStrategy: "FAIL_OPEN", pluginConfig: { role, ...config } };
   const apiVersion = "extensions.istio.io/v1alpha1";
   return api === "wasmplugin"
     ? { apiVersion, kind: "WasmPlugin", metadata, spec: { ...placement, ...wasm } }
     : { apiVersion, kind: "TrafficExtension", metadata, spec: { ...placement, wasm } };
-}
-
-function refuseOversized(object: IstioObject): void {
-  const roomForOtherAnnotations = 1024;
-  const size = Buffer.byteLength(JSON.stringify(object)) + roomForOtherAnnotations;
-  if (size <= APPLY_LIMIT_BYTES) return;
-  throw new UserError(
-    `${object.kind} ${object.metadata.name} would take ${Math.ceil(size / 1024)} KiB, and "kubectl apply" ` +
-      `stops at ${APPLY_LIMIT_BYTES / 1024} KiB. Shorten the config, or split it among installations (--name).`,
-  );
 }

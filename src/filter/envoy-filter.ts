@@ -1,10 +1,13 @@
 /** The pieces of Envoy config that load the filter, for plain Envoy and for Istio alike. */
 
-export const ROLES = ["inbound", "outbound", "edge"] as const;
+export const ROLES = ["inbound", "outbound", "edge", "relay"] as const;
 export type Role = (typeof ROLES)[number];
 
 export const MODES = ["off", "observe", "enforce"] as const;
 export type Mode = (typeof MODES)[number];
+
+export const PRESETS = ["ownership", "adaptive", "uber"] as const;
+export type Preset = (typeof PRESETS)[number];
 
 /** The filter's own config, as in docs/config.md. Only the module judges the other keys. */
 export interface FilterConfig {
@@ -100,10 +103,12 @@ export function claimToVetoFilters(
 ): HttpFilter[] {
   const header = JSON.stringify(claimHeader.toLowerCase()).replaceAll("%", "%%");
   const unclaimed = `${header} in response.headers && response.headers[${header}] == "false"`;
+  // An origin shows that the callee has a sidecar, which leaves the veto out on purpose, as after a lift.
+  const vetoed = `${unclaimed} && !("buckstop-origin" in response.headers)`;
   // Envoy adds no header whose value is empty. ADD_IF_ABSENT leaves a real rate limiter's header as it is.
   const append = {
     append_action: "ADD_IF_ABSENT",
-    header: { key: `${headerPrefix}-ratelimited`, value: `%CEL(${unclaimed} ? "buckstop" : "")%` },
+    header: { key: `${headerPrefix}-ratelimited`, value: `%CEL(${vetoed} ? "buckstop" : "")%` },
   };
   return [
     {

@@ -1,12 +1,14 @@
-import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
 import { buildImage, sha256, writeImage } from "../../src/deploy/image.ts";
+import { DIGESTS_WITHOUT_PRESETS } from "../../src/deploy/remote-module.ts";
 import { readModule } from "../../src/filter/module-file.ts";
 import { modulePath, packagePath } from "../../src/package.ts";
-import { buckstop, scratchFolder } from "../support/cli.ts";
+import { buckstop, COMMAND, scratchFolder } from "../support/cli.ts";
+import { MODULE_0_1_0 } from "../support/released.ts";
 
 const MODULE = readFileSync(modulePath());
 
@@ -56,6 +58,43 @@ test("an image replaces an earlier one, but no other files", async () => {
     ["index.json"],
     "mine",
   ]);
+});
+
+test("the image of 0.1.0's module is the one that 0.1.0 published", () => {
+  const module = readFileSync(MODULE_0_1_0);
+  const { digest, tag } = buildImage(module);
+  expect(tag).toBe("0.1.0");
+  expect([sha256(module), digest.replace("sha256:", "")]).toEqual(DIGESTS_WITHOUT_PRESETS);
+});
+
+test("image does not overwrite its module, even through a link", async () => {
+  const [folder, module] = [scratchFolder(), join(scratchFolder(), "mine.wasm")];
+  await writeImage(buildImage(MODULE), folder);
+  writeFileSync(module, MODULE);
+  rmSync(join(folder, "oci-layout"));
+  symlinkSync(module, join(folder, "oci-layout"));
+  const { code, stderr } = await buckstop(["image", folder, "--module", module]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("is an input")]);
+  await expect(writeImage(buildImage(MODULE), module, module)).rejects.toThrow("is not a folder");
+  expect(readFileSync(module).equals(MODULE)).toBe(true);
+});
+
+test("an image that cannot be written leaves no files, and the earlier image as it was", async () => {
+  const [parent, earlier] = [scratchFolder(), scratchFolder()];
+  await writeImage(buildImage(Buffer.from("earlier")), earlier);
+  const listing = () => readdirSync(earlier, { recursive: true }).sort();
+  const before = listing();
+  // The small files fit under this limit, and the layer does not.
+  const limited = ["-c", 'ulimit -f 16; exec "$@"', "sh", process.execPath, ...COMMAND, "image"];
+
+  for (const folder of [join(parent, "new/image"), earlier]) {
+    const env = { ...process.env, TSX_DISABLE_CACHE: "1" };
+    const { status, stderr } = spawnSync("sh", [...limited, folder], { encoding: "utf8", env });
+    expect([status, stderr]).toEqual([2, expect.stringContaining(folder)]);
+  }
+  expect(readdirSync(parent)).toEqual([]);
+  expect(listing()).toEqual(before);
+  expect(unpack((path) => readFileSync(join(earlier, path))).module.toString()).toBe("earlier");
 });
 
 test("a file that is no module is refused", async () => {

@@ -1,47 +1,20 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { parse, parseAllDocuments } from "yaml";
-import { ISTIO_APIS } from "../../src/deploy/defaults.ts";
-import { LABELS } from "../../src/filter/envoy-filter.ts";
+import { parse } from "yaml";
 import { loadSharedConfig } from "../../src/filter/filter-config.ts";
 import { buildImage, sha256 } from "../../src/deploy/image.ts";
 import { parseSelector } from "../../src/mesh/labels.ts";
 import { remoteModule } from "../../src/deploy/remote-module.ts";
 import { renderEnvoy } from "../../src/deploy/render-envoy.ts";
 import { APPLY_LIMIT_BYTES } from "../../src/mesh/istio.ts";
-import { modulePath, packagePath, VERSION } from "../../src/package.ts";
-import { buckstop, scratchFolder } from "../support/cli.ts";
+import { modulePath, packagePath } from "../../src/package.ts";
+import { buckstop } from "../support/cli.ts";
 import { rendered, WASM_PLUGIN } from "../check/samples.ts";
+import { fileWith, objectsIn, pluginOf } from "./support.ts";
 
 const MODULE = readFileSync(modulePath());
-/** As Kubernetes reads them. */
-const objectsIn = (text: string) =>
-  parseAllDocuments(text, { version: "1.1" }).map((document) => document.toJS());
-const pluginOf = (envoyFilter: any) => envoyFilter.spec.configPatches[1].patch.value.typed_config.config;
-
-function fileWith(content: string | Buffer, name = "config.json") {
-  const path = join(scratchFolder(), name);
-  writeFileSync(path, content);
-  return path;
-}
 
 describe("render istio", () => {
-  test.each(ISTIO_APIS)(
-    "prints what envoy/istio/%s holds (npm run generate:envoy rewrites it)",
-    async (api) => {
-      const image = api === "envoyfilter" ? [] : ["--image", `registry.example.com/buckstop:${VERSION}`];
-      const { stdout, stderr } = await buckstop(["render", "istio", "--api", api, ...image]);
-      const ready = (name: string) => readFileSync(packagePath(`envoy/istio/${api}/${name}`), "utf8");
-      // By digest, since a difference in the inline module would fill the screen.
-      expect(sha256(Buffer.from(ready("buckstop.yaml")))).toBe(sha256(Buffer.from(stdout)));
-      expect(parse(ready("kustomization.yaml")).resources).toEqual(["buckstop.yaml"]);
-      expect(stderr).toContain(
-        `{"labels":{"buckstop":"enabled"},"annotations":{"sidecar.istio.io/extraStatTags":"${LABELS}"}}`,
-      );
-    },
-  );
-
   test("gives each role an object that holds the module, observes, and fits client-side apply", () => {
     const objects = objectsIn(rendered());
     expect(objects.map((object) => JSON.parse(pluginOf(object).configuration.value))).toEqual(
@@ -73,6 +46,7 @@ describe("render istio", () => {
     expect(JSON.parse(pluginOf(items[0]).configuration.value)).toEqual({
       role: "inbound",
       mode: "enforce",
+      preset: "adaptive",
       enforcePercent: 5,
       retryBudget: { percent: 10 },
     });
@@ -134,6 +108,10 @@ describe("a config file", () => {
         exempt: [{ path: "/healthz" }],
       });
     }
+  });
+
+  test("takes a bare off for the mode, though YAML 1.1 reads it as false", async () => {
+    expect(await loadSharedConfig(fileWith("mode: off"), {})).toEqual({ mode: "off" });
   });
 
   test.each(["", "[]", "a: 1\n---\nb: 2"])("is one object, not %j", async (content) => {

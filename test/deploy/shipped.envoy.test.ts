@@ -57,7 +57,12 @@ async function startLeaf(status: number) {
   leaf.port = await serve(({ url = "" }, response) => {
     leaf.received++;
     const claim = /claim=(\w+)/.exec(url)?.[1];
-    response.writeHead(status, claim ? { "x-uber-error-claim": claim } : {}).end();
+    response
+      .writeHead(status, {
+        ...(claim && { "x-uber-error-claim": claim }),
+        ...(url.includes("sidecar") && { "buckstop-origin": 'owner="x"' }),
+      })
+      .end();
   });
   return leaf;
 }
@@ -98,6 +103,9 @@ describe("envoy/envoy.yaml", () => {
     const inner = await startService(leaf.port, { text: enforcing });
     const outer = await startService(inner.port, { text: enforcing });
     expect((await outer.get()).status).toBe(503);
+    // The first call to a dependency is lifted, and keeps its retries.
+    leaf.received = 0;
+    await outer.get();
     expect(leaf.received).toBe(2);
 
     const { findings, routes } = check(await readInputs([outer.envoy.admin]));
@@ -108,7 +116,7 @@ describe("envoy/envoy.yaml", () => {
     ]);
   });
 
-  test("with the router filters of --library-claims, does not retry what a library unclaims", async () => {
+  test("with the router filters of --library-claims, vetoes what a library unclaims, but leaves a sidecar to decide", async () => {
     const leaf = await startLeaf(503);
     const service = await startService(leaf.port, {
       text: enforcing,
@@ -117,12 +125,12 @@ describe("envoy/envoy.yaml", () => {
       },
     });
     const attempts = [];
-    for (const path of ["/?claim=false", "/?claim=true", "/"]) {
+    for (const path of ["/?claim=false", "/?claim=true", "/", "/?claim=false&sidecar"]) {
       leaf.received = 0;
       await service.get(path);
       attempts.push(leaf.received);
     }
-    expect(attempts).toEqual([1, 2, 2]);
+    expect(attempts).toEqual([1, 2, 2, 2]);
   });
 });
 

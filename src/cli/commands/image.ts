@@ -18,7 +18,7 @@ interface ImageFlags {
 async function printImage(folder: string, flags: ImageFlags): Promise<void> {
   const reference = parseImage(flags.reference);
   const image = buildImage(await readModule(flags.module));
-  await writeImage(image, folder);
+  await writeImage(image, folder, flags.module);
   const path = folder.startsWith("-") ? `./${folder}` : folder;
   const push = {
     oras: `oras cp --from-oci-layout ${forShell(`${path}:${image.tag}`)} ${reference}`,
