@@ -7,7 +7,7 @@ metadata:
     app.kubernetes.io/name: buckstop
     app.kubernetes.io/instance: buckstop
     app.kubernetes.io/component: inbound
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     matchLabels:
@@ -16,12 +16,13 @@ spec:
   match:
     - mode: SERVER
   wasm:
-    url: oci://registry.example.com/buckstop:0.1.0
-    sha256: e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2
+    url: oci://registry.example.com/buckstop:0.2.0
+    sha256: 139327590e682eeb4dd6bb03253720e4f93e268bd06ca35eb2ccc99b1c1865d8
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
       mode: observe
+      preset: adaptive
 ---
 apiVersion: extensions.istio.io/v1alpha1
 kind: TrafficExtension
@@ -32,7 +33,7 @@ metadata:
     app.kubernetes.io/name: buckstop
     app.kubernetes.io/instance: buckstop
     app.kubernetes.io/component: outbound
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     matchLabels:
@@ -41,12 +42,13 @@ spec:
   match:
     - mode: CLIENT
   wasm:
-    url: oci://registry.example.com/buckstop:0.1.0
-    sha256: e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2
+    url: oci://registry.example.com/buckstop:0.2.0
+    sha256: 139327590e682eeb4dd6bb03253720e4f93e268bd06ca35eb2ccc99b1c1865d8
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
       mode: observe
+      preset: adaptive
 ---
 apiVersion: extensions.istio.io/v1alpha1
 kind: TrafficExtension
@@ -57,7 +59,7 @@ metadata:
     app.kubernetes.io/name: buckstop
     app.kubernetes.io/instance: buckstop
     app.kubernetes.io/component: edge
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     matchLabels:
@@ -66,9 +68,10 @@ spec:
   match:
     - mode: CLIENT
   wasm:
-    url: oci://registry.example.com/buckstop:0.1.0
-    sha256: e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2
+    url: oci://registry.example.com/buckstop:0.2.0
+    sha256: 139327590e682eeb4dd6bb03253720e4f93e268bd06ca35eb2ccc99b1c1865d8
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge
       mode: observe
+      preset: adaptive
