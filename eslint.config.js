@@ -1,6 +1,18 @@
+import { fileURLToPath } from "node:url";
 import js from "@eslint/js";
 import globals from "globals";
 import typescript from "typescript-eslint";
+import imports from "./scripts/lint-imports.js";
+
+/** Under `folder`, imports point down the layers, never up or sideways, and form no cycle. */
+function layered(folder, layers, also) {
+  const root = fileURLToPath(new URL(folder, import.meta.url));
+  return {
+    files: [`${folder}/**/*.ts`],
+    plugins: { imports },
+    rules: { "imports/layers": ["error", { root, layers, also }], "imports/no-cycle": "error" },
+  };
+}
 
 export default typescript.config(
   { ignores: ["dist/"] },
@@ -24,6 +36,44 @@ export default typescript.config(
         { selector: "ThrowStatement", message: "A throw traps the VM." },
         { selector: "TSNonNullExpression", message: "A failed non-null assertion traps the VM." },
         { selector: "CallExpression[callee.name='assert']", message: "A failed assertion traps the VM." },
+      ],
+    },
+  },
+  layered("assembly", [
+    ["index.ts"],
+    ["callbacks.ts"],
+    ["roles"],
+    ["link"],
+    ["state"],
+    ["config", "http"],
+    ["host"],
+    ["policy", "bytes", "version.ts"],
+  ]),
+  layered(
+    "src",
+    [
+      ["cli", "index.ts"],
+      ["assess", "check", "deploy", "drill", "fleet"],
+      ["filter", "mesh", "metrics"],
+      ["host"],
+      ["io"],
+      ["package.ts"],
+      ["errors.ts"],
+    ],
+    [["assess", "drill"]],
+  ),
+  {
+    files: ["src/**/*.ts"],
+    ignores: ["src/cli/**"],
+    rules: {
+      "no-console": "error",
+      "no-restricted-properties": [
+        "error",
+        ...["stdout", "stderr", "exit", "exitCode"].map((property) => ({
+          object: "process",
+          property,
+          message: "Only src/cli prints or sets an exit code.",
+        })),
       ],
     },
   },
