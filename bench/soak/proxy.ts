@@ -7,7 +7,14 @@ import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import * as filter from "../../src/filter/envoy-filter.ts";
-import { TYPES } from "../../src/drill/envoy/clusters.ts";
+import {
+  httpListener,
+  ONLY_HTTP2,
+  routeTo,
+  staticCluster,
+  TYPES,
+  upstreamProtocol,
+} from "../../src/filter/listener.ts";
 import { type Envoy, startEnvoy } from "../../src/drill/envoy/process.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { modulePath } from "../../src/package.ts";
@@ -94,30 +101,20 @@ function bootstrap(folder: string): object {
   };
 }
 
-const HTTP2 = {
-  typed_extension_protocol_options: {
-    "envoy.extensions.upstreams.http.v3.HttpProtocolOptions": {
-      "@type": `${TYPES}.extensions.upstreams.http.v3.HttpProtocolOptions`,
-      explicit_http_config: { http2_protocol_options: {} },
-      // Keeps each connection's resets below what Envoy takes for a flood.
-      common_http_protocol_options: { max_requests_per_connection: 10_000 },
-    },
-  },
-};
+const HTTP2 = upstreamProtocol({
+  ...ONLY_HTTP2,
+  // Keeps each connection's resets below what Envoy takes for a flood.
+  common_http_protocol_options: { max_requests_per_connection: 10_000 },
+});
 
 function cluster(name: string, path: string): object {
-  const endpoint = { address: { pipe: { path } } };
-  return {
-    name,
-    connect_timeout: "60s",
-    circuit_breakers: { thresholds: [{ max_retries: 1024 }] },
-    load_assignment: { cluster_name: name, endpoints: [{ lb_endpoints: [{ endpoint }] }] },
-  };
+  const patient = { connect_timeout: "60s", circuit_breakers: { thresholds: [{ max_retries: 1024 }] } };
+  return staticCluster(name, [{ pipe: { path } }], patient);
 }
 
 function routes(role: Role): object[] {
   const to = (cluster: string): object => ({ cluster, timeout: "0s" });
-  if (role === "edge") return [{ match: { prefix: "/" }, route: to("inbound") }];
+  if (role === "edge") return [routeTo("inbound")];
   const retry_policy = {
     retry_on: "5xx,unavailable",
     num_retries: 1,
@@ -131,22 +128,13 @@ function routes(role: Role): object[] {
 
 function listener(role: Role, folder: string): object {
   const config_source = { path_config_source: { path: configFile(folder, role) } };
-  const host = { name: role, domains: ["*"], include_request_attempt_count: true, routes: routes(role) };
-  const manager = {
-    "@type": `${TYPES}.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager`,
-    stat_prefix: role,
-    route_config: { virtual_hosts: [host] },
-    http_filters: [
-      { name: filter.filterName(role), config_discovery: { config_source, type_urls: [filter.WASM_TYPE] } },
-      { name: "envoy.filters.http.router", typed_config: { "@type": filter.ROUTER_TYPE } },
-    ],
-  };
-  return {
+  return httpListener({
     name: role,
+    role,
     address: { pipe: { path: socketIn(folder, role) } },
-    connection_balance_config: { exact_balance: {} },
-    filter_chains: [
-      { filters: [{ name: "envoy.filters.network.http_connection_manager", typed_config: manager }] },
+    filters: [
+      { name: filter.filterName(role), config_discovery: { config_source, type_urls: [filter.WASM_TYPE] } },
     ],
-  };
+    routes: routes(role),
+  });
 }
