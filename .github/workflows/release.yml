@@ -22,16 +22,22 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 20
+      - uses: azure/setup-helm@v4
       - name: Check that the tag names this version
         run: test "$GITHUB_REF_NAME" = "v$(node --print 'require("./package.json").version')"
       - run: npm ci
       - run: npm test
       - run: npm run test:package
+      - run: npx vitest run --project system test/deploy
       - name: Gather the module, package, SBOM, checksums and image
         id: gather
         run: |
           digest=$(npm run --silent release)
           echo "digest=$digest" >> "$GITHUB_OUTPUT"
+      - name: Package the chart
+        run: |
+          cmp dist/buckstop.wasm envoy/helm/buckstop/files/buckstop.wasm
+          helm package envoy/helm/buckstop --destination release/chart
       - uses: actions/upload-artifact@v4
         with:
           name: release
@@ -45,6 +51,8 @@ jobs:
     permissions:
       contents: write
       packages: write
+      id-token: write # signs with this workflow's identity, so there is no key to keep
+      attestations: write
     env:
       DIGEST: ${{ needs.build.outputs.digest }}
       GH_TOKEN: ${{ github.token }}
@@ -53,16 +61,43 @@ jobs:
         with:
           name: release
       - uses: oras-project/setup-oras@v1
-      - name: Push the image
+      - uses: azure/setup-helm@v4
+      - uses: sigstore/cosign-installer@v3
+      - name: Push the image and the chart
+        id: push
         run: |
           version=${GITHUB_REF_NAME#v}
-          image="ghcr.io/${GITHUB_REPOSITORY,,}:$version"
+          image="ghcr.io/${GITHUB_REPOSITORY,,}"
+          chart="$image/charts/buckstop"
           oras login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
-          oras cp --from-oci-layout "image:$version" "$image"
-          test "$(oras resolve "$image")" = "$DIGEST"
-          echo "IMAGE=$image" >> "$GITHUB_ENV"
+          helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
+          oras cp --from-oci-layout "image:$version" "$image:$version"
+          test "$(oras resolve "$image:$version")" = "$DIGEST"
+          helm push "chart/buckstop-$version.tgz" "oci://$image/charts"
+          chart_digest=$(oras resolve "$chart:$version")
+          printf '%s\n' "image=$image" "chart=$chart" "chart-digest=$chart_digest" >> "$GITHUB_OUTPUT"
+          printf '%s\n' "IMAGE=$image:$version@$DIGEST" "CHART=$chart:$version@$chart_digest" >> "$GITHUB_ENV"
+      - name: Sign them, for Flux and for admission controllers
+        run: cosign sign --yes "$IMAGE" "$CHART"
+      - name: Attest the module and the other files
+        uses: actions/attest-build-provenance@v2
+        with:
+          subject-path: files/*
+      - name: Attest the image
+        uses: actions/attest-build-provenance@v2
+        with:
+          subject-name: ${{ steps.push.outputs.image }}
+          subject-digest: ${{ needs.build.outputs.digest }}
+          push-to-registry: true
+      - name: Attest the chart
+        uses: actions/attest-build-provenance@v2
+        with:
+          subject-name: ${{ steps.push.outputs.chart }}
+          subject-digest: ${{ steps.push.outputs.chart-digest }}
+          push-to-registry: true
       - name: Publish the files
         run: |
-          flags=(--repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes --notes "Image: $IMAGE@$DIGEST")
+          notes=$(printf '%s\n\n' "Image: $IMAGE" "Chart: oci://$CHART")
+          flags=(--repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes --notes "$notes")
           if [[ $GITHUB_REF_NAME == *-* ]]; then flags+=(--prerelease); fi
           gh release create "$GITHUB_REF_NAME" files/* "${flags[@]}"
