@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { formatEnvoyPieces, renderEnvoy } from "../../../deploy/render-envoy.ts";
 import { readModule, tryConfig } from "../../../filter/module-file.ts";
@@ -11,7 +10,7 @@ const JSON_VERSION = 1;
 async function printEnvoy(flags: ConfigFlags): Promise<void> {
   const path = flags.module ?? modulePath();
   // The path is Envoy's, and may be on another machine. The module there is then taken to be this package's.
-  const module = await readModule(existsSync(path) ? path : undefined);
+  const module = await readModule(path).catch(() => readModule());
   const pieces = renderEnvoy({
     config: await configOf(flags, module),
     modulePath: path,
