@@ -15,6 +15,7 @@ const JSON_VERSION = 1;
 export interface FleetOptions extends SourceOptions {
   json?: boolean;
   workload?: string[];
+  service?: Map<string, string>;
 }
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -30,6 +31,13 @@ function toLabels(text: string, earlier: Labels = {}): Labels {
   if (name === undefined) throw new InvalidArgumentError("Give NAME=VALUE, such as namespace=shop.");
   if (Object.hasOwn(earlier, name)) throw new InvalidArgumentError(`A series has only one "${name}".`);
   return { ...earlier, [name]: value! };
+}
+
+function toServices(text: string, earlier = new Map<string, string>()): Map<string, string> {
+  const [, service, workload] = /^([^=\s]+)=([^=\s]+)$/.exec(text) ?? [];
+  if (!service || !workload) throw new InvalidArgumentError("Give SERVICE=WORKLOAD, such as prod-cart=cart.");
+  if (earlier.has(service)) throw new InvalidArgumentError(`"${service}" is given twice.`);
+  return new Map([...earlier, [service, workload]]);
 }
 
 export function toCount(max: number): (text: string) => number {
@@ -66,7 +74,19 @@ export function addFleetCommand(program: Command, name: string, question: Questi
     .option("--at <time>", "with Prometheus: when the window ends (default: now)", toTime)
     .option("--label <name=value>", "with Prometheus: only series with this label; repeatable", toLabels)
     .option("--header <header>", HEADER_HELP, collect)
+    .option(
+      "--service <name=workload>",
+      "the workload behind a Service, where no metric says so; repeatable",
+      toServices,
+    )
     .option("--json", "print JSON");
+}
+
+function refuseUnknown(workloads: string[], known: Set<string>): void {
+  const missing = workloads.find((name) => !known.has(name));
+  if (missing !== undefined) {
+    throw new UserError(`No workload is named "${missing}". The sources have: ${[...known].join(", ")}`);
+  }
 }
 
 export async function readSources(
@@ -79,7 +99,9 @@ export async function readSources(
   for (const warning of reading.warnings)
     printNote(`warning: ${warning.split("\n").map(forTerminal).join("\n")}`);
   if (reading.warnings.length > 0) process.exitCode = ExitCode.failed;
-  return reading;
+  if (!options.service) return reading;
+  refuseUnknown([...options.service.values()], new Set(reading.fleet.info.values("workload")));
+  return { ...reading, fleet: { ...reading.fleet, services: options.service } };
 }
 
 export function printReport({ period, warnings }: Reading, report: object): void {
@@ -93,11 +115,7 @@ export function ofWorkloads<Row extends { workload: string }>(
   wanted?: string[],
 ): Row[] {
   if (!wanted) return rows;
-  const known = new Set([...fleet.info.values("workload"), ...rows.map((row) => row.workload)]);
-  const missing = wanted.find((name) => !known.has(name));
-  if (missing !== undefined) {
-    throw new UserError(`No workload is named "${missing}". The sources have: ${[...known].join(", ")}`);
-  }
+  refuseUnknown(wanted, new Set([...fleet.info.values("workload"), ...rows.map((row) => row.workload)]));
   return rows.filter((row) => wanted.includes(row.workload));
 }
 

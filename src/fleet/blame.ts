@@ -1,22 +1,13 @@
-import type { Sample } from "../metrics/exposition.ts";
-import {
-  compareText,
-  type Fleet,
-  labelOf,
-  type MetricKey,
-  type Series,
-  sum,
-  workloadBehind,
-} from "./metrics.ts";
+import { ASSUMED_ATTEMPTS, attemptsAlong } from "./attempts.ts";
+import { type BlindSpot, findBlindSpots } from "./blind-spots.ts";
+import { CALL_GRAPH_METRICS, CallGraph, callsOf, FAILED, UNSUCCESSFUL } from "./call-graph.ts";
+import { Follower } from "./follow.ts";
+import { compareText, type Fleet, groupBy, type MetricKey, type Selection, sum } from "./metrics.ts";
+import { findRootErrors, type Policy, type RootErrors } from "./root-errors.ts";
+import { type Cost, costAlong, type Savings } from "./savings.ts";
+import { Timeouts } from "./timeouts.ts";
 
-export const BLAME_METRICS: MetricKey[] = ["info", "verdicts", "calls", "rootErrors"];
-
-export interface Savings {
-  /** Requests that `enforce` kept from the owner. */
-  prevented: number;
-  /** Requests that reached the owner in `observe`, and that enforcing would keep from it. */
-  preventable: number;
-}
+export const BLAME_METRICS: MetricKey[] = ["info", "verdicts", "rootErrors", ...CALL_GRAPH_METRICS];
 
 /** The errors of one owner at one endpoint of a gateway. */
 export interface Root extends Savings {
@@ -33,97 +24,200 @@ export interface Owner extends Savings {
   owner: string;
   /** Errors that its own sidecars claimed; null if they are not among the sources. */
   claimed: number | null;
+  /** Calls to it that timed out while it was waiting for no call of its own. */
+  timeouts: number;
   /** Errors that reached a gateway. */
   rootErrors: number;
+  /** Those of them for which the gateway named a service on the way, which was late or at rest. */
+  traced: number;
   roots: Root[];
 }
 
+/** What there is to say of the worst owner. */
+export interface Conclusion {
+  owner: string;
+  symptom: "errors" | "timeouts" | "unreachable";
+  /** Failed calls to it, or its failed requests if no caller is among the sources. */
+  failures: number;
+  rootErrors: number;
+  /** The root endpoints, the worst first. */
+  endpoints: string[];
+  /** Whether more than one hop retries most of its errors; null if no caller is among the sources. */
+  multiplying: boolean | null;
+  /** The requests that it gets for each that fails. */
+  load: number | null;
+}
+
 export interface Blame extends Savings {
+  conclusion: Conclusion | null;
+  /** The retries of a hop: as given, as the hop with the most failed calls shows, or by default. */
+  retries: number;
+  /** `partly` if some hop's policy was hidden, and was taken to be like another's. */
+  retriesMeasured: Cost["measured"];
+  hasErrors: boolean;
   /** Whether any source is a gateway. Without one there are no roots, and no estimate. */
   seesGateway: boolean;
   owners: Owner[];
   /** Failing dependencies that are not among the sources, such as databases. */
   unseenDependencies: { dependency: string; failedCalls: number; callers: string[] }[];
+  blindSpots: BlindSpot[];
 }
 
-function countIn(sample: Sample, label: "hops" | "layers"): number {
-  return Number.parseInt(labelOf(sample, label), 10) || 0;
-}
+const countOf = (errors: RootErrors[]): number => sum(errors, ({ count }) => count);
 
-/**
- * With n attempts at each of k layers, one error at the root costs its owner n^k requests. Without ownership
- * every hop would be such a layer; with it, one is.
- */
-function savingsOf(errors: Series, retries: number): Savings {
-  const spared = (from: number, to: number): number =>
-    Math.max(0, (1 + retries) ** from - (1 + retries) ** to);
-  const over = (mode: string, each: (sample: Sample) => number): number =>
-    sum(errors.where({ mode }).samples, (sample) => sample.value * each(sample));
+function savingsOf(errors: RootErrors[]): Savings {
+  const all = (key: keyof Savings): number => Math.round(sum(errors, ({ count, cost }) => count * cost[key]));
   return {
-    prevented: over("enforce", (sample) => spared(countIn(sample, "hops"), countIn(sample, "layers"))),
-    preventable: over("observe", (sample) => spared(countIn(sample, "layers"), 1)),
+    prevented: all("prevented"),
+    preventable: all("preventable"),
+    preventableInApps: all("preventableInApps"),
   };
 }
 
-function rootsOf(errors: Series, retries: number): Root[] {
-  return errors
-    .by("workload", "endpoint")
-    .filter(([, series]) => series.total > 0)
-    .map(([{ workload, endpoint }, series]) => {
-      const most = (label: "hops" | "layers"): number =>
-        series.samples.reduce(
-          (max, sample) => (sample.value > 0 ? Math.max(max, countIn(sample, label)) : max),
-          0,
-        );
-      const depth = { hops: most("hops"), layers: most("layers") };
-      return { gateway: workload, endpoint, errors: series.total, ...depth, ...savingsOf(series, retries) };
-    })
-    .sort((a, b) => b.errors - a.errors);
-}
-
-function unseenDependencies(fleet: Fleet, workloads: Set<string>): Blame["unseenDependencies"] {
-  return fleet.calls
-    .where({ outcome: ["failure", "timeout", "unreached"] })
-    .by("dependency")
-    .filter(
-      ([{ dependency }, calls]) => calls.total > 0 && workloadBehind(dependency, workloads) === undefined,
-    )
-    .map(([{ dependency }, calls]) => ({
-      dependency,
-      failedCalls: calls.total,
-      callers: calls.by("workload").flatMap(([{ workload }, own]) => (own.total > 0 ? workload : [])),
+function rootsOf(errors: RootErrors[]): Root[] {
+  return [...groupBy(errors, ({ gateway, endpoint }) => `${gateway}\0${endpoint}`).values()]
+    .map((alike) => ({
+      gateway: alike[0]!.gateway,
+      endpoint: alike[0]!.endpoint,
+      errors: countOf(alike),
+      hops: Math.max(...alike.map(({ hops }) => hops)),
+      layers: Math.max(...alike.map(({ cost }) => cost.layers)),
+      ...savingsOf(alike),
     }))
-    .sort((a, b) => b.failedCalls - a.failedCalls);
-}
-
-/** Who owns the errors, the worst first. `retries` is what each hop is taken to allow. */
-export function findBlame(fleet: Fleet, retries: number): Blame {
-  const workloads = new Set([...fleet.info.values("workload"), ...fleet.verdicts.values("workload")]);
-  const verdictsOf = fleet.verdicts.index("workload");
-  const errorsOf = fleet.rootErrors.index("owner");
-
-  const owners = [...new Set([...workloads, ...fleet.rootErrors.values("owner")])]
-    .map((owner): Owner => {
-      const verdicts = verdictsOf(owner);
-      const errors = errorsOf(owner);
-      return {
-        owner,
-        claimed: workloads.has(owner) ? verdicts.total - verdicts.where({ reason: "passed" }).total : null,
-        rootErrors: errors.total,
-        ...savingsOf(errors, retries),
-        roots: rootsOf(errors, retries),
-      };
-    })
-    .filter(({ claimed, rootErrors }) => rootErrors > 0 || (claimed ?? 0) > 0)
     .sort(
       (a, b) =>
-        b.rootErrors - a.rootErrors || (b.claimed ?? 0) - (a.claimed ?? 0) || compareText(a.owner, b.owner),
+        b.errors - a.errors || compareText(a.gateway, b.gateway) || compareText(a.endpoint, b.endpoint),
     );
+}
+
+function unseenDependencies(graph: CallGraph): Blame["unseenDependencies"] {
+  const failing = graph.hops.filter((hop) => !graph.directory.sees(hop.callee) && hop.calls(...FAILED) > 0);
+  return [...groupBy(failing, (hop) => hop.dependency)]
+    .map(([dependency, hops]) => ({
+      dependency,
+      failedCalls: callsOf(hops, ...FAILED),
+      callers: hops.map((hop) => hop.caller),
+    }))
+    .sort((a, b) => b.failedCalls - a.failedCalls || compareText(a.dependency, b.dependency));
+}
+
+/** The attempts of the hop with the most failed calls, among those that show a retry policy. */
+function usualAttempts(graph: CallGraph): number | undefined {
+  return graph.hops
+    .map((hop) => ({ failed: hop.calls(...UNSUCCESSFUL), ...attemptsAlong([hop])[0]! }))
+    .filter(({ made, isAssumed }) => made.envoy > 1 && !isAssumed)
+    .sort((a, b) => b.failed - a.failed)
+    .map(({ plain }) => Math.max(2, Math.round(plain.envoy)))[0];
+}
+
+/** A service, with the failures that began there by their kind. */
+interface Suspect {
+  owner: Owner;
+  errors: RootErrors[];
+  caused: Record<Conclusion["symptom"], number>;
+  /** Its failures, less those that callers did without. */
+  harm: number;
+}
+
+function conclude({ owner, errors, caused }: Suspect, graph: CallGraph): Conclusion {
+  const symptoms = Object.keys(caused) as Conclusion["symptom"][];
+  const symptom = symptoms.reduce((worst, next) => (caused[next] > caused[worst] ? next : worst));
+  const path = graph.failingPathTo(owner.owner);
+  const unrooted = { mode: "", hops: path.length, layers: undefined };
+  const costs =
+    errors.length > 0 ? errors : path.length > 0 ? [{ count: 1, cost: costAlong(path, unrooted) }] : [];
+  const mean = (valueOf: (cost: Cost) => number): number =>
+    sum(costs, ({ count, cost }) => count * valueOf(cost)) / sum(costs, ({ count }) => count);
+  const failedCalls = callsOf(graph.into(owner.owner), "failure", "unreached") + owner.timeouts;
+  return {
+    owner: owner.owner,
+    symptom,
+    failures: failedCalls || Math.round(caused.errors),
+    rootErrors: owner.rootErrors,
+    endpoints: [...new Set(owner.roots.map((root) => root.endpoint))],
+    multiplying: costs.length > 0 ? mean((cost) => Number(cost.layers > 1)) >= 0.5 : null,
+    load: costs.length > 0 ? Math.round(10 * mean((cost) => cost.load)) / 10 : null,
+  };
+}
+
+function findSuspects(fleet: Fleet, graph: CallGraph, policy: Policy): Suspect[] {
+  const verdictsOf = fleet.verdicts.index("workload");
+  const timeouts = new Timeouts(graph);
+  const follower = new Follower(graph, timeouts, verdictsOf);
+  const errorsOf = groupBy(findRootErrors(fleet.rootErrors, graph, follower, policy), ({ owner }) => owner);
+  const services = new Set([
+    ...fleet.verdicts.values("workload"),
+    ...errorsOf.keys(),
+    ...graph.hops.map((hop) => hop.callee),
+  ]);
+
+  const suspects = [...services].map((service): Suspect => {
+    const [verdicts, errors, hops] = [verdictsOf(service), errorsOf.get(service) ?? [], graph.into(service)];
+    const isSeen = graph.directory.sees(service);
+    const caused = {
+      errors: isSeen ? follower.ownErrors(service) : callsOf(hops, "failure"),
+      timeouts: timeouts.endingAt(service),
+      unreachable: callsOf(hops, "unreached"),
+    };
+    const owner = {
+      owner: service,
+      claimed: isSeen ? verdicts.total - verdicts.where({ reason: ["passed", "resting"] }).total : null,
+      timeouts: caused.timeouts,
+      rootErrors: countOf(errors),
+      traced: countOf(errors.filter(({ isTraced }) => isTraced)),
+      ...savingsOf(errors),
+      roots: rootsOf(errors),
+    };
+    const needed = 1 - sum(hops, (hop) => hop.survived) / (sum(hops, (hop) => hop.samples) || 1);
+    // Never quite 0, so that a service which fails harmlessly still ranks above one that passes errors on.
+    return { owner, errors, caused, harm: sum(Object.values(caused), Number) * Math.max(needed, 0.001) };
+  });
+  return suspects.sort(
+    (a, b) =>
+      b.owner.rootErrors - a.owner.rootErrors ||
+      b.harm - a.harm ||
+      (b.owner.claimed ?? 0) - (a.owner.claimed ?? 0) ||
+      compareText(a.owner.owner, b.owner.owner),
+  );
+}
+
+/** Who owns the errors, the worst first. `retries` overrules what the stats show of each hop's policy. */
+export function findBlame(fleet: Fleet, retries?: number): Blame {
+  const graph = new CallGraph(fleet);
+  const isStated = retries !== undefined;
+  const usual = isStated ? undefined : usualAttempts(graph);
+  const attempts = isStated ? retries + 1 : (usual ?? ASSUMED_ATTEMPTS);
+  const suspects = findSuspects(fleet, graph, { attempts, isStated });
+  const errors = suspects.flatMap((suspect) => suspect.errors);
+  const worst = suspects.find(({ owner, harm }) => owner.rootErrors > 0 || harm > 0);
+  const conclusion = worst ? conclude(worst, graph) : null;
+  const measured = new Set(errors.map(({ cost }) => cost.measured));
+  if (usual !== undefined && measured.delete("none")) measured.add("partly");
 
   return {
+    conclusion,
+    retries: attempts - 1,
+    retriesMeasured: measured.size > 1 ? "partly" : ([...measured][0] ?? "none"),
+    hasErrors: worst !== undefined || fleet.verdicts.total + callsOf(graph.hops, ...FAILED) > 0,
     seesGateway: fleet.info.where({ role: "edge" }).total > 0 || fleet.rootErrors.total > 0,
-    ...savingsOf(fleet.rootErrors, retries),
-    owners,
-    unseenDependencies: unseenDependencies(fleet, workloads),
+    ...savingsOf(errors),
+    owners: suspects
+      .map(({ owner }) => owner)
+      .filter(({ claimed, timeouts, rootErrors }) => rootErrors > 0 || timeouts > 0 || (claimed ?? 0) > 0),
+    unseenDependencies: unseenDependencies(graph),
+    blindSpots: findBlindSpots(graph, conclusion ?? undefined),
   };
+}
+
+/** The counter whose growth shows when an owner's trouble began. */
+export function troubleOf({ owner, symptom }: Conclusion, fleet: Fleet): Selection {
+  const dependency = new CallGraph(fleet).into(owner).map((hop) => hop.dependency);
+  const outcome = { errors: ["failure"], timeouts: ["timeout", "cancelled"], unreachable: ["unreached"] }[
+    symptom
+  ];
+  if (fleet.calls.where({ dependency, outcome }).total > 0)
+    return { key: "calls", labels: { dependency, outcome } };
+  if (fleet.verdicts.where({ workload: owner }).total > 0)
+    return { key: "verdicts", labels: { workload: [owner] } };
+  return { key: "rootErrors", labels: { owner: [owner] } };
 }

@@ -1,7 +1,7 @@
 import { classOf, type EdgeClass } from "../metrics/edge-class.ts";
 import type { Fleet, MetricKey } from "./metrics.ts";
 
-export const EDGES_METRICS: MetricKey[] = ["edgeSamples", "edgeFailures", "edgeScore"];
+export const EDGES_METRICS: MetricKey[] = ["edgeSamples", "edgeFailures", "edgeScore", "servedBy"];
 
 export interface Edge {
   workload: string;

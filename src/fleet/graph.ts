@@ -1,7 +1,8 @@
 import { forTerminal } from "../io/escape.ts";
 import type { EdgeClass } from "../metrics/edge-class.ts";
 import type { Edge } from "./edges.ts";
-import { groupBy, workloadBehind } from "./metrics.ts";
+import { shortName } from "./directory.ts";
+import { groupBy } from "./metrics.ts";
 
 export type GraphFormat = "mermaid" | "dot";
 
@@ -17,7 +18,7 @@ interface Graph {
   arrows: { from: string; to: string; box?: string; label: string; class: EdgeClass }[];
 }
 
-function toGraph(edges: Edge[]): Graph {
+function toGraph(edges: Edge[], serviceOf: (dependency: string) => string): Graph {
   // Ids are numbered, so that names appear only in labels, where they are escaped.
   const ids = new Map<string, string>();
   const idOf = (...key: string[]): string => {
@@ -27,7 +28,6 @@ function toGraph(edges: Edge[]): Graph {
   };
 
   const byWorkload = groupBy(edges, (edge) => edge.workload);
-  const workloads = new Set(byWorkload.keys());
   const boxes = [...byWorkload].map(([workload, own]) => ({
     id: idOf("workload", workload),
     label: workload,
@@ -44,8 +44,8 @@ function toGraph(edges: Edge[]): Graph {
       label: `${learned} ${p.toFixed(2)}`,
       class: learned,
     };
-    const callee = workloadBehind(dependency, workloads);
-    if (callee !== undefined && callee !== workload) {
+    const callee = serviceOf(dependency);
+    if (byWorkload.has(callee) && callee !== workload) {
       const to = idOf("endpoint", callee, byWorkload.get(callee)![0]!.endpoint);
       return { ...arrow, to, box: idOf("workload", callee) };
     }
@@ -96,6 +96,6 @@ function toDot({ boxes, leaves, arrows }: Graph): string[] {
 }
 
 /** The edges as a graph: fail-close ones bold, fail-open ones dashed. */
-export function drawEdges(edges: Edge[], format: GraphFormat): string {
-  return (format === "mermaid" ? toMermaid : toDot)(toGraph(edges)).join("\n");
+export function drawEdges(edges: Edge[], format: GraphFormat, serviceOf = shortName): string {
+  return (format === "mermaid" ? toMermaid : toDot)(toGraph(edges, serviceOf)).join("\n");
 }

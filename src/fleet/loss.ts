@@ -2,10 +2,11 @@
  * An upper bound on the requests that `enforce` would lose, from what `observe` counted.
  *
  * A request is lost only if one of its calls succeeded on a retry that enforcing removes. So the recovered calls
- * bound the loss. Most of them would keep their retry, though: it goes only if the callee unclaimed the error, or
- * if the budget or the timeout guard stepped in. Those events are a second bound, and the smaller one holds.
+ * bound the loss. Most of them would keep their retry, though: it goes only if the callee vetoed it, or if a
+ * bucket, the budget or the timeout guard denied it. Those events are a second bound, and the smaller one holds.
  */
-import { type Fleet, groupBy, sum, workloadBehind } from "./metrics.ts";
+import { CallGraph, callsOf, FAILED, type Hop } from "./call-graph.ts";
+import { type Fleet, groupBy, type Series, sum } from "./metrics.ts";
 
 export interface Loss {
   /** Through retries that Envoy would no longer make. */
@@ -14,47 +15,59 @@ export interface Loss {
   apps: number;
 }
 
-/** For each dependency, at most how many of the errors that it sent would newly carry a veto. */
-function possibleVetoes(fleet: Fleet): Map<string, number> {
-  const workloads = new Set(fleet.verdicts.values("workload"));
+/** Releases before 0.2 count no vetoes, and send one with every error that they unclaim. */
+function countsVetoes(info: Series): boolean {
+  const versions = info.values("version");
+  return versions.length > 0 && versions.every((version) => !/^0\.[01]\./.test(version));
+}
+
+/** For each callee, at most how many of the errors that its callers got would newly carry a veto. */
+function possibleVetoes(fleet: Fleet, graph: CallGraph): Map<string, number> {
+  const infoOf = fleet.info.index("workload");
   const verdictsOf = fleet.verdicts.index("workload");
-  const attemptsTo = fleet.attempts.index("dependency");
-  const callsTo = fleet.calls.index("dependency");
-  const failedAttempts = (dependency: string): number =>
-    attemptsTo(dependency).where({ outcome: ["recovered", "failure", "timeout"] }).total -
-    callsTo(dependency).where({ outcome: "recovered" }).total;
+  const vetoesOf = fleet.vetoes.where({ mode: "observe" }).index("workload");
+  const relays = new Set(fleet.info.where({ role: "relay" }).values("workload"));
+  const failedAttempts = (hop: Hop): number =>
+    hop.attempts("recovered", "failure", "timeout") - hop.calls("recovered");
 
   const vetoes = new Map<string, number>();
-  const byCallee = groupBy(fleet.calls.values("dependency"), (name) => workloadBehind(name, workloads) ?? "");
-  byCallee.delete("");
-  for (const [callee, dependencies] of byCallee) {
+  for (const [callee, hops] of groupBy(graph.hops, (hop) => hop.callee)) {
+    if (!graph.directory.sees(callee)) continue;
     const verdicts = verdictsOf(callee);
-    const unclaimed = verdicts.where({ reason: "passed", mode: "observe" }).total;
+    const own = countsVetoes(infoOf(callee))
+      ? vetoesOf(callee)
+      : verdicts.where({ reason: "passed", mode: "observe" });
     // Errors that callers saw and the callee did not count may come from pods that are not among the sources.
-    const unexplained = Math.max(0, sum(dependencies, failedAttempts) - verdicts.total);
-    for (const dependency of dependencies) vetoes.set(dependency, unclaimed + unexplained);
+    const counted = relays.has(callee) ? callsOf(graph.from(callee), ...FAILED) : verdicts.total;
+    const unexplained = Math.max(0, sum(hops, failedAttempts) - counted);
+    // A caller may reach it through a relay without knowing, as through an egress gateway.
+    const onTheWay = sum(hops, ({ caller }) => (relays.has(caller) ? vetoesOf(caller).total : 0));
+    vetoes.set(callee, own.total + unexplained + onTheWay);
   }
   return vetoes;
 }
 
+/** The calls that succeeded on a retry which the caller's own filter would have denied. */
+function deniedCures(hop: Hop, cures: Series): number {
+  // A pod of 0.1 counts no cures, so any of its recovered calls may be one whose retries it would deny.
+  const uncounted = Math.max(0, hop.calls("recovered") - cures.total);
+  const denials = hop.removed("observe", "budget", "timeout_guard");
+  return cures.where({ kind: "denied" }).total + Math.min(uncounted, denials);
+}
+
 /** The bound for the calls of each workload. */
-export function boundLosses(fleet: Fleet): Map<string, Loss> {
-  const vetoes = possibleVetoes(fleet);
-  const removedFrom = fleet.retriesRemoved.where({ mode: "observe" }).index("workload", "dependency");
+export function boundLosses(fleet: Fleet, graph = new CallGraph(fleet)): Map<string, Loss> {
+  const vetoes = possibleVetoes(fleet, graph);
+  const curesOf = fleet.cures.index("workload", "dependency");
   const losses = new Map<string, Loss>();
 
-  for (const [{ workload, dependency }, calls] of fleet.calls.by("workload", "dependency")) {
-    const removed = removedFrom(workload, dependency);
-    const denied = removed.where({ mechanism: ["budget", "timeout_guard"] }).total;
-    const stopped = removed.where({ mechanism: ["stop_signal", "absorb"] }).total;
-    const recovered = calls.where({ outcome: "recovered" }).total;
+  for (const hop of graph.hops) {
+    const denied = deniedCures(hop, curesOf(hop.caller, hop.dependency));
+    const loss = losses.get(hop.caller) ?? { envoy: 0, apps: 0 };
+    loss.envoy += Math.min(hop.calls("recovered"), (vetoes.get(hop.callee) ?? Infinity) + denied);
     // An app's retry that is not linked, or has another URL, looks like any other successful call.
-    const succeeded = calls.where({ outcome: ["success", "recovered"] }).total;
-
-    const loss = losses.get(workload) ?? { envoy: 0, apps: 0 };
-    loss.envoy += Math.min(recovered, (vetoes.get(dependency) ?? Infinity) + denied);
-    loss.apps += Math.min(stopped, succeeded);
-    losses.set(workload, loss);
+    loss.apps += Math.min(hop.removed("observe", "stop_signal", "absorb"), hop.calls("success", "recovered"));
+    losses.set(hop.caller, loss);
   }
   return losses;
 }

@@ -16,9 +16,15 @@ function metric(name: string, kind: Metric["kind"], ...labels: string[]): Metric
 export const METRICS = {
   info: metric("info", "sum", "filter", "role", "mode", "version"),
   requests: metric("requests_total", "counter"),
+  requestsAtRest: metric("requests_at_rest_total", "counter"),
   verdicts: metric("verdicts_total", "counter", "reason", "mode"),
   calls: metric("calls_total", "counter", "dependency", "outcome"),
   attempts: metric("attempts_total", "counter", "dependency", "outcome"),
+  appRetries: metric("app_retries_total", "counter", "dependency"),
+  lifts: metric("lifts_total", "counter", "dependency", "mode"),
+  cures: metric("cures_total", "counter", "dependency", "kind", "mode"),
+  vetoes: metric("vetoes_total", "counter", "mode"),
+  servedBy: metric("served_by", "sum", "dependency", "owner"),
   retriesRemoved: metric("retries_removed_total", "counter", "dependency", "mechanism", "mode"),
   links: metric("links_total", "counter", "kind"),
   ledgerFull: metric("ledger_full_total", "counter"),
@@ -103,26 +109,42 @@ function keyOf(sample: Sample, labels: readonly string[]): string {
 }
 
 /** The filter's metrics over a fleet, whatever they were read from. */
-export type Fleet = Record<MetricKey, Series>;
+export interface Fleet extends Record<MetricKey, Series> {
+  /** The workload behind a Service, where the user has said so. */
+  services: ReadonlyMap<string, string>;
+}
 
 export function toFleet(samples: readonly Sample[]): Fleet {
   const byName = groupBy(samples, (sample) => sample.name);
-  return Object.fromEntries(
-    Object.entries(METRICS).map(([key, { name }]) => [key, new Series(byName.get(name) ?? [])]),
-  ) as Fleet;
+  const series = Object.entries(METRICS).map(([key, { name }]) => [key, new Series(byName.get(name) ?? [])]);
+  return { ...(Object.fromEntries(series) as Record<MetricKey, Series>), services: new Map() };
 }
+
+/** The series of a counter that have one of the listed values for each label. */
+export interface Selection {
+  key: MetricKey;
+  labels: Record<string, string[]>;
+}
+
+/** A counter's growth in each step of time, from well before the window to its end. */
+export interface History {
+  end: Date;
+  stepSeconds: number;
+  stepsInWindow: number;
+  growth: number[];
+}
+
+/** What the counters cover: so many seconds, the pods' whole lives, or the time between two saved files. */
+export type Period = number | "since-start" | "between-files";
 
 /** What a source gave. */
 export interface Reading {
   fleet: Fleet;
-  /** What the counters cover: so many seconds, the pods' whole lives, or the time between two saved files. */
-  period: number | "since-start" | "between-files";
+  period: Period;
   /** Why the reading is incomplete, if it is. */
   warnings: string[];
-}
-
-/** The workload behind a dependency: `cart` for `cart` and for `cart.shop.svc.cluster.local`. */
-export function workloadBehind(dependency: string, workloads: ReadonlySet<string>): string | undefined {
-  const service = /^([^.]+)\.[^.]+\.svc(\.|$)/.exec(dependency)?.[1];
-  return [dependency, service].find((name) => name !== undefined && name !== OVERFLOW && workloads.has(name));
+  /** Pods whose Envoy answered, and runs no filter. */
+  withoutFilter: string[];
+  /** Only Prometheus has one. */
+  history?: (counter: Selection) => Promise<History>;
 }

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../errors.ts";
 import { displayUrl, fetchText, isAddress, parseAddress } from "../io/http.ts";
 import { displayName, readText } from "../io/text.ts";
-import { parseEnvoyStats } from "../metrics/envoy-stats.ts";
 import type { Sample } from "../metrics/exposition.ts";
+import { HOW_TO_RETRY_DOWNLOAD, parsePodStats, type PodStats } from "../metrics/pods.ts";
 import { METRICS, type Reading, toFleet } from "./metrics.ts";
 
 const MAX_STATS_MIB = 256;
@@ -21,7 +21,10 @@ function nameOf(source: string): string {
 async function fetchStats(address: string): Promise<string> {
   const url = parseAddress(address);
   // Plain /stats needs no stats tags. Istio's ports 15020 and 15090 serve only /stats/prometheus.
-  const paths = url.pathname === "/" ? ["/stats?filter=buckstop", "/stats/prometheus"] : [url.href];
+  const paths =
+    url.pathname === "/"
+      ? ["/stats?filter=buckstop|^server.live$|istio_requests_total", "/stats/prometheus"]
+      : [url.href];
   let status = 0;
   for (const path of paths) {
     const response = await fetchText(new URL(path, url), ADMIN_LIMITS);
@@ -33,22 +36,31 @@ async function fetchStats(address: string): Promise<string> {
   );
 }
 
-async function readOne(source: string): Promise<Sample[]> {
-  const text = isAddress(source) ? await fetchStats(source) : await readText(source, MAX_STATS_MIB);
-  return parseEnvoyStats(text, nameOf(source));
+/** What a source gave, and the pods in it that gave nothing, each with the cause. */
+interface Scrape extends Omit<PodStats, "silent"> {
+  problems: string[];
 }
 
-/** A pod's samples, or why it gave none. */
-type Scrape = Sample[] | string;
+async function readOne(source: string): Promise<Scrape> {
+  const text = isAddress(source) ? await fetchStats(source) : await readText(source, MAX_STATS_MIB);
+  const { silent, ...stats } = parsePodStats(text, nameOf(source));
+  const problems = [
+    ...stats.withoutFilter.map((pod) => `${pod}: no buckstop metrics. Its Envoy runs no filter.`),
+    ...silent.map((pod) => `${pod}: no stats. Does it have a sidecar, and did the command reach it?`),
+  ];
+  if (stats.samples.length + problems.length === 0) {
+    problems.push(`${nameOf(source)}: no buckstop metrics. Is the filter installed?`);
+  }
+  return { ...stats, problems };
+}
 
 /** In an incident some pods will not answer, and the others still have a story. A bad file is always an error. */
 async function scrape(source: string): Promise<Scrape> {
   try {
-    const samples = await readOne(source);
-    return samples.length > 0 ? samples : `${nameOf(source)}: no buckstop metrics. Is the filter installed?`;
+    return await readOne(source);
   } catch (error) {
-    if (error instanceof UserError && isAddress(source)) return error.message;
-    throw error;
+    if (!(error instanceof UserError && isAddress(source))) throw error;
+    return { samples: [], joins: [], withoutFilter: [], problems: [error.message] };
   }
 }
 
@@ -59,8 +71,9 @@ async function scrapeAll(sources: string[]): Promise<Scrape[]> {
     for (const [index, source] of queue) scrapes[index] = await scrape(source);
   };
   await Promise.all(Array.from({ length: SCRAPES_AT_ONCE }, work));
-  if (scrapes.every((result) => typeof result === "string")) throw new UserError(scrapes.join("\n"));
-  return scrapes;
+  if (scrapes.some(({ samples }) => samples.length > 0)) return scrapes;
+  const advice = scrapes.some(({ withoutFilter }) => withoutFilter.length > 0) ? [HOW_TO_RETRY_DOWNLOAD] : [];
+  throw new UserError([...scrapes.flatMap(({ problems }) => problems), ...advice].join("\n"));
 }
 
 function countersBySeries(samples: Sample[]): Map<string, Sample> {
@@ -86,20 +99,22 @@ function growth(before: Sample[], after: Sample[]): Sample[] | undefined {
 function combine(sources: string[], period: Reading["period"], later: Scrape[], earlier?: Scrape[]): Reading {
   const warnings: string[] = [];
   const samples = later.flatMap((after, index) => {
-    const before = earlier?.[index] ?? [];
-    if (typeof after === "string" || typeof before === "string") {
-      warnings.push(`Left out ${typeof after === "string" ? after : (before as string)}`);
-      return [];
+    const before = earlier?.[index];
+    for (const problem of new Set([...after.problems, ...(before?.problems ?? [])])) {
+      warnings.push(`Left out ${problem}`);
     }
-    const grown = earlier ? growth(before, after) : after;
+    if (!before) return after.samples;
+    if (before.samples.length === 0 || after.samples.length === 0) return [];
+    const grown = growth(before.samples, after.samples);
     if (!grown) {
       warnings.push(
         `${nameOf(sources[index]!)}: a counter fell, as after a restart. Counted from the pod's start.`,
       );
     }
-    return grown ?? after;
+    return grown ?? after.samples;
   });
-  return { fleet: toFleet(samples), period, warnings };
+  const fleet = toFleet([...samples, ...later.flatMap(({ joins }) => joins)]);
+  return { fleet, period, warnings, withoutFilter: later.flatMap(({ withoutFilter }) => withoutFilter) };
 }
 
 function refuseRepeats(sources: string[]): void {

@@ -1,9 +1,23 @@
 import { UserError } from "../errors.ts";
 import { HOW_TO_EXTRACT_LABELS, UNEXTRACTED_MARK } from "../metrics/envoy-stats.ts";
-import type { Labels } from "../metrics/exposition.ts";
-import { type Metric, type MetricKey, METRICS, type Reading, toFleet } from "./metrics.ts";
-import { type Prometheus, quote } from "../metrics/prometheus.ts";
+import type { Labels, Sample } from "../metrics/exposition.ts";
+import { fromIstioSample, ISTIO_JOIN_LABELS, ISTIO_REQUESTS } from "../metrics/istio-services.ts";
+import { oneOf, type Prometheus, quote } from "../metrics/prometheus.ts";
 import { formatWindow } from "../metrics/window.ts";
+import { Directory } from "./directory.ts";
+import {
+  type Fleet,
+  type History,
+  type Metric,
+  type MetricKey,
+  METRICS,
+  type Reading,
+  type Selection,
+  toFleet,
+} from "./metrics.ts";
+
+const STEPS_IN_WINDOW = 10;
+const WINDOWS_IN_HISTORY = 24;
 
 export interface PrometheusScope {
   windowSeconds: number;
@@ -33,7 +47,7 @@ function queryFor({ name, kind, labels }: Metric, matchers: string[], seconds: n
 }
 
 /** For a query that only adds to a report. Managed services refuse some, such as a pattern for a metric's name. */
-export async function ifAllowed<T>(answer: Promise<T[]>): Promise<T[]> {
+async function ifAllowed<T>(answer: Promise<T[]>): Promise<T[]> {
   try {
     return await answer;
   } catch (error) {
@@ -45,6 +59,42 @@ export async function ifAllowed<T>(answer: Promise<T[]>): Promise<T[]> {
 async function serverTime(prometheus: Prometheus): Promise<Date> {
   const [now] = await prometheus.query("vector(time())");
   return now ? new Date(Math.round(now.value * 1000)) : new Date();
+}
+
+/** Istio's counter has many series, so it is asked only about Services that nothing else joins to a workload. */
+async function askIstio(
+  prometheus: Prometheus,
+  fleet: Fleet,
+  matchers: string[],
+  at: Date,
+): Promise<Sample[]> {
+  const directory = new Directory(fleet);
+  const unjoined = [...fleet.calls.values("dependency"), ...fleet.edgeSamples.values("dependency")].filter(
+    (name) => name.includes(".svc") && !directory.sees(directory.serviceOf(name)),
+  );
+  if (unjoined.length === 0) return [];
+  const selector = ['reporter="destination"', oneOf("destination_service", unjoined), ...matchers].join(",");
+  const query = `count by (${ISTIO_JOIN_LABELS.join(", ")}) (${ISTIO_REQUESTS}{${selector}})`;
+  return (await ifAllowed(prometheus.query(query, at))).flatMap(fromIstioSample);
+}
+
+async function readHistory(
+  prometheus: Prometheus,
+  { key, labels }: Selection,
+  matchers: string[],
+  windowSeconds: number,
+  end: Date,
+): Promise<History> {
+  const stepSeconds = Math.ceil(windowSeconds / STEPS_IN_WINDOW);
+  const stepsInWindow = Math.ceil(windowSeconds / stepSeconds);
+  const own = Object.entries(labels).map(([label, values]) => oneOf(label, values));
+  const now = `${METRICS[key].name}{${[...own, ...matchers].join(",")}}`;
+  // Not `increase`, which gives nothing for a step that is shorter than the time between scrapes.
+  const query = `sum((${now} - ${now} offset ${formatWindow(stepSeconds)} >= 0) or ${now})`;
+  const growth = await ifAllowed(
+    prometheus.history(query, end, stepSeconds, stepsInWindow * WINDOWS_IN_HISTORY),
+  );
+  return { end, stepSeconds, stepsInWindow, growth: growth.map((value) => value ?? 0) };
 }
 
 /** Reads some of the filter's metrics from Prometheus, summed over pods by the server. */
@@ -72,6 +122,7 @@ export async function readPrometheus(
     ({ value }) =>
       `${prometheus.name}: ${value} of its targets did not extract the labels. ${HOW_TO_EXTRACT_LABELS}`,
   );
+  const joins = await askIstio(prometheus, toFleet(samples), matchers, at);
   warnings.push(...prometheus.warnings);
   if (samples.length === 0) {
     const narrowed = matchers.length > 0 ? ` with ${matchers.join(", ")}` : "";
@@ -81,5 +132,11 @@ export async function readPrometheus(
       ),
     );
   }
-  return { fleet: toFleet(samples), period: scope.windowSeconds, warnings };
+  return {
+    fleet: toFleet([...samples, ...joins]),
+    period: scope.windowSeconds,
+    warnings,
+    withoutFilter: [],
+    history: (counter) => readHistory(prometheus, counter, matchers, scope.windowSeconds, at),
+  };
 }

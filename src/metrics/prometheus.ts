@@ -122,3 +122,9 @@ export class Prometheus {
 export function quote(text: string): string {
   return JSON.stringify(text);
 }
+
+/** A matcher for a label that has exactly one of some values. */
+export function oneOf(label: string, values: readonly string[]): string {
+  const literals = [...new Set(values)].map((value) => value.replace(/[\\.+*?()|[\]{}^$]/g, "\\$&"));
+  return `${label}=~${quote(literals.join("|"))}`;
+}

@@ -6,7 +6,8 @@ import { findEdges } from "../../src/fleet/edges.ts";
 import { readPods } from "../../src/fleet/read-pods.ts";
 import { findStatus } from "../../src/fleet/status.ts";
 import { scratchFolder } from "../support/cli.ts";
-import { adminsOf, meshFor, report, variantOf } from "./mesh.ts";
+import { adminsOf, meshFor, report } from "./mesh.ts";
+import { variantOf } from "./model.ts";
 
 const total = (rows: any[], valueOf: (row: any) => number) =>
   rows.reduce((sum, row) => sum + valueOf(row), 0);
@@ -90,7 +91,7 @@ test("what status and blame foretell in observe is what enforce then does", asyn
       { owner: "db", claimed: 50, rootErrors: 25, roots: [{ gateway: "gateway", hops: 3, layers: 1 }] },
     ],
   });
-  expect(findBlame(await read(observing), 1)).toMatchObject({ prevented: 0, preventable: spared });
+  expect(findBlame(await read(observing))).toMatchObject({ prevented: 0, preventable: spared });
 
   const { workloads } = await report("status", ...adminsOf(observing));
   const outlook = (retriesRemoved: number) => ({ retriesRemoved, lostAtMost: 0, lostInAppsAtMost: 0 });

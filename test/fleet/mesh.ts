@@ -1,11 +1,7 @@
 import { expect, onTestFinished } from "vitest";
 import { type Mesh, startMesh } from "../../src/drill/envoy/mesh.ts";
-import { resolveScenario } from "../../src/drill/scenario/resolve.ts";
 import { buckstop } from "../support/cli.ts";
-
-export function variantOf(scenario: object) {
-  return resolveScenario({ ...scenario, variants: { only: {} } }).variants[0]!;
-}
+import { variantOf } from "./model.ts";
 
 /** Real Envoys for one test. */
 export async function meshFor(scenario: object) {

@@ -13,7 +13,8 @@ import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { Prometheus } from "../../src/metrics/prometheus.ts";
 import { modulePath, packagePath } from "../../src/package.ts";
 import { buckstop } from "../support/cli.ts";
-import { adminsOf, report, variantOf } from "./mesh.ts";
+import { adminsOf, report } from "./mesh.ts";
+import { variantOf } from "./model.ts";
 
 const ALERTS = packagePath("envoy/monitoring/alerts.yaml");
 const rules = parse(readFileSync(ALERTS, "utf8")).groups[0].rules;

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { findBlame } from "../../src/fleet/blame.ts";
 import { boundLosses } from "../../src/fleet/loss.ts";
+import { showStatus } from "../../src/fleet/show-status.ts";
 import { findStatus } from "../../src/fleet/status.ts";
 import { buckstop } from "../support/cli.ts";
 import { calls, edge, fleetOf, info, stat, verdicts } from "./stats.ts";
@@ -31,6 +32,38 @@ describe("status", () => {
   });
 });
 
+describe("status as text", () => {
+  const shown = (...lines: string[]) => {
+    const fleet = fleetOf(...lines);
+    return showStatus(findStatus(fleet), { fleet, period: 60, warnings: [], withoutFilter: [] });
+  };
+
+  test("names gateways and relays, which link no calls", () => {
+    const text = shown(
+      info("front", "enforce", "edge"),
+      info("egress", "enforce", "relay"),
+      calls("egress", "api", "failure", 4, 8),
+    );
+    expect(text).toMatch(/^egress +1 +relay +1\.0\.0 +enforce +0 +4 +- +4 +0$/m);
+    expect(text).toMatch(/^front +1 +gateway /m);
+  });
+
+  test("gives the share at rest, and then calls the successes estimates", () => {
+    const awake = info("web", "enforce") + stat("requests_total", "web", {}, 400);
+    expect(shown(awake)).not.toMatch(/AT REST|estimates/);
+    expect(shown(awake, stat("requests_at_rest_total", "web", {}, 300))).toMatch(
+      /AT REST[^]* 400 +75% [^]*estimates/,
+    );
+  });
+
+  test("counts the app's retries among those of which enforcing removes some", () => {
+    const repeats =
+      calls("web", "cart", "failure", 30) + stat("app_retries_total", "web", { dependency: "cart" }, 20);
+    const text = shown(info("web"), repeats, removed("absorb", 5), removed("stop_signal", 30));
+    expect(text).toMatch(/would remove 5 of 20 retries[^]*leave out 15 more/);
+  });
+});
+
 describe("the bound on requests lost, with 40 calls saved by their first retry", () => {
   const saved = calls("web", "cart", "recovered", 40, 80) + calls("web", "cart", "success", 60);
 
@@ -43,6 +76,37 @@ describe("the bound on requests lost, with 40 calls saved by their first retry",
     ["the budget would deny 7", verdicts("cart", "own", 40) + removed("budget", 7), 7],
   ])("%s", (_, lines, bound) => {
     expect(boundLosses(fleetOf(saved, lines)).get("web")).toEqual({ envoy: bound, apps: 0 });
+  });
+
+  const cures = (kind: string, count: number) =>
+    stat("cures_total", "web", { dependency: "cart", kind, mode: "observe" }, count);
+  const vetoes = (workload: string, count: number) =>
+    stat("vetoes_total", workload, { mode: "observe" }, count);
+  const unclaimed = info("cart") + verdicts("cart", "passed", 40);
+  const released = info("cart", "observe", "inbound", 1, "0.1.0");
+  const relay = info("egress", "observe", "relay") + calls("egress", "cart", "success", 1);
+
+  test.each([
+    ["lifts spared all but 6 errors their veto", unclaimed + vetoes("cart", 6) + cures("lifted", 40), 6],
+    ["lifts spared every one", unclaimed + cures("lifted", 40), 0],
+    ["a pod of the callee runs 0.1.0, which knows no lifts", unclaimed + released + vetoes("cart", 6), 40],
+    [
+      "3 cures would be denied",
+      unclaimed + cures("plain", 37) + cures("denied", 3) + removed("budget", 90),
+      3,
+    ],
+    [
+      "a caller's pod counts no cures",
+      unclaimed + cures("plain", 27) + cures("denied", 3) + removed("budget", 90),
+      13,
+    ],
+    [
+      "a relay on the way would veto 9",
+      info("cart") + verdicts("cart", "own", 40) + relay + vetoes("egress", 9),
+      9,
+    ],
+  ])("%s", (_, lines, bound) => {
+    expect(boundLosses(fleetOf(saved, lines)).get("web")?.envoy).toBe(bound);
   });
 
   test("stop signals could each cost a request, but not more than succeeded", () => {

@@ -11,8 +11,8 @@ export function stat(name: string, workload: string, labels: object, value: numb
   return `wasmcustom.buckstop.${parts.join("")}${name}: ${value}\n`;
 }
 
-export function info(workload: string, mode = "observe", role = "inbound", value = 1) {
-  return stat("info", workload, { filter: `buckstop-${role}`, role, mode, version: "1.0.0" }, value);
+export function info(workload: string, mode = "observe", role = "inbound", value = 1, version = "1.0.0") {
+  return stat("info", workload, { filter: `buckstop-${role}`, role, mode, version }, value);
 }
 
 export function edge(
@@ -58,4 +58,9 @@ export async function serve(
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
   onTestFinished(() => void server.close());
   return `127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+export function rootErrors(owner: string, hops: number, layers: number, count: number, labels = {}) {
+  const all = { endpoint: "GET /", owner, hops, layers, mode: "enforce", ...labels };
+  return stat("root_errors_total", "gateway", all, count);
 }

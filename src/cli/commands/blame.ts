@@ -1,27 +1,31 @@
 import type { Command } from "commander";
-import { BLAME_METRICS, findBlame } from "../../fleet/blame.ts";
+import { BLAME_METRICS, findBlame, troubleOf } from "../../fleet/blame.ts";
+import { findOnset } from "../../fleet/onset.ts";
 import type { Question } from "../../fleet/read.ts";
-import { showBlame } from "../../fleet/views.ts";
+import { showBlame } from "../../fleet/show-blame.ts";
 import { addFleetCommand, type FleetOptions, printReport, readSources, toCount } from "../fleet-sources.ts";
 import { examples, printResult } from "../output.ts";
 
 const BLAME: Question = { metrics: BLAME_METRICS, prometheusSeconds: 300, watchSeconds: 10 };
 
-async function blame(sources: string[], options: FleetOptions & { retries: number }): Promise<void> {
+async function blame(sources: string[], options: FleetOptions & { retries?: number }): Promise<void> {
   const reading = await readSources(sources, options, BLAME);
   const report = findBlame(reading.fleet, options.retries);
-  if (options.json) printReport(reading, { retries: options.retries, ...report });
-  else printResult(showBlame(report, reading.period, options.retries));
+  const history = report.conclusion && (await reading.history?.(troubleOf(report.conclusion, reading.fleet)));
+  const onset = history ? findOnset(history) : undefined;
+  if (options.json) printReport(reading, { ...report, since: onset ?? null });
+  else printResult(showBlame(report, reading.period, onset));
 }
 
 export function addBlameCommand(program: Command): void {
   addFleetCommand(program, "blame", BLAME)
-    .description("show who owns the errors now, and which root endpoints they reach")
+    .description(
+      "show who is failing or hanging now, which root endpoints that reaches, and if retries multiply",
+    )
     .option(
       "--retries <count>",
-      "retries at each hop, for the estimate of requests prevented",
+      "retries at each hop, for the estimate of requests prevented (default: as the stats show, or 1)",
       toCount(10),
-      1,
     )
     .addHelpText(
       "after",

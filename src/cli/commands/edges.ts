@@ -1,9 +1,10 @@
 import { type Command, Option } from "commander";
+import { Directory } from "../../fleet/directory.ts";
 import { EDGES_METRICS, findEdges } from "../../fleet/edges.ts";
 import { drawEdges, type GraphFormat } from "../../fleet/graph.ts";
 import { writePins } from "../../fleet/pins.ts";
 import type { Question } from "../../fleet/read.ts";
-import { showEdges } from "../../fleet/views.ts";
+import { showEdges } from "../../fleet/show-edges.ts";
 import { forTerminal } from "../../io/escape.ts";
 import {
   addFleetCommand,
@@ -31,8 +32,10 @@ async function edges(sources: string[], options: EdgesOptions): Promise<void> {
     const { text, notes } = writePins(found);
     for (const note of notes) printNote(forTerminal(note));
     printResult(text);
-  } else if (options.graph) printResult(drawEdges(found, options.graph));
-  else if (options.json) printReport(reading, { minSamples: options.minSamples, edges: found });
+  } else if (options.graph) {
+    const directory = new Directory(reading.fleet);
+    printResult(drawEdges(found, options.graph, (dependency) => directory.serviceOf(dependency)));
+  } else if (options.json) printReport(reading, { minSamples: options.minSamples, edges: found });
   else printResult(showEdges(found, reading.period, options.minSamples));
 }
 

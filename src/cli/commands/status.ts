@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { ExitCode } from "../../errors.ts";
 import { findStatus, STATUS_METRICS } from "../../fleet/status.ts";
 import type { Question } from "../../fleet/read.ts";
-import { showStatus } from "../../fleet/views.ts";
+import { showStatus } from "../../fleet/show-status.ts";
 import {
   addFleetCommand,
   type FleetOptions,
@@ -19,8 +19,8 @@ async function status(sources: string[], options: FleetOptions): Promise<void> {
   const reading = await readSources(sources, options, STATUS);
   const workloads = ofWorkloads(findStatus(reading.fleet), reading, options.workload);
   if (workloads.some(({ modes }) => modes.includes("inert"))) process.exitCode = ExitCode.failed;
-  if (options.json) printReport(reading, { workloads });
-  else printResult(showStatus(workloads, reading.period));
+  if (options.json) printReport(reading, { workloads, podsWithoutFilter: reading.withoutFilter });
+  else printResult(showStatus(workloads, reading));
 }
 
 export function addStatusCommand(program: Command): void {

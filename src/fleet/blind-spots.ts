@@ -1,0 +1,58 @@
+/** What the metrics cannot show, where it bears on the answer at hand. */
+import { repeatsAfterSignals } from "./attempts.ts";
+import { type CallGraph, FAILED, type Hop } from "./call-graph.ts";
+import { OVERFLOW } from "./metrics.ts";
+
+export interface BlindSpot {
+  kind:
+    | "no-filter" // a failing service's stats are not among the sources
+    | "tcp" // the owner's own dependency may not speak HTTP
+    | "slow-call" // the owner may be waiting for a call that has not timed out
+    | "swallowed" // the app answers with no error after a failed call
+    | "ignores-stop-signals";
+  service: string;
+  dependencies: string[];
+  /** The requests or repeats, for the last two kinds. */
+  count: number | null;
+}
+
+/** Below this share of a hop's failed calls, a finding is chance. */
+const NOTABLE = 0.1;
+
+function isNotable(count: number, hop: Hop): boolean {
+  return count > 0 && count >= NOTABLE * hop.calls(...FAILED);
+}
+
+function onHops(graph: CallGraph, kind: BlindSpot["kind"], countOf: (hop: Hop) => number): BlindSpot[] {
+  return graph.hops
+    .filter((hop) => isNotable(countOf(hop), hop))
+    .map((hop) => ({ kind, service: hop.caller, dependencies: [hop.callee], count: countOf(hop) }))
+    .sort((a, b) => b.count - a.count);
+}
+
+export function findDeafApps(graph: CallGraph): BlindSpot[] {
+  return onHops(graph, "ignores-stop-signals", (hop) => repeatsAfterSignals(hop, "enforce"));
+}
+
+function behind(graph: CallGraph, service: string, symptom: string): BlindSpot[] {
+  const spot = (kind: BlindSpot["kind"], dependencies: string[] = []): BlindSpot[] => [
+    { kind, service, dependencies, count: null },
+  ];
+  if (symptom === "unreachable") return [];
+  if (!graph.directory.sees(service)) return spot("no-filter");
+  const called = [...new Set(graph.from(service).map((hop) => hop.callee))];
+  return [...(symptom === "timeouts" && called.length > 0 ? spot("slow-call", called) : []), ...spot("tcp")];
+}
+
+export function findBlindSpots(graph: CallGraph, worst?: { owner: string; symptom: string }): BlindSpot[] {
+  const unseen = graph.hops
+    .filter((hop) => hop.callee !== worst?.owner && !graph.directory.sees(hop.callee))
+    .filter((hop) => hop.callee !== OVERFLOW && hop.calls("failure", "timeout") > 0)
+    .map((hop) => hop.callee);
+  return [
+    ...(worst ? behind(graph, worst.owner, worst.symptom) : []),
+    ...[...new Set(unseen)].flatMap((service) => behind(graph, service, "errors")),
+    ...findDeafApps(graph),
+    ...onHops(graph, "swallowed", (hop) => hop.survived),
+  ];
+}

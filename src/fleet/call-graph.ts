@@ -1,0 +1,130 @@
+import { Directory } from "./directory.ts";
+import { type Fleet, groupBy, type MetricKey, type Series, sum } from "./metrics.ts";
+
+export const CALL_GRAPH_METRICS: MetricKey[] = [
+  "calls",
+  "attempts",
+  "appRetries",
+  "retriesRemoved",
+  "edgeSamples",
+  "edgeFailures",
+  "servedBy",
+];
+
+/** No origin counts more hops. */
+export const MAX_HOPS = 64;
+
+export const FAILED = ["failure", "timeout", "unreached"];
+export const UNSUCCESSFUL = [...FAILED, "cancelled"];
+
+/** All calls of one workload to one dependency. */
+export class Hop {
+  constructor(
+    readonly caller: string,
+    readonly dependency: string,
+    /** The service behind the dependency. */
+    readonly callee: string,
+    private readonly series: (key: MetricKey) => Series,
+  ) {}
+
+  calls(...outcomes: string[]): number {
+    return this.#count("calls", outcomes);
+  }
+
+  attempts(...outcomes: string[]): number {
+    return this.#count("attempts", outcomes);
+  }
+
+  removed(mode: string, ...mechanism: string[]): number {
+    return this.series("retriesRemoved").where({ mode, mechanism }).total;
+  }
+
+  /** Failed calls that repeated a failed call. */
+  get appRetries(): number {
+    return this.series("appRetries").total;
+  }
+
+  /** Requests that the caller answered after such a call had failed. */
+  get samples(): number {
+    return this.series("edgeSamples").total;
+  }
+
+  /** Those of them that it answered with no error. */
+  get survived(): number {
+    return Math.max(0, this.samples - this.series("edgeFailures").total);
+  }
+
+  #count(key: MetricKey, outcome: string[]): number {
+    return (outcome.length > 0 ? this.series(key).where({ outcome }) : this.series(key)).total;
+  }
+}
+
+/** Who calls whom. */
+export class CallGraph {
+  readonly directory: Directory;
+  readonly hops: Hop[];
+  readonly #byCaller: Map<string, Hop[]>;
+  readonly #byCallee: Map<string, Hop[]>;
+  readonly #failed: Map<Hop, number>;
+
+  constructor(fleet: Fleet) {
+    this.directory = new Directory(fleet);
+    const indexes = new Map(
+      CALL_GRAPH_METRICS.map((key) => [key, fleet[key].index("workload", "dependency")]),
+    );
+    this.hops = fleet.calls.by("workload", "dependency").map(([{ workload, dependency }]) => {
+      const series = (key: MetricKey): Series => indexes.get(key)!(workload, dependency);
+      return new Hop(workload, dependency, this.directory.serviceOf(dependency), series);
+    });
+    this.#byCaller = groupBy(this.hops, (hop) => hop.caller);
+    this.#byCallee = groupBy(this.hops, (hop) => hop.callee);
+    this.#failed = new Map(this.hops.map((hop) => [hop, hop.calls(...UNSUCCESSFUL)]));
+  }
+
+  from(caller: string): Hop[] {
+    return this.#byCaller.get(caller) ?? [];
+  }
+
+  into(callee: string): Hop[] {
+    return this.#byCallee.get(callee) ?? [];
+  }
+
+  /**
+   * The way down on which the most calls failed: of `length` hops, or else of the fewest. Metrics do not say which
+   * way an error took, so this stands for all of that length.
+   */
+  failingPath(from: string, to: string, length?: number): Hop[] | undefined {
+    let best = new Map([[to, { path: [] as Hop[], failed: Infinity }]]);
+    for (let hops = 0; hops <= Math.min(length ?? MAX_HOPS, MAX_HOPS) && best.size > 0; hops++) {
+      if (best.has(from) && hops === (length ?? hops)) return best.get(from)!.path;
+      const longer: typeof best = new Map();
+      for (const [service, below] of best) {
+        for (const hop of this.into(service)) {
+          const failed = Math.min(below.failed, this.#failed.get(hop)!);
+          if (failed > (longer.get(hop.caller)?.failed ?? 0)) {
+            longer.set(hop.caller, { path: [hop, ...below.path], failed });
+          }
+        }
+      }
+      best = longer;
+    }
+    return undefined;
+  }
+
+  /** The callers above a service, for as long as calls fail, taking at each step the one with the most. */
+  failingPathTo(service: string): Hop[] {
+    const path: Hop[] = [];
+    for (const seen = new Set([service]); ;) {
+      const [worst] = this.into(path[0]?.caller ?? service)
+        .filter((hop) => !seen.has(hop.caller) && this.#failed.get(hop)! > 0)
+        .sort((a, b) => this.#failed.get(b)! - this.#failed.get(a)!);
+      if (!worst) return path;
+      path.unshift(worst);
+      seen.add(worst.caller);
+    }
+  }
+}
+
+export function callsOf(hops: readonly Hop[], ...outcomes: string[]): number {
+  return sum(hops, (hop) => hop.calls(...outcomes));
+}

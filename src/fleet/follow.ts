@@ -1,0 +1,133 @@
+/**
+ * Follows errors past an owner that a gateway named for want of a better: one that did not answer in time, or one
+ * that was at rest and had kept no record of its calls. The counts of failed calls show where those errors began.
+ */
+import { type CallGraph, callsOf, type Hop, MAX_HOPS } from "./call-graph.ts";
+import { type Series, sum } from "./metrics.ts";
+import type { Timeouts } from "./timeouts.ts";
+
+/** The reasons with which a service says that the error began there. */
+const OWN_REASONS = ["own", "coincidence"];
+
+/** What is known of a share of the errors: the service is the `owner`, was `late`, or `passed` on a failure. */
+interface Lead {
+  service: string;
+  kind: "owner" | "late" | "passed";
+  weight: number;
+}
+
+function scaled(leads: Lead[], total: number): Lead[] {
+  const all = sum(leads, (lead) => lead.weight);
+  return leads.flatMap((lead) => (lead.weight > 0 ? { ...lead, weight: (lead.weight * total) / all } : []));
+}
+
+export class Follower {
+  constructor(
+    private readonly graph: CallGraph,
+    private readonly timeouts: Timeouts,
+    private readonly verdictsOf: (service: string) => Series,
+  ) {}
+
+  /** Whose are the errors that name `service`, as shares. `hops` are the calls to it by which they came. */
+  ownersBehind(service: string, hops: Hop[], areDeadlinesErrors: boolean): Map<string, number> {
+    const verdicts = this.verdictsOf(service);
+    const perVerdict = hops.length > 0 ? callsOf(hops, "failure") / (verdicts.total || 1) : 1;
+    const answered = verdicts.total > 0 ? perVerdict * this.#own(service) : callsOf(hops, "failure");
+    const late = areDeadlinesErrors ? sum(hops, (hop) => this.timeouts.of(hop)) : callsOf(hops, "timeout");
+    const leads: Lead[] = [
+      { service, kind: "owner", weight: answered + callsOf(hops, "unreached") },
+      { service, kind: "late", weight: late },
+      { service, kind: "passed", weight: perVerdict * this.#unrecorded(service) },
+    ];
+    const owners = this.#follow(scaled(leads, 1));
+    return owners.size > 0 ? owners : new Map([[service, 1]]);
+  }
+
+  /** The failed requests of a service that no failed call explains. */
+  ownErrors(service: string): number {
+    const unrecorded = this.#unrecorded(service);
+    const unexplained = unrecorded > 0 ? this.#afterPassed(service).at(-1)!.weight : 0;
+    return this.#own(service) + Math.min(unrecorded, unexplained);
+  }
+
+  #own(service: string): number {
+    return this.verdictsOf(service).where({ reason: OWN_REASONS }).total - this.#overtaken(service);
+  }
+
+  /** Failed requests for which the sidecar knew of no failed call, though there may have been one. */
+  #unrecorded(service: string): number {
+    return this.verdictsOf(service).where({ reason: "resting" }).total + this.#overtaken(service);
+  }
+
+  /**
+   * An app that gives up on a call answers at once, and the answer may reach the sidecar before the hang-up does.
+   * Such errors pass for its own. They show as calls given up for which no other failed request accounts.
+   */
+  #overtaken(service: string): number {
+    const givenUp = sum(this.graph.from(service), (hop) => this.timeouts.deadlines(hop));
+    if (givenUp === 0) return 0;
+    const verdicts = this.verdictsOf(service);
+    const own = verdicts.where({ reason: "own" }).total;
+    const left = givenUp - (verdicts.total - own) - this.timeouts.into(service);
+    // With many more of them than errors, the app does without those calls.
+    return left > 0 && left <= 2 * own ? Math.min(own, left) : 0;
+  }
+
+  /** Step by step, since calls may go round in a cycle. What is still going round at the end is left out. */
+  #follow(first: Lead[]): Map<string, number> {
+    const owners = new Map<string, number>();
+    let leads = first;
+    for (let step = 0; step <= MAX_HOPS && leads.length > 0; step++) {
+      const next = new Map<string, Lead>();
+      for (const { service, kind, weight } of leads) {
+        if (kind === "owner") {
+          owners.set(service, (owners.get(service) ?? 0) + weight);
+          continue;
+        }
+        for (const lead of scaled(
+          kind === "late" ? this.#afterLate(service) : this.#afterPassed(service),
+          weight,
+        )) {
+          const key = `${lead.kind} ${lead.service}`;
+          next.set(key, { ...lead, weight: lead.weight + (next.get(key)?.weight ?? 0) });
+        }
+      }
+      leads = [...next.values()];
+    }
+    const found = sum([...owners.values()], (share) => share);
+    return new Map([...owners].map(([service, share]) => [service, share / found]));
+  }
+
+  #afterLate(service: string): Lead[] {
+    const awaited = this.timeouts.awaitedBy(service);
+    if (awaited.length === 0) return [{ service, kind: "owner", weight: 1 }];
+    return awaited.map(([hop, weight]) => ({ service: hop.callee, kind: "late", weight }));
+  }
+
+  /** The last lead is the service itself, with the errors for which it has no failed call to show. */
+  #afterPassed(service: string): Lead[] {
+    const leads = this.graph.from(service).flatMap((hop) => {
+      const needed = hop.samples > 0 ? 1 - hop.survived / hop.samples : 1;
+      return scaled(
+        this.#behindFailedCalls(hop),
+        needed * (hop.calls("failure", "unreached") + this.timeouts.of(hop)),
+      );
+    });
+    const passed = this.verdictsOf(service).total - this.#own(service);
+    return [
+      ...leads,
+      { service, kind: "owner", weight: Math.max(0, passed - sum(leads, (lead) => lead.weight)) },
+    ];
+  }
+
+  #behindFailedCalls(hop: Hop): Lead[] {
+    const service = hop.callee;
+    const verdicts = this.verdictsOf(service).total;
+    const passed = verdicts > 0 ? hop.calls("failure") * (1 - this.#own(service) / verdicts) : 0;
+    return [
+      { service, kind: "owner", weight: hop.calls("failure", "unreached") - passed },
+      { service, kind: "late", weight: this.timeouts.of(hop) },
+      { service, kind: "passed", weight: passed },
+    ];
+  }
+}

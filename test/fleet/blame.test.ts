@@ -1,0 +1,234 @@
+import { describe, expect, test } from "vitest";
+import { findBlame } from "../../src/fleet/blame.ts";
+import { toFleet } from "../../src/fleet/metrics.ts";
+import { findOnset } from "../../src/fleet/onset.ts";
+import { showBlame } from "../../src/fleet/show-blame.ts";
+import { chain, play } from "./model.ts";
+import { calls, edge, fleetOf, info, rootErrors, verdicts } from "./stats.ts";
+
+const IMPATIENT = { retries: 1, perTryTimeout: "300ms" };
+const DOWN = { faults: [{ service: "stock", errors: 1 }] };
+
+const rootErrorsBy = ({ owners }: ReturnType<typeof findBlame>) =>
+  Object.fromEntries(owners.filter((row) => row.rootErrors > 0).map((row) => [row.owner, row.rootErrors]));
+
+describe("timeouts are blamed on the service where they end", () => {
+  const hang = (service: string, more = {}) => ({ faults: [{ service, hangs: 1, ...more }] });
+  const withAds = (timeout: string) => ({
+    web: { calls: ["orders"] },
+    orders: { calls: [{ to: "ads", optional: true, retries: 0, perTryTimeout: false, timeout }, "stock"] },
+    ads: {},
+    stock: {},
+  });
+
+  test.each([
+    ["a full hang", chain(IMPATIENT, hang("stock")), "stock"],
+    ["a hang in observe", chain(IMPATIENT, { ...hang("stock"), filter: { mode: "observe" } }), "stock"],
+    ["a slow-down", chain(IMPATIENT, { faults: [{ service: "stock", delay: "450ms" }] }), "stock"],
+    ["a stall after a good call", chain(IMPATIENT, hang("orders", { afterCalls: true })), "orders"],
+    ["a hang of the first hop", chain(IMPATIENT, hang("web")), "web"],
+    [
+      "apps that cancel their calls when the caller leaves",
+      chain(IMPATIENT, { ...hang("stock"), defaults: { cancels: true } }),
+      "stock",
+    ],
+    [
+      "deadlines in the apps alone, over gRPC",
+      chain({}, { ...hang("stock"), defaults: { appTimeout: "300ms", protocol: "grpc" } }),
+      "stock",
+    ],
+    [
+      "some hangs, which retries below cure too late for the gateway",
+      chain(IMPATIENT, { ...hang("stock", { hangs: 0.3 }), gateway: { timeout: "250ms" } }),
+      "stock",
+    ],
+    [
+      "an optional dependency that is waited for too long",
+      chain(IMPATIENT, { ...hang("ads"), services: withAds("2s") }),
+      "ads",
+    ],
+  ])("%s", async (_, scenario, culprit) => {
+    const { fleet, metrics, sent, succeeded } = await play(scenario);
+    const blame = findBlame(fleet);
+    expect(rootErrorsBy(blame)).toEqual({ [culprit]: sent - succeeded });
+    expect(blame.conclusion).toMatchObject({ owner: culprit, symptom: "timeouts" });
+
+    if (culprit === "web") return;
+    const sidecarsAlone = toFleet(metrics.filter(({ labels }) => labels.workload !== "gateway"));
+    expect(findBlame(sidecarsAlone).conclusion).toMatchObject({ owner: culprit, symptom: "timeouts" });
+  });
+
+  test("not on an optional dependency whose short timeout holds nobody up", async () => {
+    const faults = [...hang("ads").faults, { service: "orders", hangs: 0.3, afterCalls: true }];
+    const { fleet } = await play(chain({ timeout: "300ms" }, { faults, services: withAds("20ms") }));
+    expect(findBlame(fleet).conclusion?.owner).toBe("orders");
+  });
+
+  test("not on a dependency that fails quickly now and then, or on noise among its timeouts", () => {
+    const stalled = rootErrors("web", 1, 1, 50) + calls("gateway", "web", "timeout", 50) + info("web");
+    const noise = calls("web", "stock", "recovered", 90, 180) + calls("web", "stock", "failure", 9, 18);
+    const blame = findBlame(fleetOf(stalled, noise, calls("web", "stock", "timeout", 3)));
+    expect(rootErrorsBy(blame)).toEqual({ web: 50 });
+    expect(blame.blindSpots[0]).toMatchObject({ kind: "slow-call", service: "web", dependencies: ["stock"] });
+  });
+
+  test("also when clients leave before the gateway gives up", async () => {
+    const load = { requests: 20, timeout: "200ms" };
+    const { fleet } = await play(chain({}, { ...hang("stock"), load }));
+    expect(findBlame(fleet).conclusion).toMatchObject({ owner: "stock", rootErrors: 0, failures: 20 });
+  });
+
+  test("two hangs share the errors, and the first hop keeps its own", () => {
+    const blame = findBlame(
+      fleetOf(
+        rootErrors("web", 1, 0, 100),
+        calls("gateway", "web", "timeout", 90) +
+          calls("gateway", "web", "failure", 10) +
+          verdicts("web", "own", 10),
+        calls("web", "maps", "timeout", 60) + calls("web", "fares", "timeout", 30),
+      ),
+    );
+    expect(rootErrorsBy(blame)).toEqual({ maps: 60, fares: 30, web: 10 });
+    expect(blame.owners[0]).toMatchObject({ claimed: null, traced: 60, roots: [{ hops: 2 }] });
+  });
+
+  test("a cycle is followed to its way out, and without one nobody is said to be well", () => {
+    const cycle =
+      calls("gateway", "a", "timeout", 9) + calls("a", "b", "timeout", 9) + calls("b", "a", "timeout", 9);
+    const blame = findBlame(fleetOf(rootErrors("a", 1, 0, 9), cycle, calls("a", "c", "timeout", 9)));
+    expect(rootErrorsBy(blame)).toEqual({ c: 9 });
+    expect(showBlame(findBlame(fleetOf(cycle)), 60)).toMatch(/^Requests failed in 1m, but/);
+  });
+
+  test("a few clients that leave, and calls cancelled beside a failed one, are no hang", () => {
+    const leaving = calls("gateway", "web", "success", 990) + calls("gateway", "web", "cancelled", 10);
+    expect(showBlame(findBlame(fleetOf(leaving)), 60)).toMatch(/^No errors in 1m\./);
+    const failFast = calls("web", "ads", "cancelled", 50) + calls("web", "stock", "failure", 50);
+    expect(findBlame(fleetOf(failFast, verdicts("stock", "own", 50))).owners).toMatchObject([
+      { owner: "stock" },
+    ]);
+  });
+});
+
+describe("errors at rest", () => {
+  const atRest = [
+    rootErrors("web", 1, 1, 20) + calls("gateway", "web", "failure", 20),
+    verdicts("web", "resting", 40) + calls("web", "orders", "failure", 40),
+  ];
+
+  test("belong to the service where the failed calls end", () => {
+    const below = verdicts("orders", "resting", 80) + calls("orders", "stock", "failure", 80);
+    const blame = findBlame(fleetOf(...atRest, below, verdicts("stock", "own", 160)));
+    expect(blame.owners).toMatchObject([{ owner: "stock", rootErrors: 20, roots: [{ hops: 3 }] }]);
+  });
+
+  test("stay with a service whose only failed calls are optional", () => {
+    const below = verdicts("orders", "resting", 80) + calls("orders", "ads", "failure", 900);
+    const blame = findBlame(fleetOf(...atRest, below, edge("orders", "GET /", "ads", 14, 0)));
+    expect(rootErrorsBy(blame)).toEqual({ orders: 20 });
+  });
+});
+
+describe("the requests prevented, against a run without the filter", () => {
+  const inApps = (appRetries: object, retries = 0) =>
+    chain({ retries }, { ...DOWN, defaults: { retries, appRetries: { attempts: 3, ...appRetries } } });
+  const few = { load: { requests: 20, clients: 2 } };
+  const lastHopDoesNotRetry = {
+    web: { calls: ["orders"] },
+    orders: { calls: ["stock"], retries: 0 },
+    stock: {},
+  };
+
+  async function estimates({ filter = {}, ...scenario }: any) {
+    const plain = await play({ ...scenario, ...few, filter: false });
+    const observed = await play({ ...scenario, ...few, filter: { ...filter, mode: "observe" } });
+    const enforced = await play({ ...scenario, ...few, filter });
+    const spared = plain.received("stock") - enforced.received("stock");
+    return { spared, observed: findBlame(observed.fleet), enforced: findBlame(enforced.fleet) };
+  }
+
+  test.each([
+    ["two retries", chain({ retries: 2 }, DOWN), 20 * (27 - 3)],
+    [
+      "a last hop without retries",
+      chain({ retries: 2 }, { ...DOWN, services: lastHopDoesNotRetry }),
+      20 * (9 - 3),
+    ],
+    ["apps that obey stop signals", inApps({ obeysStopSignals: true }), 20 * (9 - 3)],
+    ["apps whose repeats are absorbed", inApps({ counter: true }), 20 * (9 - 3)],
+  ])("%s", async (_, scenario, expected) => {
+    const { spared, observed, enforced } = await estimates(scenario);
+    expect([spared, enforced.prevented, observed.preventable]).toEqual([expected, expected, expected]);
+    expect([observed.prevented, enforced.preventable]).toEqual([0, 0]);
+    expect([observed.conclusion?.multiplying, enforced.conclusion?.multiplying]).toEqual([true, false]);
+  });
+
+  test("apps that ignore stop signals save only Envoy's retries, and are named", async () => {
+    const { spared, observed, enforced } = await estimates(inApps({}, 1));
+    expect(spared).toBe(20 * (72 - 18));
+    expect([enforced.prevented, observed.preventable - observed.preventableInApps]).toEqual([spared, spared]);
+    expect(showBlame(enforced, 60)).toMatch(/web repeated 40 calls to orders .*absorb: repeats/);
+  });
+
+  test("--retries overrules the stats", async () => {
+    const { fleet } = await play(chain({ retries: 2 }, { ...DOWN, ...few }));
+    expect(findBlame(fleet)).toMatchObject({ retries: 2, retriesMeasured: "partly" });
+    expect(findBlame(fleet, 1)).toMatchObject({
+      retries: 1,
+      retriesMeasured: "none",
+      prevented: 20 * (8 - 2),
+    });
+  });
+});
+
+describe("the report", () => {
+  test("opens with who, where, how many, since when, and whether retries multiply", async () => {
+    const { fleet } = await play(chain({ retries: 1 }, { ...DOWN, filter: { mode: "observe" } }));
+    const onset = { time: new Date("2026-03-01T03:10:00Z"), orEarlier: false };
+    expect(showBlame(findBlame(fleet), 300, onset).split("\n")[0]).toBe(
+      "stock is failing (since about 2026-03-01 03:10:00 UTC): 60 requests to GET /main failed in 5m, " +
+        "and retries are multiplying (8x for each failed request).",
+    );
+  });
+
+  test("without a gateway, does not open with a service that only hands a retry up", async () => {
+    const { fleet } = await play(chain({}, { ...DOWN, gateway: false }));
+    expect(findBlame(fleet).conclusion).toMatchObject({ owner: "stock", failures: 60, multiplying: false });
+  });
+
+  test.each([
+    ["TCP", {}, /if stock uses Redis, SQL/],
+    ["a service without the filter", { stock: { filter: false } }, /stock has no filter among the sources/],
+    [
+      "an error that an app hides",
+      { orders: { calls: [{ to: "stock", optional: true }] } },
+      /orders answered 60 requests .* 200 or 4xx/,
+    ],
+  ])("says that it cannot see %s", async (_, services, note) => {
+    const scenario = chain({ retries: 1 }, DOWN);
+    const { fleet } = await play({ ...scenario, services: { ...scenario.services, ...services } });
+    expect(showBlame(findBlame(fleet), 60)).toMatch(note);
+  });
+
+  test("keeps control characters from the terminal", () => {
+    const fleet = fleetOf(info("db"), rootErrors("db", 1, 0, 1, { endpoint: "GET /\x1b[2J" }));
+    expect(showBlame(findBlame(fleet), 60)).not.toContain("\x1b");
+  });
+});
+
+describe("the onset, in minutes before the end", () => {
+  const steady = (minutes: number, growth: number) => Array<number>(minutes).fill(growth);
+  const onsetOf = (...growth: number[][]) => {
+    const onset = findOnset({ end: new Date(0), stepSeconds: 60, stepsInWindow: 5, growth: growth.flat() });
+    return onset && [-onset.time.getTime() / 60_000, onset.orEarlier];
+  };
+
+  test.each([
+    ["after silence", [steady(50, 0), steady(12, 90)], [12, false]],
+    ["after noise", [steady(50, 3), steady(2, 90)], [2, false]],
+    ["after an earlier incident", [steady(5, 90), steady(45, 0), steady(8, 90)], [8, false]],
+    ["with scrapes further apart than steps", [steady(50, 0), [180, 0, 180, 0, 180, 0]], [6, false]],
+    ["before the history", [steady(60, 90)], [60, true]],
+    ["unknown without growth", [steady(60, 0)], undefined],
+  ])("%s", (_, growth, expected) => expect(onsetOf(...growth)).toEqual(expected));
+});
