@@ -5,6 +5,7 @@
  * bound the loss. Most of them would keep their retry, though: it goes only if the callee vetoed it, or if a
  * bucket, the budget or the timeout guard denied it. Those events are a second bound, and the smaller one holds.
  */
+import { DENYING } from "./attempts.ts";
 import { CallGraph, callsOf, FAILED, type Hop } from "./call-graph.ts";
 import { type Fleet, groupBy, type Series, sum } from "./metrics.ts";
 
@@ -21,28 +22,48 @@ function countsVetoes(info: Series): boolean {
   return versions.length > 0 && versions.every((version) => !/^0\.[01]\./.test(version));
 }
 
+/**
+ * For each workload, at most how many of its errors would newly carry a veto. In `observe`, lifts are earned by cures
+ * that retries further down helped to make. So an error may lose its lift wherever one of those would be removed.
+ */
+function ownVetoes(fleet: Fleet, graph: CallGraph, relays: Set<string>): (workload: string) => number {
+  const infoOf = fleet.info.index("workload");
+  const passedOf = fleet.verdicts.where({ reason: "passed", mode: "observe" }).index("workload");
+  const vetoesOf = fleet.vetoes.where({ mode: "observe" }).index("workload");
+  const known = new Map<string, number>();
+
+  return function vetoesBy(workload: string): number {
+    if (known.has(workload)) return known.get(workload)!;
+    const hops = graph.from(workload);
+    const counted = vetoesOf(workload).total;
+    const unclaimed = relays.has(workload)
+      ? Math.max(counted, callsOf(hops, ...FAILED))
+      : passedOf(workload).total;
+    if (!countsVetoes(infoOf(workload))) return unclaimed;
+    known.set(workload, counted); // for a cycle
+    const below = sum(hops, (hop) => vetoesBy(hop.callee) + hop.removed("observe", ...DENYING));
+    known.set(workload, Math.min(unclaimed, Math.max(counted, below)));
+    return known.get(workload)!;
+  };
+}
+
 /** For each callee, at most how many of the errors that its callers got would newly carry a veto. */
 function possibleVetoes(fleet: Fleet, graph: CallGraph): Map<string, number> {
-  const infoOf = fleet.info.index("workload");
   const verdictsOf = fleet.verdicts.index("workload");
-  const vetoesOf = fleet.vetoes.where({ mode: "observe" }).index("workload");
   const relays = new Set(fleet.info.where({ role: "relay" }).values("workload"));
+  const vetoesBy = ownVetoes(fleet, graph, relays);
   const failedAttempts = (hop: Hop): number =>
     hop.attempts("recovered", "failure", "timeout") - hop.calls("recovered");
 
   const vetoes = new Map<string, number>();
   for (const [callee, hops] of groupBy(graph.hops, (hop) => hop.callee)) {
     if (!graph.directory.sees(callee)) continue;
-    const verdicts = verdictsOf(callee);
-    const own = countsVetoes(infoOf(callee))
-      ? vetoesOf(callee)
-      : verdicts.where({ reason: "passed", mode: "observe" });
     // Errors that callers saw and the callee did not count may come from pods that are not among the sources.
-    const counted = relays.has(callee) ? callsOf(graph.from(callee), ...FAILED) : verdicts.total;
+    const counted = relays.has(callee) ? callsOf(graph.from(callee), ...FAILED) : verdictsOf(callee).total;
     const unexplained = Math.max(0, sum(hops, failedAttempts) - counted);
     // A caller may reach it through a relay without knowing, as through an egress gateway.
-    const onTheWay = sum(hops, ({ caller }) => (relays.has(caller) ? vetoesOf(caller).total : 0));
-    vetoes.set(callee, own.total + unexplained + onTheWay);
+    const onTheWay = sum(hops, ({ caller }) => (relays.has(caller) ? vetoesBy(caller) : 0));
+    vetoes.set(callee, vetoesBy(callee) + unexplained + onTheWay);
   }
   return vetoes;
 }
@@ -52,7 +73,9 @@ function deniedCures(hop: Hop, cures: Series): number {
   // A pod of 0.1 counts no cures, so any of its recovered calls may be one whose retries it would deny.
   const uncounted = Math.max(0, hop.calls("recovered") - cures.total);
   const denials = hop.removed("observe", "budget", "timeout_guard");
-  return cures.where({ kind: "denied" }).total + Math.min(uncounted, denials);
+  const denied = cures.where({ kind: "denied" }).total;
+  // Which calls are denied is chance, so `enforce` would deny others: allow three standard deviations of the difference.
+  return Math.ceil(denied + 3 * Math.sqrt(2 * denied)) + Math.min(uncounted, denials);
 }
 
 /** The bound for the calls of each workload. */

@@ -7,7 +7,7 @@ import { readPods } from "../../src/fleet/read-pods.ts";
 import { findStatus } from "../../src/fleet/status.ts";
 import { scratchFolder } from "../support/cli.ts";
 import { adminsOf, meshFor, report } from "./mesh.ts";
-import { variantOf } from "./model.ts";
+import { chain, variantOf } from "./model.ts";
 
 const total = (rows: any[], valueOf: (row: any) => number) =>
   rows.reduce((sum, row) => sum + valueOf(row), 0);
@@ -64,18 +64,18 @@ test("a dependency that one endpoint needs and another does not gives two edges,
 });
 
 test("what status and blame foretell in observe is what enforce then does", async () => {
-  const chain = {
+  const threeHops = {
     defaults: { retries: 1, backoff: "1ms" },
     gateway: { retries: 1, backoff: "1ms" },
     services: { web: { calls: ["cart"] }, cart: { calls: ["db"] }, db: {} },
     load: { clients: 4 },
   };
   const [observing, enforcing] = await Promise.all([
-    meshFor({ ...chain, filter: { mode: "observe" } }),
-    meshFor({ ...chain, filter: { mode: "enforce" } }),
+    meshFor({ ...threeHops, filter: { mode: "observe" } }),
+    meshFor({ ...threeHops, filter: { mode: "enforce" } }),
   ]);
   const play = (requests: number, ...faults: object[]) => {
-    const changes = variantOf({ ...chain, faults, load: { ...chain.load, requests } });
+    const changes = variantOf({ ...threeHops, faults, load: { ...threeHops.load, requests } });
     return Promise.all([observing.run(changes), enforcing.run(changes)]);
   };
   const read = async (mesh: typeof observing) => (await readPods(adminsOf(mesh))).fleet;
@@ -127,4 +127,14 @@ test("the bound on lost requests covers what a retry budget takes from the last 
   const lost = observed.succeeded - enforced.succeeded;
   expect(lost).toBeGreaterThan(20);
   expect(total(observed.workloads, (status) => status.ifEnforced.lostAtMost)).toBeGreaterThanOrEqual(lost);
+});
+
+test("a hang is blamed on the service that hangs", async () => {
+  const policy = { retries: 1, backoff: "1ms", perTryTimeout: "400ms" };
+  const load = { requests: 8, clients: 8 };
+  const mesh = await meshFor(chain(policy, { faults: [{ service: "stock", hangs: 1 }], load }));
+  await mesh.run();
+  const { conclusion, owners } = findBlame((await readPods(adminsOf(mesh))).fleet);
+  expect(conclusion).toMatchObject({ owner: "stock", symptom: "timeouts", rootErrors: 8 });
+  expect(owners).toMatchObject([{ owner: "stock", roots: [{ hops: 3 }] }]);
 });

@@ -88,17 +88,26 @@ describe("the bound on requests lost, with 40 calls saved by their first retry",
 
   test.each([
     ["lifts spared all but 6 errors their veto", unclaimed + vetoes("cart", 6) + cures("lifted", 40), 6],
+    [
+      "its own retries would be vetoed 12 times",
+      unclaimed +
+        calls("cart", "db", "failure", 1) +
+        info("db") +
+        verdicts("db", "passed", 12) +
+        vetoes("db", 12),
+      12,
+    ],
     ["lifts spared every one", unclaimed + cures("lifted", 40), 0],
     ["a pod of the callee runs 0.1.0, which knows no lifts", unclaimed + released + vetoes("cart", 6), 40],
     [
-      "3 cures would be denied",
+      "3 cures would be denied, and by chance 8 more",
       unclaimed + cures("plain", 37) + cures("denied", 3) + removed("budget", 90),
-      3,
+      11,
     ],
     [
       "a caller's pod counts no cures",
       unclaimed + cures("plain", 27) + cures("denied", 3) + removed("budget", 90),
-      13,
+      21,
     ],
     [
       "a relay on the way would veto 9",
