@@ -65,10 +65,7 @@ Examples:
 
 const judged = options.preset[0]!;
 const contenders = Object.fromEntries(
-  options.preset.map((preset) => [
-    preset,
-    { filter: { ...(preset !== "ownership" && { preset }), ...(preset === judged && options.filter) } },
-  ]),
+  options.preset.map((preset) => [preset, { filter: { preset, ...(preset === judged && options.filter) } }]),
 );
 
 async function playAll(draws: Draw[]): Promise<Played[]> {

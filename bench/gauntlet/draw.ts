@@ -81,6 +81,7 @@ const OUTAGES: Record<string, Partial<FaultFile>> = {
   "errors after calls": { errors: "100%", status: 500, afterCalls: true },
   hang: { hangs: "100%" },
   down: { down: true },
+  gone: { gone: true },
 };
 
 function outage(dice: Dice, mesh: Mesh): Incident {
@@ -92,10 +93,11 @@ function outage(dice: Dice, mesh: Mesh): Incident {
   const fault = { service, ...OUTAGES[kind] };
   const others = drawPartialFaults(dice, mesh, dice.whole(0, 1));
   const faults = [fault, ...others.map((other) => other.fault)];
-  // An app that is down counts nothing, so the load is that on its callers.
-  const watched = fault.down
-    ? mesh.calls.filter(({ to }) => to === service).map(({ from }) => from)
-    : [service];
+  // An app that is down or gone counts nothing, so the load is that on its callers.
+  const watched =
+    (fault.down ?? fault.gone)
+      ? mesh.calls.filter(({ to }) => to === service).map(({ from }) => from)
+      : [service];
   return {
     kinds: [kind, ...others.map((other) => other.kind)],
     watched,
@@ -115,13 +117,22 @@ function overload(dice: Dice, mesh: Mesh): Incident {
   const healthy = dice.pick([2, HEALTHY_SECONDS]) * Math.ceil(rate);
 
   // Sized so that the leaf is 50% to 85% busy while all is well.
-  const callsPerRequest = JSON.stringify(mesh.file.services).split(`"${service}"`).length - 2;
+  const callsPerRequest = mesh.calls
+    .filter(({ to }) => to === service)
+    .reduce((sum, { times }) => sum + times, 0);
   leaf.replicas = Math.min(leaf.replicas!, Math.ceil(rate / 10));
   const callsPerSecond = (rate * callsPerRequest) / leaf.replicas;
   leaf.workers = Math.ceil(callsPerSecond * 0.04);
-  leaf.latency = `${Math.round((10 * dice.whole(50, 85) * leaf.workers) / callsPerSecond)}ms`;
+  const latencyMs = Math.round((10 * dice.whole(50, 85) * leaf.workers) / callsPerSecond);
+  leaf.latency = `${latencyMs}ms`;
   const queue = dice.pick([0, 2, 10, undefined]);
-  if (queue !== undefined) leaf.queue = queue * leaf.workers;
+  if (queue !== undefined) {
+    leaf.queue = queue * leaf.workers;
+    leaf.refusal = {
+      status: dice.pick([503, 429]),
+      cost: `${Math.round(latencyMs * dice.pick([0, 0.1, 0.3]))}ms`,
+    };
+  }
   mesh.file.defaults!.cancels = dice.chance(0.3);
   addTimeouts(dice, mesh);
 
@@ -166,7 +177,7 @@ export function draw(
       [BASELINE]: {
         filter: false,
         gateway: false,
-        defaults: { retries: 0 },
+        defaults: { retries: 0, inboundRetries: false },
         faults: incidentClass === "outage" ? faults.slice(0, 1) : [],
         load: { rate: 0.1, requests: 1, warmup: mark(0) },
       },

@@ -44,11 +44,17 @@ const KINDS: Record<string, (dice: Dice, mesh: Mesh) => Drawn> = {
       dice,
       mesh,
       dice.pick(mesh.required),
-      dice.pick([{ errors: "100%" }, { errors: "100%", afterCalls: true }, { down: true }]),
+      dice.pick([{ errors: "100%" }, { errors: "100%", afterCalls: true }, { down: true }, { gone: true }]),
     ),
   "cut-off replica": (dice, mesh) => {
     const { from, to } = dice.pick(mesh.calls);
     return oneReplica(dice, mesh, from, { cannotReach: to });
+  },
+  "bad zone": (dice, mesh) => {
+    const { from, to } = dice.pick(mesh.calls);
+    const replicas = replicasOf(mesh, from);
+    const callsFrom = { service: from, replica: dice.whole(1, replicas) };
+    return { fault: { service: to, errors: "100%", callsFrom }, victim: to, share: 1 / replicas };
   },
   "dead optional": (dice, { optional }) => {
     if (optional.length === 0) return undefined;

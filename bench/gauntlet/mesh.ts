@@ -8,6 +8,12 @@ const REPLICAS = [1, 1, 1, 2, 2, 3, 3, 3, 5, 5, 10, 20];
 const MOST_SIDECARS = 60;
 const LESS_CONTEXT: ServiceFile["forwards"][] = [["trace"], ["baggage"], ["request-id"], "none"];
 
+/** Istio's default, and for HTTP the codes that people add to it. */
+const NARROW_RETRY_ON: Record<"http" | "grpc", ServiceFile["retryOn"]> = {
+  http: ["connect-failure", "refused-stream", 429, 503],
+  grpc: ["connect-failure", "refused-stream", "unavailable", "cancelled"],
+};
+
 type Services = Record<string, ServiceFile>;
 
 export interface Mesh {
@@ -16,8 +22,8 @@ export interface Mesh {
   /** Services without which a request fails, the entry left out. The last is a leaf. */
   required: string[];
   optional: string[];
-  /** Each call between two services, once. */
-  calls: { from: string; to: string }[];
+  /** `times` for each request of the caller. */
+  calls: { from: string; to: string; times: number }[];
 }
 
 /** `hops` services in a row from the entry. The last of them makes `calls`. */
@@ -29,7 +35,7 @@ function trunk(hops: number, calls: CallsFile): Services {
 }
 
 function together(dice: Dice, targets: string[]): CallsFile {
-  return dice.chance(0.7) ? [{ parallel: targets }] : targets;
+  return dice.chance(0.7) ? [{ parallel: targets, ...(dice.chance(0.4) && { failFast: true }) }] : targets;
 }
 
 const SHAPES: Record<string, (dice: Dice) => Services> = {
@@ -56,9 +62,11 @@ function callsOf(services: Services): Mesh["calls"] {
     const all = calls.flatMap((step) =>
       typeof step === "object" && "parallel" in step ? step.parallel : step,
     );
-    return [...new Set(all.map((call) => (typeof call === "string" ? call : call.to)))].map((to) => ({
+    const targets = all.map((call) => (typeof call === "string" ? call : call.to));
+    return [...new Set(targets)].map((to) => ({
       from,
       to,
+      times: targets.filter((other) => other === to).length,
     }));
   });
 }
@@ -92,8 +100,14 @@ export function drawMesh(dice: Dice): Mesh {
   }
 
   const retries = dice.whole(1, 2);
+  const protocol = dice.pick(["http", "http", "grpc"] as const);
   const file: ScenarioFile = {
-    defaults: { retries, protocol: dice.pick(["http", "http", "grpc"] as const) },
+    defaults: {
+      retries,
+      protocol,
+      ...(dice.chance(0.25) && { retryOn: NARROW_RETRY_ON[protocol] }),
+      ...(dice.chance(0.25) && { inboundRetries: { retries: 2, retryOn: ["reset-before-request"] } }),
+    },
     ...(dice.chance(0.25) && { gateway: { retries } }),
     services,
   };

@@ -59,7 +59,8 @@ static_resources:
                       domains:
                         - "*"
                       routes:
-                        - match:
+                        - name: default
+                          match:
                             prefix: /
                           route:
                             cluster: _app
@@ -73,7 +74,7 @@ static_resources:
                         fail_open: true
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          value: '{"mode":"enforce","service":"a","role":"inbound"}'
+                          value: '{"mode":"enforce","service":"a","preset":"adaptive","role":"inbound"}'
                         vm_config:
                           vm_id: buckstop
                           runtime: envoy.wasm.runtime.v8
@@ -150,7 +151,7 @@ static_resources:
                         fail_open: true
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          value: '{"mode":"enforce","service":"a","role":"outbound"}'
+                          value: '{"mode":"enforce","service":"a","preset":"adaptive","role":"outbound"}'
                         vm_config:
                           vm_id: buckstop
                           runtime: envoy.wasm.runtime.v8

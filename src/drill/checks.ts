@@ -78,10 +78,23 @@ function formatValue(value: number | undefined, { kind }: Measure): string {
 
 function describeBound(bound: Bound, reference: number | undefined, measure: Measure): string {
   const show = (value: number | undefined): string => formatValue(value, measure);
-  if ("near" in bound) return `within ${show(bound.within)} of "${bound.near}" (${show(reference)})`;
+  if ("near" in bound) {
+    const [within, other] = [show(bound.within), `"${bound.near}" (${show(reference)})`];
+    if (bound.side === undefined) return `within ${within} of ${other}`;
+    return `at most ${within} ${bound.side === "atLeast" ? "below" : "above"} ${other}`;
+  }
   if (bound.min === undefined) return `at most ${show(bound.max)}`;
   if (bound.max === undefined) return `at least ${show(bound.min)}`;
   return bound.min === bound.max ? show(bound.min) : `${show(bound.min)} to ${show(bound.max)}`;
+}
+
+/** With nothing to compare with, no value is in the range. */
+function rangeOf(bound: Bound, reference = NaN): { min?: number; max?: number } {
+  if (!("near" in bound)) return bound;
+  return {
+    min: bound.side === "atMost" ? undefined : reference - bound.within,
+    max: bound.side === "atLeast" ? undefined : reference + bound.within,
+  };
 }
 
 export interface Run {
@@ -99,10 +112,7 @@ export function checkAll(expectations: Expectation[], runs: Map<string, Run>): C
 
     const actual = measureIn(variant);
     const reference = "near" in bound ? measureIn(bound.near) : undefined;
-    const { min = -Infinity, max = Infinity } =
-      "near" in bound
-        ? { min: (reference ?? NaN) - bound.within, max: (reference ?? NaN) + bound.within }
-        : bound;
+    const { min = -Infinity, max = Infinity } = rangeOf(bound, reference);
     return {
       variant,
       phase,

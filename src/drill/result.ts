@@ -1,6 +1,6 @@
 import type { Sample } from "../metrics/exposition.ts";
 
-export const REASONS = ["own", "passed", "unretried", "unreached", "calm", "coincidence"] as const;
+export const REASONS = ["own", "passed", "unretried", "unreached", "calm", "coincidence", "resting"] as const;
 export type Reason = (typeof REASONS)[number];
 
 export interface ServiceTally {

@@ -10,6 +10,7 @@ export const PORTS = { inbound: 15006, outbound: 15001, app: 8080 };
 
 const { services } = variantOf({
   defaults: { retries: 1 },
+  filter: { preset: "adaptive" },
   services: { a: { calls: ["b"] }, b: { calls: ["c"] }, c: { calls: ["d"] }, d: {} },
 });
 
@@ -18,7 +19,6 @@ export const SERVICES = [...services.keys()];
 export function sidecarConfig(name: string) {
   const service = services.get(name)!;
   const bootstrap = sidecarBootstrap(service, {
-    gateway: false,
     module: () => MODULE_IN_CONTAINER,
     accessLogPath: "/dev/stdout",
     address: (listener) =>

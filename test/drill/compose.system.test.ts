@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { startEnvoy } from "../../src/drill/envoy/process.ts";
-import { Door, relayTo } from "../../src/drill/net/door.ts";
+import { Door, pipeTo } from "../../src/drill/net/door.ts";
 import { modulePath, packagePath } from "../../src/package.ts";
 import { MODULE_IN_CONTAINER, PORTS, SERVICES } from "./compose-files.ts";
 import { startNginx } from "./nginx.ts";
@@ -28,7 +28,7 @@ test("docker-compose accepts the file, which mounts files that exist and publish
 /** One pod of the Compose file, as local processes on free ports of loopback. `next` is the port of its callee. */
 async function startPod(name: string, appConfig: string, next: number) {
   // nginx and its sidecar each need the other's port, so the sidecar reaches nginx through a relay.
-  const front = new Door(createServer((socket: Socket) => relayTo(nginx.port).emit("connection", socket)));
+  const front = new Door(createServer((socket: Socket) => pipeTo(nginx.port).emit("connection", socket)));
   const moved = { [PORTS.app]: await front.openPort(), [PORTS.inbound]: next };
   const envoy = await startEnvoy((folder) =>
     parse(readFileSync(packagePath(`envoy/compose/${name}.yaml`), "utf8"), (key, value: any) => {

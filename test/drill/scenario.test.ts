@@ -101,8 +101,7 @@ variants:
 
 test.each([
   ["", "1:1: services: is required"],
-  ["```yaml\nservices: { A: }\n```", "1:1: a Markdown code fence; remove it"],
-  ["services:\n  A:\u00a0{}", "2:5: a no-break space where YAML needs a plain one"],
+  [`services: ${"[".repeat(500)}`, "1: nested deeper than the limit of 100 levels"],
   [`${PAIR}gateway:`, "4:1: gateway: must be true or false, or a map; got nothing"],
   ["- A", "1:1: must be a map; got a list"],
   ["services:\n  A: {}\n  A: {}", "3:3: Map keys must be unique"],

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { VirtualClock } from "../../src/drill/model/clock.ts";
 import { Cluster } from "../../src/drill/model/cluster.ts";
 import { type Reset, statusOf, type Upstream } from "../../src/drill/model/exchange.ts";
-import { outboundRouter } from "../../src/drill/model/router.ts";
+import { retryingRouter } from "../../src/drill/model/router.ts";
 import type { PolicyFile } from "../../src/drill/scenario/format.ts";
 import { clusterPolicy, routePolicy } from "../../src/drill/scenario/policy.ts";
 import { Flag, toHeaderList } from "../../src/host/index.ts";
@@ -21,7 +21,7 @@ function call(policy: PolicyFile, answers: Answer[], headers = {}) {
   };
   const dependency = { name: "B", protocol: "http" as const, cluster: clusterPolicy(policy), routes: [] };
   const cluster = new Cluster(dependency, [host], clock);
-  const router = outboundRouter({ cluster, policy: routePolicy(policy, "http"), clock, random: () => 0.5 });
+  const router = retryingRouter({ cluster, policy: routePolicy(policy, "http"), clock, random: () => 0.5 });
   const info = { attempts: 0, flags: 0, details: undefined };
   let status = 0;
   router(toHeaderList(headers), info, (response) => (status = statusOf(response)));

@@ -1,6 +1,6 @@
 /** The bootstrap of a drill's Envoy. Its clusters are in clusters.ts. */
 import { httpFilter, ROUTER_TYPE, statsTags, type Role } from "../../filter/envoy-filter.ts";
-import type { Dependency, RoutePolicy, Sidecar } from "../scenario/types.ts";
+import type { Dependency, RoutePolicy, Service, Sidecar } from "../scenario/types.ts";
 import { ROUTE_HEADER } from "../workload/identity.ts";
 import { accessLog } from "./access-log.ts";
 import { APP_CLUSTER, COLLECTOR_CLUSTER, seconds, TYPES } from "./clusters.ts";
@@ -13,8 +13,6 @@ export function outboundListener(dependency: string): string {
 }
 
 export interface BootstrapOptions {
-  /** A gateway has no inbound listener, and runs the filter in the edge role. */
-  gateway: boolean;
   /** The path of the module. Asked for only if the sidecar runs the filter. */
   module: () => string;
   accessLogPath: string;
@@ -38,8 +36,10 @@ function retryPolicy(policy: RoutePolicy): object | undefined {
   const perTry =
     policy.perTryTimeoutMs === undefined ? undefined : { per_try_timeout: seconds(policy.perTryTimeoutMs) };
   if (policy.retries === 0) return perTry;
+  const byStatus = policy.statusCodes.length > 0;
   return {
-    retry_on: policy.retryOn.join(","),
+    retry_on: [...policy.retryOn, ...(byStatus ? ["retriable-status-codes"] : [])].join(","),
+    ...(byStatus && { retriable_status_codes: policy.statusCodes }),
     num_retries: policy.retries,
     retry_back_off: { base_interval: seconds(policy.backoffMs) },
     ...perTry,
@@ -59,7 +59,11 @@ function outboundHost({ name, routes }: Dependency): object {
   return { include_request_attempt_count: true, routes: routes.map(route).reverse() };
 }
 
-const INBOUND_HOST = { routes: [{ match: { prefix: "/" }, route: { cluster: APP_CLUSTER, timeout: "0s" } }] };
+/** The route has the name that Istio gives it, which tells the filter that no route matches on baggage. */
+function inboundHost(policy: RoutePolicy): object {
+  const route = { cluster: APP_CLUSTER, timeout: "0s", retry_policy: retryPolicy(policy) };
+  return { routes: [{ name: "default", match: { prefix: "/" }, route }] };
+}
 
 function tracer(service: string): object {
   const typed_config = {
@@ -113,17 +117,20 @@ export interface SidecarBootstrap {
   [field: string]: unknown;
 }
 
-export function sidecarBootstrap(sidecar: Sidecar, options: BootstrapOptions): SidecarBootstrap {
+export function sidecarBootstrap(sidecar: Sidecar | Service, options: BootstrapOptions): SidecarBootstrap {
   const outbound = [...sidecar.dependencies.values()].map((dependency) =>
     listener(
       sidecar,
       outboundListener(dependency.name),
-      options.gateway ? "edge" : "outbound",
+      sidecar.role ?? "outbound",
       outboundHost(dependency),
       options,
     ),
   );
-  const inbound = options.gateway ? [] : [listener(sidecar, INBOUND, "inbound", INBOUND_HOST, options)];
+  const inbound =
+    "inbound" in sidecar
+      ? [listener(sidecar, INBOUND, "inbound", inboundHost(sidecar.inbound), options)]
+      : [];
   return {
     node: { id: sidecar.name, cluster: sidecar.name },
     stats_config: { stats_tags: statsTags() },

@@ -3,17 +3,18 @@ import type { Server } from "node:net";
 import { join } from "node:path";
 import { UserError } from "../../errors.ts";
 import { RealClock } from "../net/clock.ts";
-import { Door, relayTo } from "../net/door.ts";
+import { Door, pipeTo } from "../net/door.ts";
 import { grpcClient, grpcServer } from "../net/grpc.ts";
 import { httpClient, httpServer } from "../net/http.ts";
 import type { VariantResult } from "../result.ts";
 import type { RunOptions } from "../runner.ts";
-import type { Dependency, Protocol, Service, Variant } from "../scenario/types.ts";
+import { mayBeCut, mayBeDown, nextHop, proxiesOf } from "../scenario/topology.ts";
+import type { Dependency, Protocol, Service, Sidecar, Variant } from "../scenario/types.ts";
 import type { Handler } from "../workload/transport.ts";
 import { Workload } from "../workload/workload.ts";
 import type { AccessLogEntry } from "./access-log.ts";
 import { appCluster, cluster, collectorCluster } from "./clusters.ts";
-import { INBOUND, outboundListener } from "./listeners.ts";
+import { outboundListener } from "./listeners.ts";
 import { socketAddress, type Envoy } from "./process.ts";
 import { Proxy, type ProxyOptions } from "./proxy.ts";
 import { waitFor } from "./wait.ts";
@@ -37,7 +38,7 @@ export interface MeshOptions extends ProxyOptions {
   apps?: Record<string, StartApp>;
 }
 
-/** What may differ from one run on a mesh to the next. `down` and `cannotReach` must have been there at its start. */
+/** What may differ from one run on a mesh to the next. `down`, `gone` and `cannotReach` must have been there at its start. */
 export type RunChanges = Partial<Pick<Variant, "load" | "faults" | "phases" | "seed">>;
 
 /** Like Promise.all, but lets every promise end first, so that none starts something after the clean-up. */
@@ -81,7 +82,7 @@ export class Mesh {
     return this.#allProxies().map((proxy) => proxy.envoy);
   }
 
-  /** The Envoy of a service, or of "gateway". */
+  /** The Envoy of a service, of "gateway", or of "SERVICE-relay". */
   envoy(service: string, replica = 0): Envoy {
     return this.#proxy(service, replica).envoy;
   }
@@ -140,18 +141,17 @@ export class Mesh {
   }
 
   async #startProxies(): Promise<void> {
-    const { services, gateway } = this.variant;
-    const members = [...services.values(), ...(gateway ? [{ ...gateway, replicas: 1 }] : [])];
+    const members = proxiesOf(this.variant);
     const count = members.reduce((sum, { replicas }) => sum + replicas, 0);
     if (count > MAX_ENVOYS) {
       throw new UserError(
         `This scenario needs ${count} Envoys, and the limit is ${MAX_ENVOYS}. Use --runner model.`,
       );
     }
-    const startReplicas = (sidecar: (typeof members)[number]): Promise<Proxy[]> =>
+    const startReplicas = (sidecar: Sidecar): Promise<Proxy[]> =>
       all(
         Array.from({ length: sidecar.replicas }, async (_, replica) => {
-          const proxy = await Proxy.start(sidecar, replica, !services.has(sidecar.name), this.options);
+          const proxy = await Proxy.start(sidecar, replica, this.options);
           this.#cleanUps.push(() => proxy.envoy.stop());
           return proxy;
         }),
@@ -172,14 +172,13 @@ export class Mesh {
   }
 
   #addressesOf({ name: dependency }: Dependency, caller: Proxy): object[] {
-    const { name } = caller.sidecar;
-    const ports = this.#proxies.get(dependency)!.map(({ envoy }) => envoy.port(INBOUND));
-    const mayBeCut = this.variant.faults.some(
-      (fault) => fault.kind === "cannotReach" && fault.service === name && fault.dependency === dependency,
-    );
-    if (!mayBeCut) return ports.map((port) => socketAddress(port));
-    const isCut = (workload: Workload): boolean => workload.cannotReach(name, caller.replica, dependency);
-    return ports.map((port) => this.#switchable(relayTo(port), caller, isCut));
+    const { sidecar, replica } = caller;
+    return this.#proxies.get(nextHop(this.variant, dependency, sidecar).name)!.map((proxy, host) => {
+      const port = proxy.portFor(dependency);
+      if (!mayBeCut(this.variant, sidecar, dependency, host)) return socketAddress(port);
+      const isCut = (workload: Workload): boolean => workload.isCut(sidecar, replica, dependency, host);
+      return this.#switchable(pipeTo(port), caller, isCut);
+    });
   }
 
   async #startApp(service: Service, proxy: Proxy): Promise<object> {
@@ -202,7 +201,7 @@ export class Mesh {
     const server = (protocol === "grpc" ? grpcServer : httpServer)(name, (request, respond) =>
       handle(request, respond),
     );
-    if (this.variant.faults.some((fault) => fault.kind === "down" && fault.service === name)) {
+    if (mayBeDown(this.variant, name)) {
       return this.#switchable(server, proxy, (workload) => workload.isDown(name, replica));
     }
     return socketAddress(await this.#door(server).openPort());
@@ -254,7 +253,9 @@ export class Mesh {
     for (const { name, protocol } of services.values()) {
       queues.set(
         name,
-        this.#proxies.get(name)!.map(({ envoy }) => this.#client(protocol, envoy.port(INBOUND))),
+        this.#proxies
+          .get(nextHop(this.variant, name).name)!
+          .map((proxy) => this.#client(protocol, proxy.portFor(name))),
       );
     }
     return (request, respond) => {

@@ -5,7 +5,7 @@ import { modulePath } from "../../package.ts";
 import type { Sidecar } from "../scenario/types.ts";
 import { AccessLogReader, type AccessLogEntry } from "./access-log.ts";
 import { TYPES } from "./clusters.ts";
-import { sidecarBootstrap } from "./listeners.ts";
+import { INBOUND, outboundListener, sidecarBootstrap } from "./listeners.ts";
 import { socketAddress, startEnvoy, type Envoy, type EnvoyOptions } from "./process.ts";
 import { waitFor } from "./wait.ts";
 
@@ -30,7 +30,7 @@ function writeClusters(folder: string, clusters: object[]): string {
 }
 
 /**
- * A sidecar or a gateway. It starts without clusters, because the ports of the others are known only once they
+ * A sidecar, a relay or a gateway. It starts without clusters, because the ports of the others are known only once they
  * all run, and a mesh with cycles has no order to start them in.
  */
 export class Proxy {
@@ -44,16 +44,10 @@ export class Proxy {
     this.#log = new AccessLogReader(join(envoy.folder, ACCESS_LOG_FILE));
   }
 
-  static async start(
-    sidecar: Sidecar,
-    replica: number,
-    gateway: boolean,
-    options: ProxyOptions,
-  ): Promise<Proxy> {
+  static async start(sidecar: Sidecar, replica: number, options: ProxyOptions): Promise<Proxy> {
     const bootstrap = (folder: string): object => ({
       ...sidecarBootstrap(sidecar, {
-        gateway,
-        module: modulePath,
+        module: () => sidecar.module ?? modulePath(),
         accessLogPath: join(folder, ACCESS_LOG_FILE),
         address: () => socketAddress(0),
         tracing: options.tracing,
@@ -61,6 +55,11 @@ export class Proxy {
       dynamic_resources: { cds_config: { path_config_source: { path: writeClusters(folder, []) } } },
     });
     return new Proxy(sidecar, replica, await startEnvoy(bootstrap, options));
+  }
+
+  /** The port at which it takes requests for a service: its own, or one that it is in front of. */
+  portFor(service: string): number {
+    return this.envoy.port(this.sidecar.role ? outboundListener(service) : INBOUND);
   }
 
   async connect(clusters: object[]): Promise<void> {
@@ -82,7 +81,7 @@ export class Proxy {
   /** Visits the log entries that are new since the last call, once Envoy has written those of all ended requests. */
   async readNewEntries(visit: (entry: AccessLogEntry) => void, reader = this.#log): Promise<void> {
     const stats = await this.envoy.stats(
-      String.raw`^http\.(inbound|outbound|edge)\.downstream_rq_(total|active)$`,
+      String.raw`^http\.(inbound|outbound|edge|relay)\.downstream_rq_(total|active)$`,
     );
     const ended = Object.entries(stats).reduce(
       (sum, [name, n]) => sum + (name.endsWith("total") ? n : -n),
@@ -105,7 +104,9 @@ export class Proxy {
 
   /** Whether no request is open. */
   async isIdle(): Promise<boolean> {
-    const active = await this.envoy.stats(String.raw`^http\.(inbound|outbound|edge)\.downstream_rq_active$`);
+    const active = await this.envoy.stats(
+      String.raw`^http\.(inbound|outbound|edge|relay)\.downstream_rq_active$`,
+    );
     return Object.values(active).every((count) => count === 0);
   }
 }

@@ -14,7 +14,7 @@ export class Cluster {
   private turn = 0;
 
   constructor(
-    private readonly dependency: Dependency,
+    private readonly dependency: Pick<Dependency, "protocol" | "cluster">,
     private readonly hosts: Upstream[],
     clock: Clock,
   ) {

@@ -1,11 +1,4 @@
-import {
-  Flag,
-  getHeader,
-  type HeaderList,
-  type Plugin,
-  type Stream,
-  withoutHeader,
-} from "../../host/index.ts";
+import { Flag, getHeader, type HeaderList, type Stream, withoutHeader } from "../../host/index.ts";
 import { isGrpc } from "../../host/local-reply.ts";
 import { type Chain, NOTHING_TO_CANCEL } from "./exchange.ts";
 
@@ -16,9 +9,9 @@ const LEFT_HTTP2 = { flag: Flag.DR, details: "http2.remote_reset" };
 export type AccessLog = (request: HeaderList, stream: Stream) => void;
 
 /** Runs the real module in front of a router, with the callbacks that Envoy would make. */
-export function withFilter(plugin: Plugin, cluster: string, router: Chain, log?: AccessLog): Chain {
+export function withFilter(createStream: () => Stream, router: Chain, log?: AccessLog): Chain {
   return (request, info, respond) => {
-    const stream = plugin.createStream({ cluster });
+    const stream = createStream();
     let open = true;
     const close = (): void => {
       open = false;

@@ -1,5 +1,5 @@
 import { getHeader, type HeaderList } from "../../host/index.ts";
-import type { RetryCondition } from "../scenario/types.ts";
+import type { RetryCondition, RoutePolicy } from "../scenario/types.ts";
 import { type Reset, statusOf } from "./exchange.ts";
 
 const GRPC_CONDITIONS: Readonly<Record<string, RetryCondition>> = {
@@ -11,20 +11,21 @@ const GRPC_CONDITIONS: Readonly<Record<string, RetryCondition>> = {
 };
 
 /** Whether Envoy's `retry_on` asks for a retry after this result. */
-export function isRetriable(result: HeaderList | Reset, retryOn: readonly RetryCondition[]): boolean {
-  const met = typeof result === "string" ? conditionsOfReset(result) : conditionsOfResponse(result);
-  return met.some((condition) => retryOn.includes(condition));
+export function isRetriable(result: HeaderList | Reset, { retryOn, statusCodes }: RoutePolicy): boolean {
+  const asksFor = (condition: RetryCondition): boolean => retryOn.includes(condition);
+  if (typeof result === "string") return conditionsOfReset(result).some(asksFor);
+  // This header overrules everything else, which is what makes it a veto.
+  if (getHeader(result, "x-envoy-ratelimited") !== undefined) return asksFor("envoy-ratelimited");
+  return statusCodes.includes(statusOf(result)) || conditionsOfResponse(result).some(asksFor);
 }
 
 function conditionsOfReset(reset: Reset): RetryCondition[] {
   if (reset === "overflow") return [];
   const anyReset: RetryCondition[] = ["5xx", "gateway-error", "reset"];
-  return reset === "connect-failure" ? [...anyReset, reset] : anyReset;
+  return reset === "connect-failure" ? [...anyReset, reset, "reset-before-request"] : anyReset;
 }
 
 function conditionsOfResponse(response: HeaderList): RetryCondition[] {
-  // This header overrules everything else, which is what makes it a veto.
-  if (getHeader(response, "x-envoy-ratelimited") !== undefined) return ["envoy-ratelimited"];
   const status = statusOf(response);
   if (status >= 502 && status <= 504) return ["5xx", "gateway-error"];
   if (status >= 500) return ["5xx"];

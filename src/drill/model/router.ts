@@ -20,18 +20,20 @@ export interface RouterSetting {
   policy: RoutePolicy;
   clock: Clock;
   random: () => number;
+  /** An inbound route passes on the caller's count of attempts, and adds none of its own. */
+  inbound?: boolean;
 }
 
-/** The router of an inbound listener: one attempt, no timeout. */
-export function inboundRouter(app: Upstream): Chain {
+/** The router of an inbound listener that has no retry policy: one attempt, no timeout. */
+export function directRouter(app: Upstream): Chain {
   return (request, info, respond) => {
     info.attempts = 1;
     return app(request, (result) => respond(finalResponse(result, request, info)));
   };
 }
 
-/** The router of an outbound listener or a gateway. */
-export function outboundRouter(setting: RouterSetting): Chain {
+/** The router of any other listener. */
+export function retryingRouter(setting: RouterSetting): Chain {
   return (request, info, respond) => {
     const call = new RoutedCall(setting, request, info, respond);
     return () => call.stop();
@@ -94,7 +96,9 @@ class RoutedCall {
         this.attemptEnded("per-try-timeout");
       });
     }
-    const request = withHeader(this.request, "x-envoy-attempt-count", String(this.info.attempts));
+    const request = this.setting.inbound
+      ? this.request
+      : withHeader(this.request, "x-envoy-attempt-count", String(this.info.attempts));
     this.cancelAttempt = cluster.send(host, request, (result) => this.attemptEnded(result));
   }
 
@@ -117,7 +121,7 @@ class RoutedCall {
   /** The order of these tests decides which flag the filter sees. */
   private takeRetry(result: HeaderList | Reset): boolean {
     const { cluster, policy } = this.setting;
-    if (policy.retries === 0 || !isRetriable(result, policy.retryOn)) return false;
+    if (policy.retries === 0 || !isRetriable(result, policy)) return false;
     if (this.retriesLeft-- === 0) this.info.flags |= Flag.URX;
     else if (cluster.beginRetry()) this.holdsRetry = true;
     else this.info.flags |= Flag.UO;

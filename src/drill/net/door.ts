@@ -32,7 +32,7 @@ export class Door {
 }
 
 /** Passes bytes on to a port of loopback. Shutting its door cuts one link of the network. */
-export function relayTo(port: number): Server {
+export function pipeTo(port: number): Server {
   return createServer((near) => {
     const far = connect({ port, host: LOOPBACK, noDelay: true });
     const hangUp = (): void => {

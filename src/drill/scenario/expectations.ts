@@ -31,13 +31,21 @@ export const METRICS = [
   "buckstop_edge_failures_total",
   "buckstop_edge_score_permille",
   "buckstop_root_errors_total",
+  "buckstop_lifts_total",
+  "buckstop_cures_total",
+  "buckstop_vetoes_total",
+  "buckstop_requests_at_rest_total",
+  "buckstop_wakes_total",
+  "buckstop_served_by",
 ];
 
 function resolveBound(bound: BoundFile, variants: Map<string, Variant>, path: Path): Bound {
   if (typeof bound !== "object") return { min: toFraction(bound), max: toFraction(bound) };
-  if ("near" in bound) {
-    const near = lookUp(variants, bound.near, "variant", [...path, "near"]).name;
-    return { near, within: toFraction(bound.within) };
+  if ("within" in bound) {
+    const { within, ...comparison } = bound;
+    const [key, other] = Object.entries(comparison)[0] as ["near" | "atLeast" | "atMost", string];
+    const near = lookUp(variants, other, "variant", [...path, key]).name;
+    return { near, within: toFraction(within), ...(key !== "near" && { side: key }) };
   }
   const [min, max] = [bound.min, bound.max].map((end) => (end === undefined ? end : toFraction(end)));
   if (min === undefined && max === undefined) reject(path, `needs "min" or "max"`);

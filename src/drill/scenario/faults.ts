@@ -5,7 +5,31 @@ import { findTarget, type Targets } from "./services.ts";
 import type { Effect, Fault, Service } from "./types.ts";
 import { toFraction, toMs } from "./units.ts";
 
-const KINDS = ["errors", "badKeys", "hangs", "delay", "slowdown", "down", "cannotReach"] as const;
+const KINDS = ["errors", "badKeys", "hangs", "delay", "slowdown", "down", "gone", "cannotReach"] as const;
+
+/** The other faults act on one request at a time. */
+export function cutsConnections({ kind }: Pick<Effect, "kind">): boolean {
+  return kind === "down" || kind === "gone" || kind === "cannotReach";
+}
+
+function resolveReplica(replica: number | undefined, service: Service, path: Path): number | undefined {
+  if (replica === undefined) return undefined;
+  if (replica > service.replicas)
+    reject([...path, "replica"], `${service.name} has only ${service.replicas}`);
+  return replica - 1;
+}
+
+function resolveCaller(
+  caller: NonNullable<FaultFile["callsFrom"]>,
+  callee: string,
+  services: Map<string, Service>,
+  path: Path,
+): Fault["callsFrom"] {
+  const service = lookUp(services, caller.service, "service", [...path, "service"]);
+  if (!service.dependencies.has(callee))
+    reject([...path, "service"], `${service.name} does not call ${callee}`);
+  return { service: service.name, replica: resolveReplica(caller.replica, service, path) };
+}
 
 function resolveEffect(fault: FaultFile, service: Service, path: Path): Effect {
   const [kind, second] = KINDS.filter((key) => fault[key] !== undefined);
@@ -15,8 +39,9 @@ function resolveEffect(fault: FaultFile, service: Service, path: Path): Effect {
   const answers = kind === "errors" || kind === "badKeys";
   if (fault.status !== undefined && !answers) refuse("status");
   if (fault.afterCalls !== undefined && !answers && kind !== "hangs") refuse("afterCalls");
-  if ((kind === "down" || kind === "cannotReach") && fault.service.includes("/")) {
-    reject([...path, "service"], `must be a whole service with "${kind}"`);
+  if (cutsConnections({ kind })) {
+    if (fault.service.includes("/")) reject([...path, "service"], `must be a whole service with "${kind}"`);
+    if (fault.callsFrom) refuse("callsFrom");
   }
 
   switch (kind) {
@@ -28,6 +53,7 @@ function resolveEffect(fault: FaultFile, service: Service, path: Path): Effect {
       }
       return { kind, factor: fault.slowdown! };
     case "down":
+    case "gone":
       return { kind };
     case "cannotReach": {
       const what = `dependency of ${service.name}`;
@@ -54,14 +80,13 @@ export function resolveFault(
 ): Fault {
   const target = findTarget(targets, fault.service, [...path, "service"]);
   const service = services.get(target.service)!;
-  if ((fault.replica ?? 1) > service.replicas) {
-    reject([...path, "replica"], `${service.name} has only ${service.replicas}`);
-  }
   return {
     ...resolveEffect(fault, service, path),
     service: service.name,
     endpoint: fault.service.includes("/") ? target.endpoint : undefined,
-    replica: fault.replica === undefined ? undefined : fault.replica - 1,
+    replica: resolveReplica(fault.replica, service, path),
+    callsFrom:
+      fault.callsFrom && resolveCaller(fault.callsFrom, service.name, services, [...path, "callsFrom"]),
     window: resolveWindow(fault, path),
   };
 }

@@ -16,9 +16,11 @@ export const RETRY_CONDITIONS = [
   "5xx",
   "gateway-error",
   "reset",
+  "reset-before-request",
   "connect-failure",
   "refused-stream",
   "retriable-4xx",
+  "retriable-status-codes",
   "envoy-ratelimited",
   "cancelled",
   "deadline-exceeded",
@@ -63,7 +65,10 @@ const orOff = <T extends z.ZodType>(setting: T): z.ZodUnion<[T, z.ZodLiteral<fal
 const Policy = z
   .strictObject({
     retries: count(0, 100).describe("Retries by the caller's Envoy. Default: 0, no retry policy."),
-    retryOn: z.array(z.enum(RETRY_CONDITIONS)).min(1).describe("Default: 5xx and the five gRPC conditions."),
+    retryOn: z
+      .array(z.union([z.enum(RETRY_CONDITIONS), count(400, 599)]))
+      .min(1)
+      .describe("Envoy's conditions, and HTTP status codes. Default: 5xx and the five gRPC conditions."),
     backoff: PositiveDuration.describe("Envoy's base interval between retries. Default: 25ms."),
     timeout: orOff(PositiveDuration).describe("For the call with all its retries. Default: 15s."),
     perTryTimeout: orOff(PositiveDuration).describe("For each attempt. Default: none."),
@@ -91,8 +96,16 @@ const Call = z
   ])
   .meta({ id: "call" });
 
+const Parallel = z.strictObject({
+  parallel: z.array(Call).min(1),
+  failFast: z
+    .boolean()
+    .optional()
+    .describe("When a required call fails, cancel the others. Default: wait for all."),
+});
+
 const Calls = z
-  .array(z.union([Call, z.strictObject({ parallel: z.array(Call).min(1) })]))
+  .array(z.union([Call, Parallel]))
   .meta({ id: "calls", description: "Made one after another. A required call that fails ends the request." });
 
 const Latency = Duration.describe("The app's own work for a request, before its calls. Default: none.");
@@ -116,16 +129,42 @@ const Filter = z
 
 export const CONTEXT_KINDS = ["baggage", "trace", "request-id"] as const;
 
+const ProxyPolicy = Policy.omit({ appRetries: true, appTimeout: true });
+const Replicas = count(1, 100);
+
+const Refusal = z
+  .strictObject({
+    status: count(400, 599).describe("Default: 503."),
+    cost: Duration.describe("How long it takes a worker to refuse a request. Default: no time."),
+  })
+  .partial()
+  .meta({ id: "refusal", description: "How a service with a full queue turns requests away." });
+
+const InboundRetries = Policy.pick({ retryOn: true, backoff: true, perTryTimeout: true })
+  .extend({ retries: count(0, 100) })
+  .meta({ id: "inboundRetries", description: "Retries by the service's own Envoy, towards its app." });
+
+const Relay = ProxyPolicy.extend({ replicas: Replicas.optional(), filter: Filter.optional() }).meta({
+  id: "relay",
+  description:
+    "Every call to the service passes through an Envoy with no app, in the relay role, with this policy.",
+});
+
 const Settings = Policy.extend({
   protocol: z.enum(["http", "grpc"]).describe("What the service speaks. Default: http."),
-  replicas: count(1, 100).describe("Each has its own app and its own Envoy. Default: 1."),
+  replicas: Replicas.describe("Each has its own app and its own Envoy. Default: 1."),
   forwards: z
     .union([z.array(z.enum(CONTEXT_KINDS)), z.literal("none")])
     .describe("The context that the app copies to its calls. Default: baggage and trace."),
   cancels: z.boolean().describe("The app stops work when its caller leaves. Default: false."),
   latency: Latency,
   workers: count(1, 1_000_000).describe("Requests that a replica serves at once. Default: no limit."),
-  queue: Limit.describe("Requests that may wait for a worker; more get a 503. Default: no limit."),
+  queue: Limit.describe("Requests that may wait for a worker; more are refused. Default: no limit."),
+  refusal: Refusal,
+  inboundRetries: orOff(InboundRetries),
+  module: orOff(z.string().min(1).max(4096)).describe(
+    "Another build of the filter: its path, from this file.",
+  ),
 }).partial();
 
 const Service = Settings.extend({
@@ -135,6 +174,7 @@ const Service = Settings.extend({
     .array(z.strictObject({ every: PositiveDuration, calls: Calls }))
     .describe("Calls that each replica makes in the background, outside any request."),
   filter: Filter,
+  relay: orOff(Relay),
 })
   .partial()
   .meta({ id: "service" });
@@ -143,6 +183,10 @@ const Fault = z
   .strictObject({
     service: TargetText,
     replica: count(1, 100).optional().describe("Counted from 1. Default: every replica."),
+    callsFrom: z
+      .strictObject({ service: Name, replica: Replicas.optional() })
+      .optional()
+      .describe("Strike only the calls of this service, or of one of its replicas, as a bad zone does."),
     ...window,
     errors: Share.optional().describe("This share of attempts fails, at random."),
     badKeys: Share.optional().describe("This share of the requests sent fails here, on every attempt."),
@@ -150,6 +194,10 @@ const Fault = z
     delay: Duration.optional().describe("Added to the service's latency."),
     slowdown: z.number().positive().max(1000).optional().describe("Multiplies the service's latency."),
     down: z.literal(true).optional().describe("The app refuses connections; its Envoy stays up."),
+    gone: z
+      .literal(true)
+      .optional()
+      .describe("The pod is gone, with its Envoy. Callers still have its address."),
     cannotReach: Name.optional().describe("The service's Envoy cannot connect to this dependency."),
     status: count(400, 599).optional().describe("The HTTP status of `errors` and `badKeys`. Default: 503."),
     afterCalls: z.boolean().optional().describe("Fail or hang after making the calls. Default: before."),
@@ -181,9 +229,9 @@ const Variant = z
     filter: Filter,
     defaults: Settings.meta({ id: "settings" }),
     services: z.record(Name, Service),
-    gateway: z.union([z.boolean(), Policy.omit({ appRetries: true, appTimeout: true })]).meta({
+    gateway: z.union([z.boolean(), ProxyPolicy]).meta({
       id: "gateway",
-      description: "Send the load through an Envoy in the edge role, with this policy.",
+      description: "Send the load through an Envoy as a gateway, with this policy.",
     }),
     faults: z.array(Fault),
     load: Load,
@@ -193,7 +241,11 @@ const Variant = z
 function bound<T extends z.ZodType<number | string>>(value: T, id: string) {
   const range = z.strictObject({ min: value.optional(), max: value.optional() });
   const near = z.strictObject({ near: z.string().describe("Another variant."), within: value });
-  return z.union([value, range, near]).meta({ id, description: "Exact, a range, or near another variant." });
+  const atLeast = z.strictObject({ atLeast: z.string().describe("Another variant."), within: value });
+  const atMost = z.strictObject({ atMost: z.string().describe("Another variant."), within: value });
+  return z
+    .union([value, range, near, atLeast, atMost])
+    .meta({ id, description: "Exact, a range, or compared with another variant." });
 }
 const NumberBound = bound(z.number().min(0), "numberBound");
 const ShareBound = bound(Share, "shareBound");

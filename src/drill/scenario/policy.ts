@@ -16,9 +16,11 @@ function optionalMs(duration: string | false | undefined): number | undefined {
 }
 
 export function routePolicy(policy: PolicyFile, protocol: Protocol): RoutePolicy {
+  const retryOn = policy.retryOn ?? RETRY_ON[protocol];
   return {
     retries: policy.retries ?? 0,
-    retryOn: policy.retryOn ?? RETRY_ON[protocol],
+    retryOn: retryOn.filter((item) => typeof item === "string"),
+    statusCodes: retryOn.filter((item) => typeof item === "number"),
     backoffMs: toMs(policy.backoff ?? "25ms"),
     timeoutMs: optionalMs(policy.timeout ?? "15s"),
     perTryTimeoutMs: optionalMs(policy.perTryTimeout),

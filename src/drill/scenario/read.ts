@@ -1,8 +1,8 @@
 import { parse as parsePath } from "node:path";
-import { LineCounter, parseDocument, type Document } from "yaml";
+import { Document } from "yaml";
 import { messageOf, UserError } from "../../errors.ts";
 import { displayName, readText } from "../../io/text.ts";
-import { findPasteDamage, locate } from "../../io/yaml.ts";
+import { locate, parseYaml } from "../../io/yaml.ts";
 import { checkFilters } from "./filters.ts";
 import { describeProblem, ScenarioError, type Problem } from "./problem.ts";
 import { resolveScenario } from "./resolve.ts";
@@ -31,20 +31,16 @@ function fillBareNames(key: unknown, value: unknown): unknown {
 
 /** Parses YAML or JSON. `source` names the text in errors, which give its line and column. */
 export function parseScenario(text: string, source: string): Scenario {
-  const lineCounter = new LineCounter();
+  const { documents, lines: lineCounter } = parseYaml(text, source, { merge: true });
   const at = (offset: number, message: string): string => {
     const { line, col } = lineCounter.linePos(offset);
     return `${source}:${line}:${col}: ${message}`;
   };
 
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
-  const damage = findPasteDamage(text);
-  if (damage) throw new UserError(at(damage.offset, damage.cause));
+  const [document = new Document(), another] = documents;
   const [syntaxError] = document.errors;
-  if (syntaxError) {
-    const several = syntaxError.code === "MULTIPLE_DOCS";
-    throw new UserError(at(syntaxError.pos[0], several ? "a file holds one scenario" : syntaxError.message));
-  }
+  if (syntaxError) throw new UserError(at(syntaxError.pos[0], syntaxError.message));
+  if (another) throw new UserError(at(another.range[0], "a file holds one scenario"));
   let input: unknown;
   try {
     input = document.toJS({ maxAliasCount: 10_000, reviver: fillBareNames }) ?? {};
@@ -53,7 +49,8 @@ export function parseScenario(text: string, source: string): Scenario {
   }
 
   try {
-    const scenario = resolveScenario(input, parsePath(source).name);
+    const { name, dir } = parsePath(source);
+    const scenario = resolveScenario(input, name, dir);
     checkFilters(scenario);
     return scenario;
   } catch (error) {

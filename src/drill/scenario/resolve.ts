@@ -85,36 +85,44 @@ function resolveLoad(load: LoadFile, services: Map<string, Service>, targets: Ta
 function resolveGateway(file: ScenarioFile, load: Load): Sidecar | undefined {
   if (!file.gateway) return undefined;
   if (Object.hasOwn(file.services, GATEWAY)) reject(["services", GATEWAY], "the gateway has this name");
-  const gateway = { name: GATEWAY, filter: resolveFilter(GATEWAY, file.filter), dependencies: new Map() };
+  const filter = resolveFilter(GATEWAY, file.filter);
+  const gateway: Sidecar = { name: GATEWAY, role: "edge", replicas: 1, filter, dependencies: new Map() };
   const policy = file.gateway === true ? {} : file.gateway;
   for (const target of load.targets) addRoute(gateway, target, policy, [GATEWAY]);
   return gateway;
 }
 
-function resolveVariant(name: string, file: ScenarioFile): Variant {
+function resolveVariant(name: string, file: ScenarioFile, folder: string): Variant {
   const targets = listTargets(file);
-  const services = resolveServices(file, targets);
+  const services = resolveServices(file, targets, folder);
   const load = resolveLoad(file.load ?? {}, services, targets);
   const phases = Object.entries(file.phases ?? {});
+  const faults = (file.faults ?? []).map((fault, index) =>
+    resolveFault(fault, services, targets, ["faults", index]),
+  );
+  for (const [index, { kind, service }] of faults.entries()) {
+    const hasProxy = file.gateway || services.get(service)!.relay;
+    if (kind === "gone" && !hasProxy && load.targets.some((target) => target.service === service)) {
+      reject(["faults", index, kind], `the load goes straight to ${service}; add "gateway: true"`);
+    }
+  }
   return {
     name,
     seed: file.seed ?? 1,
     services,
     gateway: resolveGateway(file, load),
-    faults: (file.faults ?? []).map((fault, index) =>
-      resolveFault(fault, services, targets, ["faults", index]),
-    ),
+    faults,
     load,
     phases: new Map(phases.map(([phase, window]) => [phase, resolveWindow(window, ["phases", phase])])),
   };
 }
 
-/** Checks a scenario as written, and fills in its defaults. Throws a ScenarioError. */
-export function resolveScenario(input: unknown, fallbackName = "scenario"): Scenario {
+/** Checks a scenario as written, and fills in its defaults. Its paths start in `folder`. Throws a ScenarioError. */
+export function resolveScenario(input: unknown, fallbackName = "scenario", folder = "."): Scenario {
   const file = validateScenario(input);
   const variants = Object.entries(file.variants ?? DEFAULT_VARIANTS).map(([name, changes]) => {
     try {
-      return resolveVariant(name, applyChanges(file, changes));
+      return resolveVariant(name, applyChanges(file, changes), folder);
     } catch (error) {
       if (!(error instanceof ScenarioError)) throw error;
       throw new ScenarioError(error.problems.map((problem) => ({ ...problem, variant: name })));

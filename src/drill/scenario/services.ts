@@ -1,3 +1,4 @@
+import { resolve as resolvePath } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { CallFile, CallsFile, PolicyFile, ServiceFile, VariantFile } from "./format.ts";
 import { appPolicy, clusterPolicy, resolveWindow, routePolicy } from "./policy.ts";
@@ -73,18 +74,38 @@ export function addRoute(sidecar: Sidecar, to: Target, policy: PolicyFile, path:
   return known >= 0 ? known : dependency.routes.push(route) - 1;
 }
 
-export function resolveServices(file: VariantFile, targets: Targets): Map<string, Service> {
+/** As for the gateway, `defaults` do not reach a relay. */
+function resolveRelay(service: string, file: VariantFile, targets: Targets): Sidecar | undefined {
+  const written = file.services![service]!.relay;
+  if (!written) return undefined;
+  const [name, path] = [`${service}-relay`, ["services", service, "relay"]];
+  if (targets.has(name)) reject(["services", name], `the relay of ${service} has this name`);
+  const relay: Sidecar = {
+    name,
+    role: "relay",
+    replicas: written.replicas ?? 1,
+    filter: resolveFilter(name, file.filter, written.filter),
+    dependencies: new Map(),
+  };
+  addRoute(relay, findTarget(targets, service, path), written, path);
+  return relay;
+}
+
+/** `folder` is where the paths in the file start. */
+export function resolveServices(file: VariantFile, targets: Targets, folder: string): Map<string, Service> {
   let callId = 0;
 
   function resolveService(name: string, written: ServiceFile): Service {
     const settings = { ...file.defaults, ...written };
     const sidecar: Sidecar = {
       name,
+      replicas: settings.replicas ?? 1,
+      module: settings.module ? resolvePath(folder, settings.module) : undefined,
       filter: resolveFilter(name, file.filter, written.filter),
       dependencies: new Map(),
     };
 
-    function resolveCall(given: CallFile, path: Path): Call {
+    function resolveCall(given: CallFile, path: Path, failFast = false): Call {
       const call = typeof given === "string" ? { to: given } : given;
       const to = findTarget(targets, call.to, typeof given === "string" ? path : [...path, "to"]);
       const policy = { ...settings, ...call };
@@ -95,6 +116,7 @@ export function resolveServices(file: VariantFile, targets: Targets): Map<string
         route: addRoute(sidecar, to, policy, path),
         optional: optional ? resolveWindow(optional, [...path, "optional"]) : undefined,
         detached: call.detached ?? false,
+        failFast,
         share: toFraction(call.share ?? 1),
         app: appPolicy(policy),
       };
@@ -104,21 +126,32 @@ export function resolveServices(file: VariantFile, targets: Targets): Map<string
       (calls ?? []).map((step, index) => {
         const path = ["services", name, ...place, "calls", index];
         return typeof step === "object" && "parallel" in step
-          ? step.parallel.map((call, branch) => resolveCall(call, [...path, "parallel", branch]))
+          ? step.parallel.map((call, branch) =>
+              resolveCall(call, [...path, "parallel", branch], step.failFast),
+            )
           : [resolveCall(step, path)];
       });
 
     if (written.queue !== undefined && settings.workers === undefined) {
       reject(["services", name, "queue"], `needs "workers": without a limit on them no request waits`);
     }
+    if (written.refusal && settings.queue === undefined) {
+      reject(["services", name, "refusal"], `needs "queue": without a limit on it no request is refused`);
+    }
+    const protocol = settings.protocol ?? "http";
     return {
       ...sidecar,
-      protocol: settings.protocol ?? "http",
-      replicas: settings.replicas ?? 1,
+      protocol,
+      relay: resolveRelay(name, file, targets),
+      inbound: routePolicy(
+        { ...settings.inboundRetries, timeout: false, avoidPreviousHost: false },
+        protocol,
+      ),
       forwards: settings.forwards === "none" ? [] : (settings.forwards ?? ["baggage", "trace"]),
       cancels: settings.cancels ?? false,
       workers: settings.workers ?? Infinity,
       queue: settings.queue ?? Infinity,
+      refusal: { status: settings.refusal?.status ?? 503, costMs: toMs(settings.refusal?.cost ?? "0ms") },
       endpoints: Object.entries(endpointsOf(written)).map(([endpoint, { calls, latency }]) => ({
         ...targets.get(name)!.get(endpoint)!,
         latencyMs: toMs(latency ?? settings.latency ?? "0ms"),

@@ -35,6 +35,11 @@ export type RetryCondition = (typeof RETRY_CONDITIONS)[number];
 /** What one Envoy is told. */
 export interface Sidecar {
   name: string;
+  replicas: number;
+  /** Set for a proxy with no app. */
+  role?: "edge" | "relay";
+  /** The path of the module, if it is not this package's. */
+  module?: string;
   /** The filter's config but for `role`. Absent where Envoy runs without the filter. */
   filter?: Record<string, unknown>;
   dependencies: Map<string, Dependency>;
@@ -69,6 +74,8 @@ export interface RoutePolicy {
   /** 0 means no retry policy. A per-try timeout still holds. */
   retries: number;
   retryOn: RetryCondition[];
+  /** Retried besides. */
+  statusCodes: number[];
   /** Envoy's base interval. The longest is ten times this. */
   backoffMs: number;
   timeoutMs?: number;
@@ -78,12 +85,16 @@ export interface RoutePolicy {
 
 export interface Service extends Sidecar {
   protocol: Protocol;
-  replicas: number;
+  /** The proxy in front of it, if it has one. */
+  relay?: Sidecar;
+  /** The route from its Envoy to its app. */
+  inbound: RoutePolicy;
   forwards: ContextKind[];
   cancels: boolean;
   /** Infinity for no limit. */
   workers: number;
   queue: number;
+  refusal: { status: number; costMs: number };
   endpoints: Endpoint[];
   jobs: Job[];
 }
@@ -119,6 +130,8 @@ export interface Call {
   /** When a failure of the call is tolerated. Absent for never. */
   optional?: Window;
   detached: boolean;
+  /** If it fails the request, the app cancels the other calls of its step. */
+  failFast: boolean;
   share: number;
   app: AppPolicy;
 }
@@ -135,7 +148,7 @@ export type Effect =
   | { kind: "errors" | "badKeys" | "hangs"; share: number; status: number; afterCalls: boolean }
   | { kind: "delay"; ms: number }
   | { kind: "slowdown"; factor: number }
-  | { kind: "down" }
+  | { kind: "down" | "gone" }
   | { kind: "cannotReach"; dependency: string };
 
 export type Fault = Effect & {
@@ -143,6 +156,7 @@ export type Fault = Effect & {
   endpoint?: string;
   /** Counted from 0, as everywhere but in the file. */
   replica?: number;
+  callsFrom?: { service: string; replica?: number };
   window: Window;
 };
 
@@ -166,7 +180,9 @@ export type Measure =
   /** P: the share of requests that failed, of those in which the dependency did. */
   | { kind: "edge"; service: string; endpoint?: string; dependency: string };
 
-export type Bound = { min?: number; max?: number } | { near: string; within: number };
+/** With a `side`, the value may be any distance from the other variant's on that side. */
+export type Bound =
+  { min?: number; max?: number } | { near: string; within: number; side?: "atLeast" | "atMost" };
 
 export interface Expectation {
   variant: string;

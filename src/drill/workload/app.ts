@@ -1,7 +1,7 @@
 import type { Endpoint, Job, Service } from "../scenario/types.ts";
 import { Caller, type Cause } from "./calls.ts";
 import type { Faults } from "./faults.ts";
-import { hash, IDENTITY_HEADER, Purpose, TRAIL_HEADER } from "./identity.ts";
+import { CALLER_HEADER, hash, IDENTITY_HEADER, Purpose, TRAIL_HEADER } from "./identity.ts";
 import { responseWith } from "./messages.ts";
 import { WorkerPool } from "./pool.ts";
 import type { Stage } from "./stage.ts";
@@ -22,7 +22,7 @@ export class App {
     private readonly stage: Stage,
     send: Handler,
   ) {
-    this.#caller = new Caller(service, stage, send);
+    this.#caller = new Caller(service, replica, stage, send);
     this.#pool = new WorkerPool(service.workers, service.queue);
     this.#endpoints = new Map(
       service.endpoints.map((endpoint) => [`${endpoint.method} ${endpoint.path}`, endpoint]),
@@ -33,13 +33,35 @@ export class App {
     const answer = (status: number): void => respond(responseWith(status, this.service.protocol));
     const identity = this.stage.arrive(this.service.name, headers[IDENTITY_HEADER]);
     const endpoint = this.#endpoints.get(`${method} ${path}`);
-    if (!endpoint || this.#pool.full || this.stage.capped) {
+    if (!endpoint || this.stage.capped) {
       answer(endpoint ? 503 : 404);
       return NOTHING_TO_CANCEL;
     }
+    if (this.#pool.full) return this.#refuse(answer);
     const trail = [...(headers[TRAIL_HEADER]?.split(".") ?? []), String(endpoint.id)];
     return this.#serve(endpoint, { identity, headers, trail }, answer);
   };
+
+  /** A refusal that costs work takes the next free worker, so that refusing can crowd out serving. */
+  #refuse(answer: (status: number) => void): Cancel {
+    const { status, costMs } = this.service.refusal;
+    if (costMs === 0) {
+      answer(status);
+      return NOTHING_TO_CANCEL;
+    }
+    let callerLeft = false;
+    const work = (): void => {
+      this.stage.clock.after(costMs, () => {
+        if (!callerLeft) answer(status);
+        this.#pool.release();
+      });
+    };
+    this.#pool.submitUrgent(work);
+    return () => {
+      callerLeft = true;
+      this.#pool.withdraw(work);
+    };
+  }
 
   /** A worker is held from the start of the app's own work until its last call is answered. */
   #serve(endpoint: Endpoint, cause: Cause, answer: (status: number) => void): Cancel {
@@ -64,7 +86,13 @@ export class App {
       end();
     };
     const work = (): void => {
-      const { latencyMs, failure } = this.faults.fateOf(endpoint, cause.identity, this.stage.elapsed());
+      const caller = cause.headers[CALLER_HEADER];
+      const { latencyMs, failure } = this.faults.fateOf(
+        endpoint,
+        cause.identity,
+        caller,
+        this.stage.elapsed(),
+      );
       const makeCalls = (): void => {
         if (failure && !failure.afterCalls) return conclude(failure.as);
         cancels.push(

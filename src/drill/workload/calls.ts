@@ -1,5 +1,6 @@
 import type { Call, Service } from "../scenario/types.ts";
 import {
+  CALLER_HEADER,
   chance,
   formatIdentity,
   hash,
@@ -29,15 +30,21 @@ type Done = (ok: boolean) => void;
 
 /** The half of an app that makes calls. */
 export class Caller {
+  readonly #name: string;
+
   constructor(
     private readonly service: Service,
+    replica: number,
     private readonly stage: Stage,
     private readonly send: Handler,
-  ) {}
+  ) {
+    this.#name = `${service.name}/${replica}`;
+  }
 
   /** Runs the steps in turn, until one has a required call that fails. */
   run(steps: Call[][], cause: Cause, done: Done): Cancel {
     const cancels: Cancel[] = [];
+    const cancelAll = (): void => cancels.forEach((cancel) => cancel());
     const runFrom = (index: number): void => {
       const step = steps[index];
       if (!step) return done(true);
@@ -45,11 +52,13 @@ export class Caller {
       // One more than the calls, so that an answer that comes at once does not end the step early.
       let waiting = 1;
       let failed = false;
+      let started = false;
       const settle = (ok: boolean): void => {
         failed ||= !ok;
-        if (--waiting > 0) return;
-        if (failed) done(false);
-        else runFrom(index + 1);
+        if (--waiting > 0 && !(failed && started && step[0]!.failFast)) return;
+        if (!failed) return runFrom(index + 1);
+        cancelAll();
+        done(false);
       };
       for (const call of calls) {
         if (call.detached) {
@@ -59,10 +68,11 @@ export class Caller {
           cancels.push(this.#call(call, cause, (ok) => settle(ok || this.#isOptional(call, cause))));
         }
       }
+      started = true;
       settle(true);
     };
     runFrom(0);
-    return () => cancels.forEach((cancel) => cancel());
+    return cancelAll;
   }
 
   /** A retry makes the same calls as the first attempt. Skipping an endpoint on the trail ends every cycle. */
@@ -79,7 +89,7 @@ export class Caller {
     const { attempts, backoffMs, obeysStopSignals, timeoutMs } = call.app;
     const { clock } = this.stage;
     const send = timeoutMs === undefined ? this.send : withTimeout(this.send, clock, timeoutMs);
-    let cancelTry: Cancel;
+    let cancelTry: Cancel | undefined;
     let cancelPause: Cancel | undefined;
     const attempt = (number: number): void => {
       cancelTry = send(requestTo(call.to, this.#headers(call, cause, number)), (response) => {
@@ -90,7 +100,7 @@ export class Caller {
     };
     attempt(1);
     return () => {
-      cancelTry();
+      cancelTry?.();
       cancelPause?.();
     };
   }
@@ -100,7 +110,9 @@ export class Caller {
     { identity: { root, branch }, headers: received, trail }: Cause,
     attempt: number,
   ): Headers {
-    const headers: Headers = { [IDENTITY_HEADER]: formatIdentity({ root, branch: hash(branch, call.id) }) };
+    const headers: Headers = {};
+    headers[IDENTITY_HEADER] = formatIdentity({ root, branch: hash(branch, call.id) });
+    headers[CALLER_HEADER] = this.#name;
     if (trail.length > 0) headers[TRAIL_HEADER] = trail.join(".");
     if (call.route > 0) headers[ROUTE_HEADER] = String(call.route);
     if (call.app.counter) Object.assign(headers, retryCounter(call.to.protocol, attempt, call.app.attempts));

@@ -9,6 +9,12 @@ export interface Fate {
   failure?: { as: number | "hang"; afterCalls: boolean };
 }
 
+function strikesCaller({ callsFrom }: Fault, caller = ""): boolean {
+  if (!callsFrom) return true;
+  const [service, replica] = caller.split("/");
+  return service === callsFrom.service && (callsFrom.replica ?? Number(replica)) === Number(replica);
+}
+
 /** The faults of one replica. */
 export class Faults {
   readonly #seed: number;
@@ -26,12 +32,13 @@ export class Faults {
     return this.#faults.some(([, fault]) => test(fault) && within(fault.window, root, ms));
   }
 
-  fateOf(endpoint: Endpoint, { root, branch }: Identity, ms: number): Fate {
+  fateOf(endpoint: Endpoint, { root, branch }: Identity, caller: string | undefined, ms: number): Fate {
     const fate: Fate = { latencyMs: endpoint.latencyMs };
     let delayMs = 0;
     for (const [index, fault] of this.#faults) {
       if ((fault.endpoint ?? endpoint.endpoint) !== endpoint.endpoint || !within(fault.window, root, ms))
         continue;
+      if (!strikesCaller(fault, caller)) continue;
       if (fault.kind === "delay") delayMs += fault.ms;
       else if (fault.kind === "slowdown") fate.latencyMs *= fault.factor;
       else if ("share" in fault && !fate.failure) {

@@ -9,6 +9,8 @@ export const IDENTITY_HEADER = "drill-request";
 /** The endpoints that are already serving on the way here. */
 export const TRAIL_HEADER = "drill-trail";
 export const ROUTE_HEADER = "drill-route";
+/** SERVICE/REPLICA of the app that makes the call. */
+export const CALLER_HEADER = "drill-caller";
 
 export interface Identity {
   /** The number of the load's request, from 0. */

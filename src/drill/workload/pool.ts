@@ -4,6 +4,8 @@ export class WorkerPool {
   #dispatching = false;
   /** A set keeps the order of insertion, and lets a task leave from the middle. */
   readonly #waiting = new Set<() => void>();
+  /** These go first, and take no place in the queue. */
+  readonly #urgent = new Set<() => void>();
 
   constructor(
     private readonly workers: number,
@@ -20,9 +22,15 @@ export class WorkerPool {
     this.#dispatch();
   }
 
+  /** As `submit`, but ahead of the queue, however full that is. */
+  submitUrgent(task: () => void): void {
+    this.#urgent.add(task);
+    this.#dispatch();
+  }
+
   /** True if the task was still waiting. */
   withdraw(task: () => void): boolean {
-    return this.#waiting.delete(task);
+    return this.#waiting.delete(task) || this.#urgent.delete(task);
   }
 
   release(): void {
@@ -34,9 +42,11 @@ export class WorkerPool {
     // A task that ends at once releases from within this loop. Recursion would overflow on a long queue.
     if (this.#dispatching) return;
     this.#dispatching = true;
-    for (const task of this.#waiting) {
-      if (this.#busy >= this.workers) break;
-      this.#waiting.delete(task);
+    while (this.#busy < this.workers) {
+      const tasks = this.#urgent.size > 0 ? this.#urgent : this.#waiting;
+      const task = tasks.values().next().value;
+      if (!task) break;
+      tasks.delete(task);
       this.#busy++;
       task();
     }

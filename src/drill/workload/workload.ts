@@ -1,12 +1,14 @@
 import type { Sample } from "../../metrics/exposition.ts";
 import { REASONS, type VariantResult } from "../result.ts";
 import type { RunOptions } from "../runner.ts";
-import type { Fault, Variant } from "../scenario/types.ts";
+import { cutsConnections } from "../scenario/faults.ts";
+import { nextHop } from "../scenario/topology.ts";
+import type { Fault, Sidecar, Variant } from "../scenario/types.ts";
 import { App } from "./app.ts";
 import { Faults } from "./faults.ts";
 import { sendLoad } from "./load.ts";
 import { Stage } from "./stage.ts";
-import type { Cancel, Clock, Handler } from "./transport.ts";
+import { type Cancel, type Clock, type Handler, NO_ANSWER } from "./transport.ts";
 
 export const DEFAULT_MAX_REQUESTS = 1_000_000;
 /** How long to wait, after the last answer, for work whose callers have left. */
@@ -14,7 +16,7 @@ const DRAIN_LIMIT_MS = 60_000;
 
 /** The apps and the load of one run. A runner supplies the clock, and the sidecars between them. */
 export class Workload {
-  /** Called whenever `isDown` or `cannotReach` may have a new answer. */
+  /** Called whenever `isDown` or `isCut` may have a new answer. */
   onConnectivityChange?: () => void;
 
   readonly #stage: Stage;
@@ -39,7 +41,12 @@ export class Workload {
   /** The app of one replica. `send` takes its calls to its sidecar. */
   app(service: string, replica: number, send: Handler): Handler {
     const faults = this.#faults.get(service)![replica]!;
-    const app = new App(this.variant.services.get(service)!, replica, faults, this.#stage, send);
+    // The work that a pod had begun ends with it.
+    const sendUnlessGone: Handler = (request, respond) =>
+      this.#isGone(service, replica)
+        ? this.#stage.clock.after(0, () => respond(NO_ANSWER))
+        : send(request, respond);
+    const app = new App(this.variant.services.get(service)!, replica, faults, this.#stage, sendUnlessGone);
     this.#apps.push(app);
     return app.handle;
   }
@@ -49,13 +56,18 @@ export class Workload {
     return this.#suffers(service, replica, (fault) => fault.kind === "down");
   }
 
-  /** Whether the replica's sidecar is refused by every replica of the dependency now. */
-  cannotReach(service: string, replica: number, dependency: string): boolean {
-    return this.#suffers(
-      service,
-      replica,
-      (fault) => fault.kind === "cannotReach" && fault.dependency === dependency,
+  /** Whether a replica of the caller cannot connect now to `host`, a replica of its next hop to the dependency. */
+  isCut(caller: Sidecar, replica: number, dependency: string, host: number): boolean {
+    const cannotReach = (fault: Fault): boolean =>
+      fault.kind === "cannotReach" && fault.dependency === dependency;
+    return (
+      this.#suffers(caller.name, replica, cannotReach) ||
+      this.#isGone(nextHop(this.variant, dependency, caller).name, host)
     );
+  }
+
+  #isGone(service: string, replica: number): boolean {
+    return this.#suffers(service, replica, (fault) => fault.kind === "gone");
   }
 
   #suffers(service: string, replica: number, test: (fault: Fault) => boolean): boolean {
@@ -68,7 +80,7 @@ export class Workload {
   start(entry: Handler, onFinished: () => void): void {
     const stage = this.#stage;
     const marks = this.variant.faults
-      .filter(({ kind }) => kind === "down" || kind === "cannotReach")
+      .filter(cutsConnections)
       .flatMap(({ window }) => [window.from ?? [], window.until ?? []].flat());
     const countMarks = new Set(marks.flatMap((mark) => ("requests" in mark ? [mark.requests] : [])));
     const notify = (): void => this.onConnectivityChange?.();
