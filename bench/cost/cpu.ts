@@ -1,92 +1,76 @@
-// CPU per request in a sidecar with few requests open.
+// CPU per request in a proxy with few requests open.
 
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { buildBaseline } from "./baselines.ts";
-import { type Bench, expectMetric, type Figure, ratio, withSidecars } from "./bench.ts";
-import { measure, type Round, spread, type Traffic } from "./paired.ts";
-import { KINDS, recordHostCalls } from "./recording.ts";
-import { type Certificate, type Filter, type Setup, startDependency, wasmFilter } from "./sidecar.ts";
+import { cpu, type Figure, overRelease, ratio, shareAtRest } from "./figures.ts";
+import { type Bench, compare, type Round, type Trial } from "./paired.ts";
+import { type Certificate, withDependency } from "./sidecar.ts";
+import { HEALTHY, TARGETS } from "./targets.ts";
+import type { VariantName } from "./variants.ts";
 
-const GOALS: Record<Traffic, number> = { "/orders": 1.1, "/fail/orders": 1.3 };
-
-/** Two Envoys with one config differ by a few percent for as long as they run, so each round starts new ones. */
-async function compare(
-  { filters, rounds: count }: Comparison,
-  setup: Setup,
-  path: Traffic,
-): Promise<Round[]> {
-  const rounds: Round[] = [];
-  while (rounds.length < count) {
-    await withSidecars(filters, setup, async (sidecars) => {
-      rounds.push(...(await measure(sidecars, path, 1)));
-      const isOneKind = (kinds: number[]): boolean => kinds.length === 1 && kinds[0]! > 0;
-      await expectMetric(sidecars.buckstop!, "buckstop_links_total", isOneKind);
-    });
-  }
-  return rounds;
+function compareWithDependency(bench: Bench, trial: Trial): Promise<Round[]> {
+  return withDependency(trial.certificate, (dependency) => compare(bench, { ...trial, dependency }));
 }
 
-interface Comparison {
-  filters: Record<string, Filter>;
-  rounds: number;
+function atRest(rounds: Round[], atMost?: number): Figure[] {
+  return [{ ...ratio(rounds, "adaptive"), atMost }, shareAtRest(rounds)];
 }
 
-async function compareWithDependency(
-  bench: Bench,
-  path: Traffic,
-  certificate?: Certificate,
-): Promise<Round[]> {
-  const dependency = await startDependency(certificate);
-  const setup = { dependency: dependency.port("answer"), certificate };
-  return compare(bench, setup, path).finally(() => dependency.stop());
-}
-
-function ratios(rounds: Round[], atMost?: number): Figure[] {
+export async function healthy(bench: Bench): Promise<Figure[]> {
+  const names: VariantName[] = ["floor", "adaptive", "Lua", "no filter"];
+  const rounds = await compareWithDependency(bench, { names, failing: HEALTHY });
   return [
-    { name: "CPU per request, no filter", unit: "us", ...spread(rounds, (round) => round.none!) },
-    ratio(rounds, "buckstop", "none"),
-    ratio(rounds, "none", "floor"),
-    ratio(rounds, "lua", "floor"),
-    { ...ratio(rounds, "buckstop", "floor"), atMost },
+    ...atRest(rounds, TARGETS.atRest),
+    { ...ratio(rounds, "adaptive", "Lua"), under: 1 },
+    ratio(rounds, "Lua"),
+    ratio(rounds, "no filter"),
+    cpu(rounds, "floor"),
   ];
-}
-
-export async function answeredDirectly(bench: Bench, path: Traffic): Promise<Figure[]> {
-  return ratios(await compare(bench, {}, path), GOALS[path]);
-}
-
-export async function answeredByDependency(bench: Bench, path: Traffic): Promise<Figure[]> {
-  return ratios(await compareWithDependency(bench, path), GOALS[path]);
 }
 
 function makeCertificate(folder: string): Certificate {
   const [certificate, key] = [join(folder, "certificate.pem"), join(folder, "key.pem")];
   const options = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=bench".split(" ");
   execFileSync("openssl", [...options, "-out", certificate, "-keyout", key], { stdio: "ignore" });
-  return { certificate_chain: { filename: certificate }, private_key: { filename: key } };
+  return { certificate, key };
 }
 
 export async function withTls(bench: Bench): Promise<Figure[]> {
-  const rounds = await compareWithDependency(bench, "/orders", makeCertificate(bench.folder));
-  const share = spread(rounds, (round) => 100 * (1 - round.none! / round.buckstop!));
-  return [...ratios(rounds), { name: "buckstop's share of the sidecar's CPU", unit: "%", ...share }];
+  const certificate = makeCertificate(bench.folder);
+  const names: VariantName[] = ["floor", "adaptive", "ownership"];
+  const rounds = await compareWithDependency(bench, { names, failing: HEALTHY, certificate });
+  return [...atRest(rounds, TARGETS.atRestWithTls), ratio(rounds, "ownership")];
 }
 
-/** Climbs from the floor to buckstop, by filters that replay one more kind of its host calls each. */
-export async function byKindOfCall(bench: Bench, path: Traffic): Promise<Figure[]> {
-  const recorded = recordHostCalls(bench.module, path);
-  const steps: Record<string, Filter> = {};
-  for (const [step, kind] of KINDS.entries()) {
-    const calls = recorded.filter((call) => KINDS.indexOf(call.kind) <= step);
-    const name = `${step > 0 ? "and " : ""}${kind}: ${calls.length} calls`;
-    steps[name] = wasmFilter(await buildBaseline(calls, join(bench.folder, `step-${step}.wasm`)));
-  }
-  steps.buckstop = bench.filters.buckstop;
-  const rounds = await compare(
-    { filters: { floor: bench.filters.floor, ...steps }, rounds: bench.rounds },
-    {},
-    path,
-  );
-  return Object.keys(steps).map((name) => ratio(rounds, name, "floor"));
+/** Few and long rounds, so that a sidecar has time to wake. */
+export async function noisy(bench: Bench): Promise<Figure[]> {
+  const trial: Trial = { names: ["floor", "adaptive"], failing: 1 / 100, roundSeconds: 8 };
+  return atRest(await compareWithDependency({ ...bench, rounds: Math.ceil(bench.rounds / 3) }, trial));
+}
+
+export async function asProxy(bench: Bench, role: Trial["role"]): Promise<Figure[]> {
+  const rounds = await compareWithDependency(bench, { names: ["floor", "adaptive"], failing: HEALTHY, role });
+  return atRest(rounds, TARGETS.atRest);
+}
+
+export async function answeredDirectly(bench: Bench): Promise<Figure[]> {
+  const rounds = await compare(bench, { names: ["floor", "adaptive", "Lua"], failing: HEALTHY });
+  return [...atRest(rounds), ratio(rounds, "Lua")];
+}
+
+export async function awake(bench: Bench, failing: number, more: VariantName[] = []): Promise<Figure[]> {
+  const held: VariantName[] = ["ownership", "adaptive, awake"];
+  const names: VariantName[] = ["0.1.0", ...held, ...more];
+  const rounds = await compareWithDependency(bench, { names: ["floor", ...names], failing });
+  return [
+    ...names.map((name) => ratio(rounds, name)),
+    ...held.map((name) => ({ ...overRelease(rounds, name), atMost: TARGETS.awakeOverRelease })),
+  ];
+}
+
+/** The least that each way to rest can cost. */
+export async function readsAlone(bench: Bench): Promise<Figure[]> {
+  const names: VariantName[] = ["reads responses", "reads both"];
+  const rounds = await compareWithDependency(bench, { names: ["floor", ...names], failing: HEALTHY });
+  return names.map((name) => ratio(rounds, name));
 }

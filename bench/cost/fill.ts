@@ -5,7 +5,7 @@ import { once } from "node:events";
 import http2 from "node:http2";
 import type { AddressInfo } from "node:net";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
-import { traceparent } from "../../src/drill/workload/identity.ts";
+import { newTraceparent } from "./load.ts";
 import type { Sidecar } from "./sidecar.ts";
 
 /** Below Envoy's limit of concurrent streams on one connection. */
@@ -14,13 +14,10 @@ const ROOMY = { maxSessionMemory: 1000 };
 /** Three times the entries that the ledger remembers, so that every bucket gets its fill. */
 const RETRIES_TO_FILL = 49_152;
 const BATCH = 64;
+const REPLACED_AT_ONCE = 8;
 
 function traceId(): string {
   return randomBytes(16).toString("hex");
-}
-
-export function newTraceparent(): string {
-  return traceparent(traceId());
 }
 
 /** A word for each number, since the filter folds digits away. */
@@ -58,14 +55,16 @@ export class Filler {
     return this.held.slice(first);
   }
 
-  /** Answers held requests one by one, and opens another for each. */
+  /** Answers held requests a few at a time, and opens another for each. */
   async replace(sidecar: Sidecar, streams: http2.ServerHttp2Stream[]): Promise<void> {
     const sessions = [this.connect(sidecar), this.connect(sidecar)];
+    const first = this.held.length;
     for (const [i, stream] of streams.entries()) {
       stream.respond({ ":status": 200 }, { endStream: true });
       sendHeld(sessions[i % 2]!, i);
-      await once(this.server, "stream");
+      while (this.held.length + REPLACED_AT_ONCE <= first + i) await once(this.server, "stream");
     }
+    await waitFor("requests to be held", () => this.held.length >= first + streams.length);
   }
 
   /** Fails each pair of endpoint and dependency, over both workers. */
@@ -73,7 +72,7 @@ export class Filler {
     for (const session of [this.connect(sidecar), this.connect(sidecar)]) {
       for (const [endpoint, dependency] of pairs) {
         const request = session.request({
-          ":path": `/fail/${word(endpoint)}`,
+          ":path": `/fill/${word(endpoint)}`,
           ":authority": word(dependency),
         });
         await once(request.resume(), "close");
@@ -105,7 +104,7 @@ export class Filler {
   }
 
   private connect(sidecar: Sidecar): http2.ClientHttp2Session {
-    const session = http2.connect(sidecar.url, ROOMY).on("error", () => {});
+    const session = http2.connect(`http://127.0.0.1:${sidecar.port}`, ROOMY).on("error", () => {});
     this.sessions.push(session);
     return session;
   }

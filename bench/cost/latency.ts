@@ -1,46 +1,45 @@
-import { once } from "node:events";
-import http from "node:http";
 import { setTimeout } from "node:timers/promises";
-import { type Bench, type Figure, withSidecars } from "./bench.ts";
-import { newTraceparent } from "./fill.ts";
-import { quantile } from "./paired.ts";
-import type { Sidecar } from "./sidecar.ts";
+import { type Figure, quantile } from "./figures.ts";
+import type { Load } from "./load.ts";
+import { type Bench, Group } from "./paired.ts";
+import { withDependency } from "./sidecar.ts";
+import { HEALTHY } from "./targets.ts";
+import type { VariantName } from "./variants.ts";
 
-const WARM_UP_REQUESTS = 1000;
-
-async function timeRequest(url: string, agent: http.Agent): Promise<number> {
-  const headers = { traceparent: newTraceparent() };
-  const start = performance.now();
-  const [response] = await once(http.get(`${url}/orders/7`, { agent, headers }), "response");
-  await once(response.resume(), "end");
-  if (response.statusCode !== 200) throw new Error(`${url} answered ${response.statusCode}`);
-  return (performance.now() - start) * 1000;
-}
+const PER_SECOND = 200;
+const REQUESTS_PER_ROUND = 400;
+const FILTERED: VariantName[] = ["floor", "adaptive", "ownership"];
 
 /** Microseconds for each request. The variants take turns on one timetable, so noise falls on all alike. */
-async function latencies(sidecars: Sidecar[], perSecond: number, count: number): Promise<number[][]> {
-  const agent = new http.Agent({ keepAlive: true });
-  const timings: Promise<number>[][] = sidecars.map(() => []);
-  for (let i = 0; i < WARM_UP_REQUESTS; i++) for (const { url } of sidecars) await timeRequest(url, agent);
+async function latencies(loads: Load[], count: number): Promise<number[][]> {
+  const timings: number[][] = loads.map(() => []);
   const start = performance.now();
-  for (let turn = 0; turn < count * sidecars.length; turn++) {
-    await setTimeout(start + (turn * 1000) / (perSecond * sidecars.length) - performance.now());
-    const index = turn % sidecars.length;
-    timings[index]!.push(timeRequest(sidecars[index]!.url, agent));
+  for (let turn = 0; turn < count * loads.length; turn++) {
+    const early = start + (turn * 1000) / (PER_SECOND * loads.length) - performance.now();
+    if (early > 0) await setTimeout(early);
+    timings[turn % loads.length]!.push(await loads[turn % loads.length]!.time());
   }
-  const results = await Promise.all(timings.map((requests) => Promise.all(requests)));
-  agent.destroy();
-  return results;
+  return timings;
 }
 
-export async function addedLatency({ filters, rounds }: Bench): Promise<Figure[]> {
-  const { none, floor, buckstop } = filters;
-  const [plain, ...filtered] = await withSidecars({ none, floor, buckstop }, {}, (sidecars) =>
-    latencies(Object.values(sidecars), 200, 600 * rounds),
-  );
+export async function addedLatency(bench: Bench): Promise<Figure[]> {
+  const [plain, ...filtered] = await withDependency(undefined, async (dependency) => {
+    const group = await Group.start(
+      bench,
+      { names: ["no filter", ...FILTERED], failing: HEALTHY, dependency },
+      1,
+    );
+    try {
+      group.beginWarmUp();
+      await group.endWarmUp();
+      return await latencies([...group.loads.values()], REQUESTS_PER_ROUND * bench.rounds);
+    } finally {
+      await group.stop();
+    }
+  });
   return [0.5, 0.99].flatMap((share): Figure[] => [
     { name: `p${share * 100}, no filter`, unit: "us", median: quantile(plain!, share) },
-    ...["floor", "buckstop"].map((name, index): Figure => {
+    ...FILTERED.map((name, index): Figure => {
       const median = quantile(filtered[index]!, share) - quantile(plain!, share);
       return { name: `p${share * 100} added by ${name}`, unit: "us", median };
     }),

@@ -1,118 +1,99 @@
-// The Envoy under measurement: client -> inbound listener -> outbound listener -> answer. No app lies between
+// The Envoy under measurement: caller -> inbound listener -> outbound listener -> dependency. No app lies between
 // the listeners, so all the CPU time is Envoy's.
 
 import { readdirSync, readFileSync } from "node:fs";
+import { connect, type Socket } from "node:net";
 import { join } from "node:path";
-import { httpFilter, ROUTER_TYPE, statsTags } from "../../src/filter/envoy-filter.ts";
+import { connect as connectTls } from "node:tls";
 import { findEnvoy } from "../../src/drill/envoy/find.ts";
-import { type Envoy, socketAddress, startEnvoy } from "../../src/drill/envoy/process.ts";
+import { type Envoy, type EnvoyOptions, startEnvoy } from "../../src/drill/envoy/process.ts";
+import { type Role, statsTags } from "../../src/filter/envoy-filter.ts";
+import {
+  fileAccessLog,
+  httpListener,
+  type ListenerOptions,
+  ONLY_HTTP2,
+  routeTo,
+  socketAddress,
+  staticCluster,
+  TYPES,
+  upstreamProtocol,
+} from "../../src/filter/listener.ts";
 import { freePort } from "./port.ts";
+import type { Variant } from "./variants.ts";
 
-const TYPE = "type.googleapis.com/envoy.extensions";
 /** Every Envoy under measurement shares this core, and so shares its noise. */
 const ENVOY_CORE = "0";
 export const LOAD_CORE = "1";
 
-export type Filter = (role: "inbound" | "outbound") => object[];
-
-export const noFilter: Filter = () => [];
-
-export function wasmFilter(module: string): Filter {
-  return (role) => [httpFilter({ role, mode: "enforce" }, module)];
-}
-
-const LUA = `
-function envoy_on_request(handle) local id = handle:headers():get("traceparent") end
-function envoy_on_response(handle) local status = handle:headers():get(":status") end`;
-
-export const luaFilter: Filter = () => [
-  {
-    name: "lua",
-    typed_config: { "@type": `${TYPE}.filters.http.lua.v3.Lua`, default_source_code: { inline_string: LUA } },
-  },
-];
-
+/** The files of a self-signed certificate. */
 export interface Certificate {
-  certificate_chain: { filename: string };
-  private_key: { filename: string };
+  certificate: string;
+  key: string;
 }
 
 export interface Setup {
+  /** Makes it a proxy with one listener in this role, instead of a sidecar with two. */
+  role?: "edge" | "relay";
   workers?: number;
-  /** The port of a dependency. Without one, the outbound listener answers directly. */
+  /** The port of a dependency. Without one, the last listener answers directly. */
   dependency?: number;
-  /** The port of an HTTP/2 server that holds requests to /hold open. */
+  /** The port of an HTTP/2 server that holds requests to /hold open. Requests to /fill then fail directly. */
   holder?: number;
-  /** Turns on TLS in and out, and access logs on both listeners. */
+  /** Turns on TLS in and out, and access logs on every listener. */
   certificate?: Certificate;
 }
 
-const ANSWERS = [
-  { match: { prefix: "/fail" }, direct_response: { status: 503, body: { inline_string: "down" } } },
-  { match: { prefix: "/" }, direct_response: { status: 200, body: { inline_string: "ok" } } },
-];
-
-function routeTo(cluster: string, prefix = "/"): object {
-  return { match: { prefix }, route: { cluster, timeout: "0s" } };
+function answer(prefix: string, status: number): object {
+  return { match: { prefix }, direct_response: { status, body: { inline_string: "ok" } } };
 }
 
+const ANSWERS = [answer("/fail", 503), answer("/", 200)];
+
 function tls(side: "Upstream" | "Downstream", context: object): object {
-  const type = `${TYPE}.transport_sockets.tls.v3.${side}TlsContext`;
+  const type = `${TYPES}.extensions.transport_sockets.tls.v3.${side}TlsContext`;
   return { name: "tls", typed_config: { "@type": type, common_tls_context: context } };
 }
 
-interface ListenerOptions {
-  port?: number;
-  filters?: object[];
-  certificate?: Certificate;
-  logs?: boolean;
+function serveTls({ certificate, key }: Certificate): object {
+  const files = { certificate_chain: { filename: certificate }, private_key: { filename: key } };
+  return tls("Downstream", { tls_certificates: [files] });
 }
 
-function listener(name: string, routes: object[], options: ListenerOptions): object {
-  const log = { "@type": `${TYPE}.access_loggers.file.v3.FileAccessLog`, path: "/dev/null" };
-  const manager = {
-    "@type": `${TYPE}.filters.network.http_connection_manager.v3.HttpConnectionManager`,
-    stat_prefix: name,
-    stream_idle_timeout: "0s",
-    access_log: options.logs ? [{ name: "log", typed_config: log }] : [],
-    route_config: { virtual_hosts: [{ name, domains: ["*"], routes }] },
-    http_filters: [...(options.filters ?? []), { name: "router", typed_config: { "@type": ROUTER_TYPE } }],
+function cluster(name: string, port: number, more: object = {}): object {
+  const circuit_breakers = { thresholds: [{ max_requests: 100_000, max_pending_requests: 100_000 }] };
+  return staticCluster(name, [socketAddress(port)], { circuit_breakers, ...more });
+}
+
+function resources(variant: Variant, setup: Setup, outboundPort: number): object {
+  const { dependency, holder, certificate } = setup;
+  const listener = (name: string, role: Role, routes: object[], more: Partial<ListenerOptions>): object => {
+    const manager = { stream_idle_timeout: "0s", access_log: certificate && [fileAccessLog("/dev/null")] };
+    return httpListener({ name, role, routes, filters: variant.filters(role), manager, ...more });
   };
+  const front = { transportSocket: certificate && serveTls(certificate) };
+  const inward = [...(holder ? [routeTo("holder", "/hold")] : []), routeTo("app")];
+  const outward = [
+    ...(holder ? [answer("/fill", 503)] : []),
+    ...(dependency ? [routeTo("dependency")] : ANSWERS),
+  ];
+  const secured = { transport_socket: certificate && tls("Upstream", {}) };
   return {
-    name,
-    address: socketAddress(options.port ?? 0),
-    enable_reuse_port: false,
-    connection_balance_config: { exact_balance: {} },
-    filter_chains: [
-      {
-        filters: [{ name: "http", typed_config: manager }],
-        transport_socket:
-          options.certificate && tls("Downstream", { tls_certificates: [options.certificate] }),
-      },
+    listeners: setup.role
+      ? [listener("front", setup.role, outward, front)]
+      : [
+          listener("front", "inbound", inward, front),
+          listener("outbound", "outbound", outward, { address: socketAddress(outboundPort) }),
+        ],
+    clusters: [
+      cluster("app", outboundPort),
+      ...(dependency ? [cluster("dependency", dependency, secured)] : []),
+      ...(holder ? [cluster("holder", holder, upstreamProtocol(ONLY_HTTP2))] : []),
     ],
   };
 }
 
-function cluster(name: string, port: number, more: object = {}): object {
-  const endpoints = [{ lb_endpoints: [{ endpoint: { address: socketAddress(port) } }] }];
-  return {
-    name,
-    circuit_breakers: { thresholds: [{ max_requests: 100_000, max_pending_requests: 100_000 }] },
-    load_assignment: { cluster_name: name, endpoints },
-    ...more,
-  };
-}
-
-const HTTP2 = {
-  typed_extension_protocol_options: {
-    "envoy.extensions.upstreams.http.v3.HttpProtocolOptions": {
-      "@type": `${TYPE}.upstreams.http.v3.HttpProtocolOptions`,
-      explicit_http_config: { http2_protocol_options: {} },
-    },
-  },
-};
-
-async function startPinned(core: string, resources: object, workers = 1): Promise<Envoy> {
+async function startPinned(core: string, static_resources: object, options: EnvoyOptions): Promise<Envoy> {
   const path = await findEnvoy();
   const launcher = {
     name: "Envoy",
@@ -122,44 +103,44 @@ async function startPinned(core: string, resources: object, workers = 1): Promis
       ...["taskset", "--cpu-list", core, path, ...args],
     ],
   };
-  return startEnvoy(
-    { node: { id: "bench" }, stats_config: { stats_tags: statsTags() }, static_resources: resources },
-    { launcher, workers },
-  );
+  const bootstrap = { node: { id: "bench" }, stats_config: { stats_tags: statsTags() }, static_resources };
+  return startEnvoy(bootstrap, { ...options, launcher });
 }
 
-/** A dependency that runs on the other core and is not measured. */
-export function startDependency(certificate?: Certificate): Promise<Envoy> {
-  return startPinned(LOAD_CORE, { listeners: [listener("answer", ANSWERS, { certificate })] });
+/** Lends the port of a dependency, which runs on the other core and is not measured. */
+export async function withDependency<T>(
+  certificate: Certificate | undefined,
+  use: (port: number) => Promise<T>,
+): Promise<T> {
+  const transportSocket = certificate && serveTls(certificate);
+  const listeners = [httpListener({ name: "answer", routes: ANSWERS, transportSocket })];
+  const envoy = await startPinned(LOAD_CORE, { listeners }, { workers: 1 });
+  return use(envoy.port("answer")).finally(() => envoy.stop());
 }
 
 export class Sidecar {
+  readonly port: number;
+  private readonly proc: string;
+
   private constructor(
     readonly envoy: Envoy,
-    readonly url: string,
-    private readonly proc: string,
-  ) {}
+    readonly variant: Variant,
+    private readonly certificate?: Certificate,
+  ) {
+    this.port = envoy.port("front");
+    this.proc = `/proc/${readFileSync(join(envoy.folder, "pid"), "utf8").trim()}`;
+  }
 
-  static async start(filter: Filter, { workers, dependency, holder, certificate }: Setup): Promise<Sidecar> {
-    const port = await freePort();
-    const logs = certificate !== undefined;
-    const inbound = [...(holder ? [routeTo("holder", "/hold")] : []), routeTo("app")];
-    const outbound = dependency ? [routeTo("dependency")] : ANSWERS;
-    const secured = { transport_socket: certificate && tls("Upstream", {}) };
-    const resources = {
-      listeners: [
-        listener("inbound", inbound, { filters: filter("inbound"), certificate, logs }),
-        listener("outbound", outbound, { filters: filter("outbound"), port, logs }),
-      ],
-      clusters: [
-        cluster("app", port),
-        ...(dependency ? [cluster("dependency", dependency, secured)] : []),
-        ...(holder ? [cluster("holder", holder, HTTP2)] : []),
-      ],
-    };
-    const envoy = await startPinned(ENVOY_CORE, resources, workers);
-    const url = `${certificate ? "https" : "http"}://127.0.0.1:${envoy.port("inbound")}`;
-    return new Sidecar(envoy, url, `/proc/${readFileSync(join(envoy.folder, "pid"), "utf8").trim()}`);
+  static async start(variant: Variant, setup: Setup): Promise<Sidecar> {
+    const options = { workers: setup.workers ?? 1, args: variant.envoyArgs };
+    const envoy = await startPinned(ENVOY_CORE, resources(variant, setup, await freePort()), options);
+    return new Sidecar(envoy, variant, setup.certificate);
+  }
+
+  connect(): Socket {
+    const address = { host: "127.0.0.1", port: this.port };
+    const ca = this.certificate && readFileSync(this.certificate.certificate);
+    return (ca ? connectTls({ ...address, ca, servername: "bench" }) : connect(address)).setNoDelay();
   }
 
   cpuMicroseconds(): number {
@@ -172,7 +153,11 @@ export class Sidecar {
     return (Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`${this.proc}/status`, "utf8"))![1]) * 1024) / 1e6;
   }
 
-  async metric(name: string): Promise<number[]> {
-    return (await this.envoy.metrics()).filter((sample) => sample.name === name).map(({ value }) => value);
+  /** The filter's own count of requests. */
+  async counts(): Promise<{ requests: number; atRest: number }> {
+    const samples = this.variant.isBuckstop ? await this.envoy.metrics() : [];
+    const sum = (metric: string): number =>
+      samples.reduce((total, { name, value }) => total + (name === metric ? value : 0), 0);
+    return { requests: sum("buckstop_requests_total"), atRest: sum("buckstop_requests_at_rest_total") };
   }
 }

@@ -1,56 +1,14 @@
 /** The callers: a fixed number of connections, each with one request at a time. */
-import { connect, type Socket } from "node:net";
+import { connect } from "node:net";
 import { traceparent } from "../../src/drill/workload/identity.ts";
 import { seededRandom } from "../../src/io/random.ts";
-import { type Ending, type Kind, kindAt } from "./traffic.ts";
+import { Connection } from "../connection.ts";
+import { type Kind, kindAt } from "./traffic.ts";
 
 const CONNECTIONS = 128;
 /** One connection in this many goes through the gateway first. */
 const GATEWAY_EVERY = 16;
 const SHARE_OF_RETRIES = 0.05;
-
-interface Response {
-  ending: Ending;
-  head: string;
-}
-
-class Connection {
-  private socket: Socket | undefined;
-  private received = "";
-  private finish: (response: Response) => void = () => {};
-
-  constructor(private readonly path: string) {}
-
-  send(request: string): Promise<Response> {
-    (this.socket ??= this.open()).write(request, "latin1");
-    this.received = "";
-    return new Promise((resolve) => (this.finish = resolve));
-  }
-
-  hangUp(): void {
-    this.socket?.destroy();
-  }
-
-  private open(): Socket {
-    return connect(this.path)
-      .on("data", (bytes) => this.read(bytes.toString("latin1")))
-      .on("error", () => {})
-      .on("close", () => {
-        this.socket = undefined;
-        this.finish({ ending: "broken", head: "" });
-      });
-  }
-
-  private read(more: string): void {
-    const text = (this.received += more);
-    const bodyAt = text.indexOf("\r\n\r\n") + 4;
-    if (bodyAt < 4) return;
-    const head = text.slice(0, bodyAt);
-    const length = /content-length: (\d+)/.exec(head)?.[1];
-    const isWhole = length ? text.length >= bodyAt + Number(length) : text.endsWith("\r\n0\r\n\r\n");
-    if (isWhole) this.finish({ ending: Number(head.slice(9, 12)), head });
-  }
-}
 
 export class Load {
   sent = 0;
@@ -64,7 +22,10 @@ export class Load {
   constructor(sockets: { inbound: string; edge: string }) {
     this.connections = Array.from({ length: CONNECTIONS }, (_, index) => {
       const seesMarks = index % GATEWAY_EVERY !== 0;
-      return { connection: new Connection(seesMarks ? sockets.inbound : sockets.edge), seesMarks };
+      return {
+        connection: new Connection(() => connect(seesMarks ? sockets.inbound : sockets.edge)),
+        seesMarks,
+      };
     });
   }
 

@@ -1,7 +1,6 @@
 /** The mix of requests. The client, Envoy's routes and the dependency each read their part from here. */
 
-/** A status, or `broken` for a response that did not arrive whole. */
-export type Ending = number | "broken";
+import type { Ending } from "../connection.ts";
 
 export type Behaviour =
   "succeed" | "fail" | "fail-once" | "fail-grpc" | "reset" | "cut-short" | "hang" | "stream";
