@@ -2,10 +2,19 @@
 
 import { Builder, Bytes } from "../bytes/bytes";
 import { Char, hexDigit, isDigit, isLetter, isNameChar, isUpperCase } from "../bytes/text";
+import { Headers } from "../host/headers";
+import { Header } from "./names";
 
 const MAX_SEGMENTS = 8;
 const MAX_WORD_LENGTH = 40;
 const MAX_FOLDED_LENGTH = 80;
+
+/** Equal for requests with one method and one kind of path. */
+export function kindOfPath(request: Headers): u64 {
+  const folded = Builder.create();
+  foldPath(request.get(Header.Path).before(Char.Question), folded);
+  return folded.finish().hash(request.get(Header.Method).hash());
+}
 
 /** Whatever the path holds, the result is short and safe in a metric's name. */
 export function foldPath(path: Bytes, into: Builder): void {

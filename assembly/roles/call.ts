@@ -7,12 +7,15 @@ import { Mode } from "../config/config";
 import { Headers } from "../host/headers";
 import { attemptCount, responseFlags } from "../host/properties";
 import { now } from "../host/system";
+import { kindOfPath } from "../http/fold";
 import * as marks from "../http/marks";
 import { Header } from "../http/names";
 import { Origin } from "../http/origin";
 import { setRequestMark } from "../http/request-marks";
+import { hasCallerLeft } from "../link/ledger";
 import { Link } from "../link/link";
 import { CallReport } from "../policy/call-report";
+import { timeoutsForbidRetry } from "../policy/guard";
 import { Health } from "../policy/health";
 import {
   Flag,
@@ -56,6 +59,8 @@ export abstract class Call extends Stream {
   protected weight: i32 = 1;
   private limit: Mechanism = Mechanism.None;
   private isLifted: bool = false;
+  /** 0 while the dependency has no failures, when its paths need not be told apart. */
+  private path: u64 = 0;
   /** To the response's headers, since a long body says nothing of a queue. */
   private latency: Time = 0;
 
@@ -64,6 +69,7 @@ export abstract class Call extends Stream {
     this.forgetDependency();
     this.limit = Mechanism.None;
     this.isLifted = false;
+    this.path = 0;
     this.weight = !this.isAtRest ? 1 : rest.drawSample() ? CALLS_PER_SAMPLE : 0;
   }
 
@@ -85,12 +91,16 @@ export abstract class Call extends Stream {
     const config = this.plugin.config;
     const dependency = this.dependency;
     const health = readHealth(dependency.destination, this.began);
-    this.limit = admitCall(config, dependency, health, this.link, isUnderRetry, this.began);
+    if (health.failedShortlyBefore(this.began)) this.path = kindOfPath(request);
+    // The ledger is asked only when its answer can matter.
+    const isDispensable =
+      isUnderRetry || (timeoutsForbidRetry(health.timeouts, true) && hasCallerLeft(this.link, this.began));
+    this.limit = admitCall(config, dependency, health, this.path, isDispensable, this.began);
     if (this.limit != Mechanism.None) {
       if (this.isEnforcing) request.set(Header.MaxRetries, NO_RETRIES);
       if (!isExplaining()) return;
       const denial = this.explainCall("denial").word("mechanism", MECHANISM_NAMES[this.limit]);
-      denial.health(health).flag("under_retry", isUnderRetry).write();
+      denial.health(health).flag("dispensable", isDispensable).write();
     } else if (config.lifts && !dependency.isExternal && !dependency.standsForMany) {
       this.isLifted = health.deservesLift(this.began) && setRequestMark(request, Header.Lift, true);
       if (!this.isLifted) return;
@@ -218,6 +228,7 @@ export abstract class Call extends Stream {
 
   private learn(call: CallReport): Health {
     const health = updateHealth(this.dependency.destination, call);
+    if (this.path != 0) this.dependency.paths.learn(this.path, call);
     const isInBudget = chargeBudget(this.plugin.config, this.dependency, call, health);
     const cause = this.plugin.config.rest ? causeToWake(call, health.trouble, isInBudget) : Wake.None;
     if (cause != Wake.None) this.wake(cause, this.dependency.name, call.ended);

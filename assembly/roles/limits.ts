@@ -1,8 +1,6 @@
 // The timeout guard, the budget and the retry bucket. All act before a call is sent, by allowing it no retries.
 
 import { Config, NO_BUDGET } from "../config/config";
-import { hasCallerLeft } from "../link/ledger";
-import { Link } from "../link/link";
 import { CallReport } from "../policy/call-report";
 import { timeoutsForbidRetry } from "../policy/guard";
 import { Health } from "../policy/health";
@@ -16,24 +14,22 @@ export function admitCall(
   config: Config,
   dependency: Dependency,
   health: Health,
-  link: Link,
-  isUnderRetry: bool,
+  path: u64,
+  isDispensable: bool,
   time: Time,
 ): Mechanism {
   if (dependency.standsForMany) return Mechanism.None;
   const isInBudget =
     config.budgetPercent == NO_BUDGET || depositForCall(dependency.destination, config.budgetPercent);
+  const isSpared = dependency.paths.isSpared(path, time);
 
-  if (config.timeoutGuard && timeoutsForbidRetry(health.timeouts, true)) {
-    if (isUnderRetry || hasCallerLeft(link, time)) return Mechanism.TimeoutGuard;
-    if (timeoutsForbidRetry(health.timeouts, false)) {
-      // While no first attempt succeeds, a probe could only show that no retry does.
-      const isProbe = isInBudget && health.isAlive(time) && dependency.drawProbe();
-      return isProbe ? Mechanism.None : Mechanism.TimeoutGuard;
-    }
+  if (config.timeoutGuard && !isSpared && timeoutsForbidRetry(health.timeouts, isDispensable)) {
+    // While no first attempt succeeds, a probe could only show that no retry does.
+    const isProbe = !isDispensable && isInBudget && health.isAlive(time) && dependency.drawProbe();
+    return isProbe ? Mechanism.None : Mechanism.TimeoutGuard;
   }
   if (!isInBudget) return Mechanism.Budget;
-  return config.retryBucket && health.retries < 1 ? Mechanism.Bucket : Mechanism.None;
+  return config.retryBucket && !isSpared && health.retries < 1 ? Mechanism.Bucket : Mechanism.None;
 }
 
 /** Returns whether the budget still allows retries. */
