@@ -10,6 +10,9 @@ const MAX_PROBLEMS = 10;
 const MAX_TEXT_LENGTH = 256;
 const MAX_SHOWN_LENGTH = 60;
 
+/** The default that each absent key took, as `key=value`, for the log. */
+export const defaultsTaken: string[] = [];
+
 export class Field {
   constructor(
     readonly json: Json,
@@ -79,7 +82,10 @@ export class Field {
 
   flag(key: string, fallback: bool = true): bool {
     const field = this.get(key);
-    if (field == null) return fallback;
+    if (field == null) {
+      noteDefault(key, fallback ? "true" : "false");
+      return fallback;
+    }
     if (field.json.type != JsonType.Boolean) field.reject("true, false");
     return field.json.source.is("true");
   }
@@ -87,6 +93,7 @@ export class Field {
   /** A number from 0 to a limit. */
   number(key: string, limit: i32, fallback: f64): f64 {
     const field = this.get(key);
+    if (field == null && fallback >= 0) noteDefault(key, showTenths(fallback));
     if (field == null) return fallback;
     if (field.isBetween(0, limit)) return field.json.number;
     field.reject(Builder.create().text("a number from 0 to ").decimal(limit).finish().toString());
@@ -98,6 +105,7 @@ export class Field {
     const known = words(choices);
     if (fallback < 0) this.require(key, quoteEach(known));
     const field = this.get(key);
+    if (field == null && fallback >= 0) noteDefault(key, known[fallback]);
     if (field == null) return fallback;
     const index = indexOfWord(field.json.text, known);
     if (index < 0) field.reject(quoteEach(known));
@@ -119,6 +127,7 @@ export class Field {
 
   text(key: string, isValid: (text: Bytes) => bool, allowed: string, fallback: string = ""): string {
     const field = this.get(key);
+    if (field == null && fallback.length > 0) noteDefault(key, fallback);
     return field != null ? field.asText(isValid, allowed) : fallback;
   }
 
@@ -133,6 +142,16 @@ export class Field {
     if (path.length > 0) path.byte(Char.Dot);
     return new Field(json, show(json.key, path).finish().toString(), this.problems);
   }
+}
+
+function noteDefault(key: string, value: string): void {
+  defaultsTaken.push(key + "=" + value);
+}
+
+function showTenths(value: f64): string {
+  const tenths = <u32>Math.round(value * 10);
+  const text = Builder.create().decimal(tenths / 10);
+  return (tenths % 10 == 0 ? text : text.byte(Char.Dot).decimal(tenths % 10)).finish().toString();
 }
 
 export function quoteEach(choices: string[]): string {

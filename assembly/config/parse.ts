@@ -7,7 +7,7 @@ import { FailureSet } from "../policy/outcome";
 import { shareOf } from "../policy/scores";
 import { MILLISECOND, Time } from "../policy/time";
 import { Absorb, Config, Mode, NO_BUDGET, Preset, Role, Rule } from "./config";
-import { Field, quoteEach } from "./field";
+import { defaultsTaken, Field, quoteEach } from "./field";
 import { JsonReader } from "./json";
 
 export const MAX_CONFIG_BYTES = 256 * 1024;
@@ -33,6 +33,7 @@ const A_HEADER = "a name of a-z 0-9 . _ -";
 /** The result is good only if no problem was added. */
 export function parseConfig(text: Bytes, problems: string[]): Config {
   const config = new Config();
+  defaultsTaken.length = 0;
   if (text.length > MAX_CONFIG_BYTES) {
     problems.push("longer than the limit of 256 KiB");
     return config;

@@ -24,8 +24,7 @@ export function admitCall(
   const isSpared = dependency.paths.isSpared(path, time);
 
   if (config.timeoutGuard && !isSpared && timeoutsForbidRetry(health.timeouts, isDispensable)) {
-    // While no first attempt succeeds, a probe could only show that no retry does.
-    const isProbe = !isDispensable && isInBudget && health.isAlive(time) && dependency.drawProbe();
+    const isProbe = !isDispensable && isInBudget && health.isWorthProbing && dependency.drawProbe();
     return isProbe ? Mechanism.None : Mechanism.TimeoutGuard;
   }
   if (!isInBudget) return Mechanism.Budget;

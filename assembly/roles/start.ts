@@ -1,8 +1,9 @@
 import { Mode, MODE_NAMES, Role, ROLE_NAMES } from "../config/config";
+import { defaultsTaken } from "../config/field";
 import { parseConfig } from "../config/parse";
 import { Builder, Bytes } from "../bytes/bytes";
 import { nodeName, pluginName } from "../host/properties";
-import { log, LogLevel } from "../host/system";
+import { isLoggingDebug, log, LogLevel } from "../host/system";
 import { toName } from "../bytes/text";
 import { loadIdentity } from "../link/identity";
 import { adoptEdgeMetrics } from "../state/edges";
@@ -32,6 +33,7 @@ export function startPlugin(id: u32, configText: Bytes): Plugin | null {
     .text(", role ")
     .text(ROLE_NAMES[config.role]);
   log(LogLevel.Info, summary.text(", mode ").text(MODE_NAMES[config.mode]).finish());
+  if (!isBad && isLoggingDebug()) logDefaults();
 
   if (config.role == Role.Inbound) {
     metrics.add(Metric.LedgerFull, 0);
@@ -40,4 +42,10 @@ export function startPlugin(id: u32, configText: Bytes): Plugin | null {
   if (isBad || config.mode == Mode.Off) return null;
   loadIdentity();
   return new Plugin(id, config, metrics);
+}
+
+function logDefaults(): void {
+  const line = Builder.create().text("defaults");
+  for (let i = 0; i < defaultsTaken.length; i++) line.text(" ").text(defaultsTaken[i]);
+  log(LogLevel.Debug, line.finish());
 }

@@ -13,7 +13,7 @@ function received(headers: Headers): string[] {
 describe("the token in baggage", () => {
   it.each([
     ["alone", undefined, "TOKEN"],
-    ["in an empty header", "", "TOKEN"],
+    ["before blank members", "a=1,, ,", "TOKEN,a=1,, ,"],
     [
       "first, and leaves the rest byte for byte",
       "a=%20b;p=1, c = d,broken",
@@ -26,6 +26,7 @@ describe("the token in baggage", () => {
   ])("goes %s", (_, baggage, line) => expect(received({ baggage })).toEqual([line]));
 
   it.each<[string, Headers]>([
+    ["is empty", { baggage: "" }],
     ["has 64 members", { baggage: members(64) }],
     ["has 64 members on two lines", { baggage: [members(32), members(32)] }],
     ["would pass 8,192 bytes", { baggage: "a=".padEnd(8170, "x") }],
@@ -52,17 +53,31 @@ describe("the token in baggage", () => {
     expect(sidecar.metrics.sumBy("buckstop_links_total", "kind")).toEqual({ trace: 1 });
   });
 
-  it.each<[string, (token: string) => string | string[]]>([
-    ["moves it last", (token) => `a=1, ${token}`],
-    ["moves it to a second line", (token) => ["a=1", token]],
-    ["gives it a property", (token) => `${token};hop=1`],
-    ["puts spaces around its sign", (token) => token.replace("=", " = ")],
-  ])("is found, and not edited, when the app %s", (_, rewrite) => {
+  it.each<[string, (token: string) => string | string[], string[]]>([
+    ["moves it last", (token) => `a=1, ${token}`, ["a=1"]],
+    ["moves it to a second line", (token) => ["a=1", token], ["a=1"]],
+    ["gives it a property", (token) => `${token};hop=1`, []],
+    ["puts spaces around its sign", (token) => token.replace("=", " = "), []],
+  ])("is found, and goes no further, when the app %s", (_, rewrite, left) => {
     const request = new Sidecar({ linkByTime: false }).receive();
     const baggage = rewrite(request.forwarded.baggage!);
     const { lines } = request.call("db", EXHAUSTED, { baggage });
-    expect(lines.filter(([name]) => name === "baggage").map(([, value]) => value)).toEqual([baggage].flat());
+    expect(lines.filter(([name]) => name === "baggage").map(([, value]) => value)).toEqual(left);
     expect(request.respond(503).reason).toBe("passed");
+  });
+
+  it.each([
+    [{ cluster: "app", name: "default" }, "a=1", true],
+    [{ cluster: "app", name: "preview" }, "a=1", false],
+    [{ cluster: "app" }, "a=1", false],
+    [{ cluster: "app" }, undefined, true],
+  ])("on the route %j joins the baggage %j: %s", (route, baggage, joins) => {
+    expect(TOKEN.test(new Sidecar().receive({ baggage }, route).forwarded.baggage!)).toBe(joins);
+  });
+
+  it("is not sent with `sendToken: false`, and a caller's is still dropped", () => {
+    const { forwarded } = new Sidecar({ sendToken: false }).receive({ baggage: "buckstop=old,a=1" });
+    expect(forwarded.baggage).toBe("a=1");
   });
 
   it("means nothing to another sidecar", () => {

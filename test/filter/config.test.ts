@@ -16,7 +16,7 @@ describe("a bad config", () => {
       'exempt[0].dependancy: unknown key; did you mean "dependency"?',
     ],
     [{ failures: { websocket: [] } }, 'failures.websocket: unknown key; allowed: "http", "grpc"'],
-    [{ role: undefined }, 'role: missing, allowed: "inbound", "outbound", "edge"'],
+    [{ role: undefined }, 'role: missing, allowed: "inbound", "outbound", "edge", "relay"'],
     [{ mode: "on" }, 'mode: got "on", allowed: "off", "observe", "enforce"'],
     [{ enforcePercent: 150 }, "enforcePercent: got 150, allowed: a number from 0 to 100"],
     [{ retryBudget: { percent: "10" } }, 'retryBudget.percent: got "10", allowed: a number from 0 to 100'],

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { Flag } from "../../src/host/index.ts";
 import {
   EXHAUSTED,
   type Headers,
@@ -6,6 +7,7 @@ import {
   OK,
   type Outcome,
   RECOVERED,
+  REFUSED,
   RETRIED,
   Sidecar,
   TIMED_OUT,
@@ -61,7 +63,9 @@ describe("the retry budget", () => {
   });
 
   it("forgives debt after 50 first-attempt successes in a row", () => {
-    const [healed, flapping] = [overdrawn(), overdrawn()];
+    const [healed, flapping] = times(2, () => budgeted(10)) as [Sidecar, Sidecar];
+    for (const sidecar of [healed, flapping])
+      for (const call of times(100, () => sidecar.begin("db"))) call.route(RECOVERED);
     allowed(healed, 50, OK);
     for (const [count, outcome] of [
       [49, OK],
@@ -72,6 +76,16 @@ describe("the retry budget", () => {
     expect([allowed(healed, 10, OK), allowed(flapping, 10, OK)]).toEqual([1, 0]);
   });
 
+  it.each([
+    ["errors", EXHAUSTED],
+    ["timeouts", TIMED_OUT],
+  ])("writes off the debt of an outage of %s, though one call in 20 still fails", (_, outcome) => {
+    const sidecar = budgeted(10);
+    for (const call of times(1000, () => sidecar.begin("db"))) call.route(outcome);
+    times(4, () => allowed(sidecar, 19, OK) + allowed(sidecar, 1, UNRETRIED));
+    expect(allowed(sidecar, 1, OK)).toBe(1);
+  });
+
   it("settles a call whose retry it denied, but not one that had no policy", () => {
     const sidecar = overdrawn();
     expect(sidecar.serve({ db: EXHAUSTED }).origin).toBe('owner="db", reason=passed, hops=1, layers=0');
@@ -80,11 +94,72 @@ describe("the retry budget", () => {
 });
 
 describe("the timeout guard", () => {
-  it("takes retries away from the 12th timeout in a row, and gives them back as calls succeed", () => {
-    const sidecar = new Sidecar();
+  function tripped() {
+    const sidecar = new Sidecar({}, { workers: 1 });
     expect(allowed(sidecar, 200, TIMED_OUT)).toBe(11);
+    return sidecar;
+  }
+
+  it("takes retries away from the 12th timeout in a row, and gives them back as calls succeed", () => {
+    const sidecar = tripped();
     expect(allowed(sidecar, 1, OK, "cache")).toBe(1);
-    expect(allowed(sidecar, 20, OK)).toBe(20 - 11);
+    const denied = times(20, (index) => sidecar.call("db", OK, { ":path": `/${"a".repeat(index)}z` }).denied);
+    expect(denied.lastIndexOf(true)).toBeLessThan(11);
+    expect(denied.slice(0, 8)).not.toContain(false);
+  });
+
+  it("lets go at a success more than a second after the last timeout", () => {
+    const sidecar = tripped();
+    sidecar.proxy.advance(1001);
+    expect([allowed(sidecar, 1, OK), allowed(sidecar, 1, OK)]).toEqual([0, 1]);
+  });
+
+  it("lets go after 16 s of silence, and after 48 s for work under a retry", () => {
+    const sidecar = tripped();
+    const denials = [15_000, 2000, 32_000].map((pause) => {
+      sidecar.proxy.advance(pause);
+      return [sidecar.begin("db").denied, sidecar.begin("db", { [RETRIED]: "1" }).denied];
+    });
+    expect(denials).toEqual([
+      [true, true],
+      [false, true],
+      [false, false],
+    ]);
+  });
+
+  it("lets go when it has cost retries after refused connections", () => {
+    const sidecar = tripped();
+    expect([allowed(sidecar, 1, REFUSED), allowed(sidecar, 1, OK)]).toEqual([0, 1]);
+  });
+
+  it("lets one call in 32 probe a dependency that answers some, but none under a retry", () => {
+    const probes = (headers: Headers) => {
+      const sidecar = tripped();
+      return times(320, (index) => sidecar.call("db", index % 4 === 0 ? OK : TIMED_OUT, headers)).filter(
+        (call) => !call.denied,
+      ).length;
+    };
+    expect([probes({}), probes({ [RETRIED]: "1" })]).toEqual([10, 0]);
+  });
+
+  it("spares a path that answers while another hangs", () => {
+    const sidecar = new Sidecar({}, { workers: 1 });
+    const call = (path: string, outcome: Outcome) => sidecar.call("db", outcome, { ":path": path }).denied;
+    const denials = times(50, (id) => [
+      ...times(3, () => call(`/report/${id}`, TIMED_OUT)),
+      call(`/user/${id}`, OK),
+    ]);
+    expect(denials.at(-1)).toEqual([true, true, true, false]);
+    expect(denials.filter((round) => round[3])).toEqual([]);
+  });
+
+  it.each<[string, Outcome, boolean]>([
+    ["a long poll's route timeout", { status: 504, flags: Flag.UT, details: "response_timeout" }, false],
+    ["a stream's timeout", { status: 200, attempts: 2, late: { flags: Flag.UT } }, false],
+    ["a cancelled first attempt", LEFT, false],
+    ["the app's deadline during a retry", { late: { ...LEFT.late, attempts: 3 } }, true],
+  ])("counts %s: %s", (_, outcome, counts) => {
+    expect(allowed(new Sidecar(), 20, outcome)).toBe(counts ? 11 : 20);
   });
 
   it("is neither tripped nor reset by other failures", () => {

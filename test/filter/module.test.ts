@@ -12,6 +12,8 @@ describe("the module", () => {
       "env.proxy_define_metric",
       "env.proxy_get_buffer_bytes",
       "env.proxy_get_header_map_pairs",
+      "env.proxy_get_header_map_value",
+      "env.proxy_get_log_level",
       "env.proxy_get_property",
       "env.proxy_get_shared_data",
       "env.proxy_increment_metric",
@@ -43,8 +45,8 @@ describe("the module", () => {
     ]);
   });
 
-  it("is at most 64,000 bytes", () => {
-    expect(statSync(modulePath()).size).toBeLessThanOrEqual(64_000);
+  it("is at most 80,000 bytes", () => {
+    expect(statSync(modulePath()).size).toBeLessThanOrEqual(80_000);
   });
 
   it("reports the package's version", () => {

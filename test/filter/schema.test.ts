@@ -2,15 +2,26 @@ import { readFileSync } from "node:fs";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { judgeConfig } from "../../src/host/index.ts";
+import { judgeConfig, ProxyHost } from "../../src/host/index.ts";
 import { packagePath } from "../../src/package.ts";
 import { times } from "./sidecar.ts";
 
+type Properties = Record<string, { description?: string; default?: unknown }>;
 const schema = JSON.parse(readFileSync(packagePath("schema/config.schema.json"), "utf8")) as {
-  properties: Record<string, { description?: string; default?: unknown }>;
+  properties: Properties;
+  allOf: { if: { properties: { preset: { const: string } } }; then: { properties: Properties } }[];
 };
 const validate = new Ajv2020({ strict: true }).compile(schema);
 const manual = readFileSync(packagePath("docs/config.md"), "utf8");
+
+const section = (title: string) => manual.split(/^## /m).find((text) => text.startsWith(title))!;
+
+function defaultsIn(properties: Properties = {}) {
+  const scalars = Object.entries(properties).filter(([, key]) =>
+    /string|number|boolean/.test(typeof key.default),
+  );
+  return Object.fromEntries(scalars.map(([name, key]) => [name, String(key.default)]));
+}
 
 function opinions(config: unknown) {
   return { schema: validate(config), filter: judgeConfig(JSON.stringify(config)).length === 0 };
@@ -52,8 +63,9 @@ const GOOD_RULES = [
 const pinned = (rule: unknown) => [typeof rule === "object" ? { ...rule, class: "fail-close" } : rule];
 
 const VALUES: Record<string, Values> = {
-  role: { good: ["inbound", "outbound", "edge"], bad: ["Inbound", "unknown", "", 0, ["edge"]] },
+  role: { good: ["inbound", "outbound", "edge", "relay"], bad: ["Inbound", "unknown", "", 0, ["edge"]] },
   mode: { good: ["off", "observe", "enforce"], bad: ["inert", "enforce ", false] },
+  preset: { good: ["ownership", "adaptive", "uber"], bad: ["Adaptive", "", true] },
   enforcePercent: { good: [0, 0.01, 100], bad: [-1, 100.5, 1e300, "50"] },
   service: { good: ["cart", "Cart_v2.shop-1", long(100)], bad: ["a b", "a;b", long(101), 7, ...NOT_ASCII] },
   failures: {
@@ -82,6 +94,7 @@ const VALUES: Record<string, Values> = {
       ),
     ],
   },
+  nameByPath: SWITCH,
   exempt: {
     good: [[], GOOD_RULES, times(256, () => ({ path: "/" }))],
     bad: [{}, [pin], times(257, () => ({ path: "/" })), ...BAD_RULES.map((rule) => [rule])],
@@ -104,10 +117,15 @@ const VALUES: Record<string, Values> = {
     bad: [10, {}, { percent: -1 }, { percent: 101 }, { percent: "10" }, { percent: 10, min: 1 }],
   },
   ownership: SWITCH,
+  retryBucket: SWITCH,
+  lifts: SWITCH,
+  rest: SWITCH,
   blameAbove: SHARE,
   calmBelow: SHARE,
   handUpUnreached: SWITCH,
+  sendToken: SWITCH,
   linkByTime: SWITCH,
+  linkWindowMs: { good: [0, 0.5, 10_000], bad: [-1, 10_001, "100"] },
   timeoutGuard: SWITCH,
   countAppRetries: SWITCH,
   sendStopSignals: SWITCH,
@@ -119,7 +137,7 @@ const VALUES: Record<string, Values> = {
 
 describe("the config's schema", () => {
   it("describes the keys that the manual lists, with the same defaults", () => {
-    const rows = [...manual.matchAll(/^\| `(\w+)` +\| `?(.*?)`? +\|/gm)];
+    const rows = [...section("Keys").matchAll(/^\| `(\w+)` +\| `?(.*?)`? +\|/gm)];
     expect(Object.keys(schema.properties)).toEqual(["$schema", ...rows.map(([, key]) => key)]);
     expect(Object.keys(VALUES)).toEqual(rows.map(([, key]) => key));
     for (const [, key, shown] of rows) {
@@ -131,6 +149,29 @@ describe("the config's schema", () => {
       );
     }
   });
+
+  it.each([undefined, "ownership", "adaptive", "uber"])(
+    "has the filter's defaults, for the preset %s",
+    (preset) => {
+      const changed = defaultsIn(
+        schema.allOf.find((rule) => rule.if.properties.preset.const === preset)?.then.properties,
+      );
+      const proxy = new ProxyHost();
+      proxy.logLevel = "debug";
+      proxy.createVm().createPlugin({ role: "inbound", preset });
+      const line = proxy.log.find(({ message }) => message.startsWith("buckstop: defaults"))!.message;
+      const taken = Object.fromEntries(
+        [...line.matchAll(/(\w+)=(\S+)/g)].map(([, key, value]) => [key, value]),
+      );
+      expect({ preset: "ownership", ...taken }).toEqual({ ...defaultsIn(schema.properties), ...changed });
+
+      const row = section("Presets")
+        .split("\n")
+        .find((text) => text.startsWith(`| \`${preset ?? "ownership"}\``))!;
+      const listed = [...row.matchAll(/`(\w+): (\S+)`/g)].map(([, key, value]) => [key, value]);
+      expect(Object.fromEntries(listed)).toEqual(changed);
+    },
+  );
 
   it("accepts the manual's examples, as the filter does", () => {
     const examples = [...manual.matchAll(/```json\n(.*?)```/gs)].map(

@@ -23,6 +23,7 @@ export const CLAIM = "x-uber-error-claim";
 export const VETO = "x-envoy-ratelimited";
 export const ORIGIN = "buckstop-origin";
 export const RETRIED = "buckstop-retried";
+export const LIFT = "buckstop-lift";
 export const MAX_RETRIES = "x-envoy-max-retries";
 
 export type Headers = Record<string, string | string[] | undefined>;
@@ -152,6 +153,10 @@ export class Exchange {
     return this.forwarded[MAX_RETRIES] === "0";
   }
 
+  get lifted() {
+    return LIFT in this.forwarded;
+  }
+
   /** Ends the stream. */
   respond(outcome: Outcome | number, extraHeaders: Headers = {}): this {
     if (this.absorbed) return this;
@@ -196,8 +201,9 @@ export class Request extends Exchange {
 export interface SidecarOptions extends ProxyOptions {
   /** Streams go to the workers in turn. Default: 3. */
   workers?: number;
-  /** Runs the edge role in place of outbound. */
+  /** Runs the gateway's role, or the relay's, in place of outbound. */
   gateway?: boolean;
+  relay?: boolean;
 }
 
 export class Sidecar {
@@ -257,6 +263,17 @@ export class Sidecar {
     times(64, () => this.call(dependency, OK));
   }
 
+  /** Healthy traffic, 25 requests a second for each worker, until those that may rest do. */
+  fallAsleep(seconds = 11): void {
+    const perSecond = 25 * this.workers.length;
+    times(seconds * perSecond, (index) => {
+      // With an even number of workers, taking turns would give each one role only.
+      if (this.workers.length % 2 === 0) this.turn++;
+      this.serve({ db: OK }, OK, { traceparent: traceparent(index + 1) });
+      this.proxy.advance(1000 / perSecond);
+    });
+  }
+
   /** Enough requests that do without a dependency for its edge to be blamed no more. */
   learnOptional(dependency: string, headers: HeaderInput = {}): void {
     times(20, () => this.serve({ [dependency]: EXHAUSTED }, 200, headers));
@@ -270,7 +287,10 @@ export class Sidecar {
   private load(vm: Plugin["vm"], config: object) {
     const plugin = (role: string) =>
       vm.createPlugin({ mode: "enforce", ...config, role }, `buckstop-${role}`);
-    return { inbound: plugin("inbound"), outbound: plugin(this.options.gateway ? "edge" : "outbound") };
+    return {
+      inbound: plugin("inbound"),
+      outbound: plugin(this.options.gateway ? "edge" : this.options.relay ? "relay" : "outbound"),
+    };
   }
 
   private nextWorker() {

@@ -46,7 +46,8 @@ describe("the user's baggage", () => {
   });
 
   property("gains one token, in front, that links a call, if it is small", 200, baggage, (given) => {
-    fc.pre(membersOf(given).length < MAX_MEMBERS && valuesOf(given).join().length < 3000);
+    const text = valuesOf(given).join();
+    fc.pre(text.split(",").length < MAX_MEMBERS && text.length < 3000 && valuesOf(given)[0] !== "");
     const request = sidecar.receive(given);
     request.call("db", EXHAUSTED);
     expect(request.respond(503).reason).toBe("passed");
@@ -54,8 +55,15 @@ describe("the user's baggage", () => {
     expect(membersOf(request.lines).filter(isOurs)).toHaveLength(1);
   });
 
-  property("is not edited on a call", 100, baggage, (given) => {
-    expect(valuesOf(sidecar.call("db", OK, given).lines)).toEqual(valuesOf(given));
+  property("reaches the callee as the app's caller sent it", 200, baggage, (given) => {
+    fc.pre(!membersOf(given).some(isOurs));
+    const request = sidecar.receive(given);
+    const { lines } = request.call("db", OK, { baggage: valuesOf(request.lines) });
+    request.respond(OK);
+    expect([valuesOf(lines).length > 0, valuesOf(lines).join()]).toEqual([
+      given.length > 0,
+      valuesOf(given).join(),
+    ]);
   });
 
   property("is not edited when it is signed", 100, baggage, (given) => {

@@ -16,13 +16,14 @@ import { anyGarbage, litter } from "./garbage.ts";
 import { damaged, headerValue } from "./inputs.ts";
 import { property } from "./property.ts";
 
-const ROLES = ["inbound", "outbound", "edge"];
+const ROLES = ["inbound", "outbound", "edge", "relay"];
 /** Far more than any callback needs, even if it loses every race for shared data. */
 const MAX_HOST_CALLS_PER_STEP = 2000;
 
 /** The headers that the filter may add, change or remove. */
 const OURS = new Set([
   ...["baggage", RETRIED, MAX_RETRIES, CLAIM, VETO, ORIGIN, "buckstop-absorbed"],
+  ...["buckstop-lift", "buckstop-enforce"],
   ...["x-should-retry", "grpc-retry-pushback-ms"],
 ]);
 const notOurs = (lines: HeaderList) => lines.filter(([name]) => !OURS.has(name));
@@ -47,6 +48,8 @@ const requestLines = someOf([
   ["amz-sdk-request", "attempt=2; max=3"],
   ["x-envoy-attempt-count", "2"],
   [RETRIED, "1"],
+  ["buckstop-lift", "1"],
+  ["buckstop-enforce", "1"],
 ]);
 
 const responseLines = someOf([
@@ -55,7 +58,7 @@ const responseLines = someOf([
   [CLAIM, "false"],
   [CLAIM, "true"],
   [VETO, "buckstop"],
-  [ORIGIN, 'owner="db", reason=passed, hops=99, layers=99'],
+  [ORIGIN, 'owner="db", reason=passed, hops=99, layers=99, firm'],
   ["x-should-retry", "false"],
   ["grpc-retry-pushback-ms", "-1"],
 ]);
@@ -83,6 +86,7 @@ const step = fc.oneof(
   kind("response", 8, fc.record({ stream, status, lines: responseLines, info, isLast: fc.boolean() })),
   kind("trailers", 2, fc.record({ stream, lines: responseLines })),
   kind("delete", 4, fc.record({ stream, info })),
+  kind("busy", 1, fc.record({ plugin })),
   kind("repeat", 1, fc.constant({})),
   kind("reconfigure", 1, fc.record({ plugin, config: goodConfig, keepsOld: fc.boolean() })),
   kind("unload", 1, fc.record({ plugin })),
@@ -96,6 +100,7 @@ class Host {
   readonly vm = this.proxy.createVm();
   private readonly plugins: Plugin[];
   private readonly streams: Stream[];
+  isBusy = false;
   private baggage: Header[] = [];
 
   constructor(config: object) {
@@ -120,6 +125,8 @@ class Host {
         return expect(notOurs(stream.responseTrailers(step.lines))).toEqual(notOurs(step.lines));
       case "delete":
         return stream.close(step.info);
+      case "busy":
+        return this.keepBusy(step.plugin);
       case "repeat":
         return this.repeatUnclaimedCall();
       case "reconfigure": {
@@ -150,6 +157,17 @@ class Host {
     if (stream.plugin === this.plugins[0]) this.baggage = headers.filter(([name]) => name === "baggage");
   }
 
+  /** Enough for a plugin that may rest to do so, with the open streams left as they are. */
+  private keepBusy(plugin: number) {
+    this.isBusy = true;
+    for (const pause of [0, 10_000, 2000]) {
+      this.proxy.advance(pause);
+      for (let count = 0; count < 41; count++)
+        new Exchange(this.plugins[plugin]!.createStream(), {}).respond(200);
+    }
+    this.isBusy = false;
+  }
+
   /** Too long a sequence to come about by chance. */
   private repeatUnclaimedCall() {
     const lines: HeaderList = [[":method", "GET"], ["grpc-previous-rpc-attempts", "1"], ...this.baggage];
@@ -165,6 +183,8 @@ const failures = fc.record({
       ...["get_buffer_bytes", "get_property", "set_property", "get_shared_data", "set_shared_data", "log"],
       ...[
         "get_header_map_pairs",
+        "get_header_map_value",
+        "get_log_level",
         "add_header_map_value",
         "replace_header_map_value",
         "remove_header_map_value",
@@ -179,7 +199,12 @@ const failures = fc.record({
 });
 
 const run = fc.record({
-  config: fc.oneof(fc.constant({ mode: "enforce", retryBudget: { percent: 10 } }), goodConfig),
+  config: fc.oneof(
+    fc
+      .constantFrom("ownership", "adaptive")
+      .map((preset) => ({ mode: "enforce", preset, retryBudget: { percent: 10 } })),
+    goodConfig,
+  ),
   failures,
   steps: fc.array(step, { maxLength: 50, size: "max" }),
 });
@@ -193,7 +218,8 @@ property(
     const { proxy, vm } = host;
     let [calls, callsInStep] = [0, 0];
     proxy.beforeHostCall = ({ name }) => {
-      if (++callsInStep > MAX_HOST_CALLS_PER_STEP) throw new Error(`Too many host calls, ending in ${name}`);
+      if (!host.isBusy && ++callsInStep > MAX_HOST_CALLS_PER_STEP)
+        throw new Error(`Too many host calls, ending in ${name}`);
       return ++calls % everyNth === 0 || always.some((end) => name.endsWith(end)) ? status : undefined;
     };
     for (const step of steps) {

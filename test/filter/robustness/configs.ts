@@ -23,7 +23,14 @@ const pin = fc
 /** Any config that docs/config.md allows, but for other header names. */
 export const goodConfig = fc.record(
   {
-    role: fc.constantFrom("inbound", "outbound", "edge"),
+    role: fc.constantFrom("inbound", "outbound", "edge", "relay"),
+    preset: fc.constantFrom("ownership", "adaptive", "adaptive", "uber"),
+    linkWindowMs: upTo(10_000),
+    nameByPath: fc.boolean(),
+    sendToken: fc.boolean(),
+    retryBucket: fc.boolean(),
+    lifts: fc.boolean(),
+    rest: fc.boolean(),
     mode: fc.constantFrom("enforce", "enforce", "observe", "off"),
     enforcePercent: upTo(100),
     service: fc.stringMatching(/^[\w.-]{1,100}$/),

@@ -16,9 +16,14 @@ export interface Call {
 interface Failure extends Call {
   ended: number;
   reason: Reason;
+  wasCancelled: boolean;
 }
 
 const isSameUrl = (one: Call, other: Call) => one.dependency === other.dependency && one.path === other.path;
+
+/** An app that fails fast cancels the calls that were under way when one failed. */
+const isCauseOf = (failure: Failure, cancelled: Failure) =>
+  failure.ended >= cancelled.began && Math.abs(failure.ended - cancelled.ended) <= 1000;
 
 export class ModelRequest {
   /** False once a race, or a limit of the ledger, allows more than one verdict. */
@@ -32,21 +37,25 @@ export class ModelRequest {
     const previous = this.standing.findLastIndex(
       (other) => isSameUrl(other, call) && other.ended < call.began,
     );
+    if (previous >= 0 && wasCancelled) return;
     if (previous >= 0) {
       this.standing.splice(previous, 1);
       if (this.isCrowded) this.isCertain = false;
     }
     if (reason === undefined) return;
-    const hadItsChance = previous >= 0 && reason === "unretried" && !wasCancelled;
-    const failure = { ...call, ended, reason: hadItsChance ? "passed" : reason } as const;
+    const hadItsChance = previous >= 0 && reason === "unretried";
+    const failure = { ...call, ended, wasCancelled, reason: hadItsChance ? "passed" : reason } as const;
     this.standing.push(failure);
     this.history.push(failure);
     const ofDependency = this.standing.filter(({ dependency }) => dependency === call.dependency);
     if (ofDependency.length > KEPT_PER_DEPENDENCY) this.isCrowded = true;
+    if (this.isCrowded && this.standing.some((other) => other.wasCancelled)) this.isCertain = false;
   }
 
   get reason(): Reason {
-    return REASONS.find((reason) => this.standing.some((failure) => failure.reason === reason)) ?? "own";
+    const answered = this.standing.filter((failure) => !failure.wasCancelled);
+    const weighed = this.standing.filter((call) => !call.wasCancelled || !answered.some((other) => isCauseOf(other, call)));
+    return REASONS.find((reason) => weighed.some((failure) => failure.reason === reason)) ?? "own";
   }
 
   /** Whether any of its own calls gives ground to unclaim, however records were lost or clocks jumped. */

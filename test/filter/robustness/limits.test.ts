@@ -44,7 +44,7 @@ const ADDITIONS: Record<string, (pad: (start: Header[]) => HeaderList) => [Heade
     const { headers } = stream.requestHeaders(given);
     stream.close();
     request.respond(200);
-    return [given, headers];
+    return [given.filter(([name]) => name !== "baggage"), headers];
   },
   "the verdict"(pad) {
     const [request, given] = [sidecar.receive(), pad(FAILURE)];

@@ -18,20 +18,26 @@ const headers = fc.constantFrom<play.Headers>(
   { ":method": "PURGE", ":path": "/a/much/longer/path?q=1" },
   { ":method": "CONNECT" },
   { "grpc-previous-rpc-attempts": "1" },
+  { "buckstop-lift": "1" },
   { baggage: undefined },
   { baggage: undefined, traceparent: undefined },
 );
 const call = fc.record({ dependency: fc.constantFrom("db", "db", "ads"), headers, outcome });
 const traffic = fc.record({
   config: fc.oneof(fc.constant(EXEMPTING), goodConfig),
+  startsAtRest: fc.nat(7).map((value) => value === 7),
   gateway: fc.nat(3).map((value) => value === 3),
   requests: fc.array(fc.record({ headers, calls: fc.array(call, { maxLength: 5 }), outcome })),
 });
 type Traffic = typeof traffic extends fc.Arbitrary<infer T> ? T : never;
 
 /** Everything that the filter shows or stores. */
-function observe({ config, gateway, requests }: Traffic, allowsReuse: boolean) {
-  const sidecar = new play.Sidecar(config, { workers: 1, gateway });
+function observe({ config, startsAtRest, gateway, requests }: Traffic, allowsReuse: boolean) {
+  const sidecar = new play.Sidecar(
+    { ...config, ...(startsAtRest && { preset: "adaptive" }) },
+    { workers: 1, gateway },
+  );
+  if (startsAtRest) sidecar.fallAsleep();
   const { inbound, outbound } = sidecar.workers[0]!;
   const exchanges: play.Exchange[] = [];
   for (const [index, { headers, calls, outcome }] of requests.entries()) {
