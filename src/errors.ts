@@ -15,3 +15,10 @@ export class UserError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** V8 reserves 10 GiB of addresses for each WebAssembly instance, which `ulimit -v` may not allow. */
+export function isOutOfAddressSpace(error: unknown): boolean {
+  return (
+    error instanceof RangeError && /^WebAssembly\..*(out of memory|could not allocate)/i.test(error.message)
+  );
+}

@@ -1,7 +1,5 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
-import { ExitCode, UserError } from "../errors.ts";
-import { forTerminal } from "../io/escape.ts";
+import { Command } from "commander";
 import { VERSION } from "../package.ts";
 import { addAssessCommand } from "./commands/assess.ts";
 import { addBlameCommand } from "./commands/blame.ts";
@@ -12,13 +10,10 @@ import { addEdgesCommand } from "./commands/edges.ts";
 import { addImageCommand } from "./commands/image.ts";
 import { addRenderCommand } from "./commands/render.ts";
 import { addStatusCommand } from "./commands/status.ts";
-import { examples, printNote } from "./output.ts";
+import { reportFailure, watchForFailures } from "./failure.ts";
+import { examples } from "./output.ts";
 
-// A reader that has seen enough, such as `head`, is no error.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
-  process.exit();
-});
+watchForFailures();
 
 const program = new Command("buckstop")
   .description("Stops retry storms in a service mesh: only the caller next to the fault retries.")
@@ -40,15 +35,4 @@ addStatusCommand(program);
 addBlameCommand(program);
 addEdgesCommand(program);
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? ExitCode.ok : ExitCode.unusable;
-  } else if (error instanceof UserError) {
-    printNote(`buckstop: ${error.message.split("\n").map(forTerminal).join("\n")}`);
-    process.exitCode = ExitCode.unusable;
-  } else {
-    throw error;
-  }
-}
+await program.parseAsync().catch(reportFailure);

@@ -1,8 +1,17 @@
+import { fstatSync, writeFileSync } from "node:fs";
+
 export { writeWhole as writeOutput } from "../io/files.ts";
 
 /** Results go to standard output. */
 export function printResult(text: string): void {
-  process.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
+  const lines = text.endsWith("\n") ? text : `${text}\n`;
+  if (!fstatSync(process.stdout.fd).isFile()) return void process.stdout.write(lines);
+  // When a disk fills up in the middle of a write, process.stdout drops the rest without a word.
+  try {
+    writeFileSync(process.stdout.fd, lines);
+  } catch (error) {
+    process.stdout.emit("error", error);
+  }
 }
 
 export function printJson(value: unknown): void {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { unescape } from "node:querystring";
-import { messageOf, UserError } from "../errors.ts";
+import { isOutOfAddressSpace, messageOf, UserError } from "../errors.ts";
 import { decodeText, readLimited } from "./text.ts";
 
 export interface FetchOptions {
@@ -42,6 +42,11 @@ function networkProblem(error: unknown, timeoutSeconds: number): string {
   return code === "ENOTFOUND" ? "no such host" : messageOf(cause);
 }
 
+/** On a redirect to another server `fetch` drops `authorization`, but would hand over any other secret. */
+function holdsOwnHeaders({ headers = {} }: FetchOptions): boolean {
+  return Object.keys(headers).some((name) => name.toLowerCase() !== "authorization");
+}
+
 /** Fetches text, bounded in size and time. Whatever goes wrong on the way is a UserError that names the URL. */
 export async function fetchText(url: URL, options: FetchOptions): Promise<TextResponse> {
   const name = displayUrl(url);
@@ -49,12 +54,15 @@ export async function fetchText(url: URL, options: FetchOptions): Promise<TextRe
     const response = await fetch(url.origin + url.pathname + url.search, {
       ...(options.form && { method: "POST", body: options.form }),
       headers: { ...basicAuthorization(url), ...options.headers },
+      redirect: holdsOwnHeaders(options) ? "manual" : "follow",
       signal: AbortSignal.timeout(options.timeoutSeconds * 1000),
     });
     const body = response.body ? await readLimited(response.body, name, options.maxMib) : Buffer.alloc(0);
     return { status: response.status, text: decodeText(body) };
   } catch (error) {
     if (error instanceof UserError) throw error;
+    const { cause } = error as Error;
+    if (isOutOfAddressSpace(cause)) throw cause;
     throw new UserError(`${name}: ${networkProblem(error, options.timeoutSeconds)}`);
   }
 }
