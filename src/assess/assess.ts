@@ -136,7 +136,7 @@ export function assess(study: Study): Assessment {
       roots: mesh.roots.length,
     },
     input: study.summary,
-    assumptions: assumptions(graph, mesh),
+    assumptions: assumptions(study),
     notHelped: notHelped(graph, mesh, covered?.size),
     summary: compare(surveys, ({ summary }) => summary),
     roots: describeRoots(study, surveys),

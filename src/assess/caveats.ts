@@ -1,8 +1,12 @@
 /** What the figures rest on, and where buckstop does not help. Every output carries both. */
+import { describeManifest } from "../mesh/manifests.ts";
+import type { MeshRoutes } from "../mesh/mesh-routes.ts";
 import { type Link, type Mesh, MIN_SAMPLES } from "./analysis/mesh.ts";
 import type { EdgePolicy } from "./analysis/policies.ts";
 import { formatCount, formatNames, plural } from "./format.ts";
 import { type CallGraph, type Edge, WHOLE_SERVICE } from "./graph.ts";
+import { isUnnamed, protocolByName } from "./names.ts";
+import type { Study } from "./study.ts";
 
 const sumCalls = (edges: Edge[]): number => edges.reduce((sum, edge) => sum + edge.calls, 0);
 
@@ -19,25 +23,40 @@ function listed(links: Link[]): string {
   return `${count(links)} (${formatNames(pairsOf(links.map((link) => link.edge)), 2)})`;
 }
 
-const POLICY_SOURCES: Record<EdgePolicy["source"], (edges: string, retries: string) => string> = {
+/** Of several control planes, the one that retries most counts. */
+function aboutIstio(edges: string, { controlPlanes }: MeshRoutes): string {
+  const { version, retries503 } = controlPlanes.find((plane) => plane.retries503) ?? controlPlanes[0]!;
+  const policy = retries503
+    ? "2 retries of a 503 or a gRPC error"
+    : "no retry of an HTTP error, 2 of a gRPC error or where the protocol is unknown";
+  if (version) return `The default of Istio 1.${version.minor} holds on ${edges}: ${policy}.`;
+  const doubt = retries503
+    ? ""
+    : " The manifests show no version, and up to 1.23 Istio retries a 503 too: add istiod's Deployment.";
+  return `Istio's default holds on ${edges}: ${policy}.${doubt}`;
+}
+
+const POLICY_SOURCES: Record<
+  EdgePolicy["source"],
+  (edges: string, retries: string, routes?: MeshRoutes) => string
+> = {
   assumed: (edges, retries) =>
     `${retries} assumed on ${edges}. Give Istio manifests or --retries N to change that.`,
   "--retries": (edges, retries) => `${retries} on ${edges}, from --retries.`,
   route: (edges) =>
     `Routes in the manifests set the retries on ${edges}; of several routes, the most counts.`,
   "mesh default": (edges) => `The mesh's defaultHttpRetryPolicy sets the retries on ${edges}.`,
-  "Istio default": (edges) =>
-    `Istio's default holds on ${edges}: no retry of an HTTP error, 2 of a gRPC error or where the protocol is unknown.`,
+  "Istio default": (edges, _, routes) => aboutIstio(edges, routes!),
   "not HTTP": (edges) => `No retries on ${edges} to datastores, which Envoy passes on as TCP.`,
 };
 
-function aboutPolicies({ links }: Mesh): string[] {
+function aboutPolicies({ mesh: { links }, routes }: Study): string[] {
   return Object.entries(POLICY_SOURCES).flatMap(([source, describe]) => {
     const group = links.filter((link) => link.source === source);
     const retries = group[0]?.retries;
     return retries === undefined
       ? []
-      : describe(count(group), `${retries} ${retries === 1 ? "retry" : "retries"}`);
+      : describe(count(group), `${retries} ${retries === 1 ? "retry" : "retries"}`, routes);
   });
 }
 
@@ -60,8 +79,31 @@ function aboutClasses({ links }: Mesh): string[] {
   return notes;
 }
 
-export function assumptions(graph: CallGraph, mesh: Mesh): string[] {
-  const notes = [...aboutPolicies(mesh), ...aboutClasses(mesh)];
+function aboutGuesses({ graph, routes }: Study): string[] {
+  const unknown = routes?.unknown ?? [];
+  const byName = [
+    ...new Set(
+      graph.edges
+        .filter((edge) => edge.byName)
+        .map(
+          ({ from, to, protocol }) => (protocolByName(to.service.name) === protocol ? to : from).service.name,
+        ),
+    ),
+  ];
+  const unnamed = [...graph.services.keys()].filter(isUnnamed);
+  return [
+    unknown.length > 0 &&
+      `${plural(unknown.length, "route")} left out (first: ${describeManifest(unknown[0]!.manifest)}, since ${unknown[0]!.reason}).`,
+    byName.length > 0 &&
+      `Taken for a datastore or a broker by name alone, so not retried: ${formatNames(byName)}.`,
+    unnamed.length > 0 &&
+      `${formatNames(unnamed)} is what a tracer calls a service without a name. It counts as one service, and may be several.`,
+  ].filter((note) => note !== false);
+}
+
+export function assumptions(study: Study): string[] {
+  const { graph, mesh } = study;
+  const notes = [...aboutPolicies(study), ...aboutGuesses(study), ...aboutClasses(mesh)];
   if (
     mesh.nodes.some(
       ({ endpoint, calls, callers }) =>

@@ -8,10 +8,14 @@ export const WHOLE_SERVICE = "";
 /** A datastore is reached over TCP, and a queue hands work over: Envoy retries neither. */
 export type Protocol = "http" | "grpc" | "datastore" | "queue";
 
+export type ProxyRole = "gateway" | "sidecar";
+
 export interface Service {
   name: string;
   /** Known only from its callers' spans. */
   inferred: boolean;
+  /** What its proxy's `node_id` says, where a span has one. */
+  proxy?: ProxyRole;
   endpoints: Map<string, Endpoint>;
 }
 
@@ -37,6 +41,8 @@ export interface Edge {
   /** Requests that made at least one of these calls. Only traces tell. */
   callingRequests?: number;
   protocol?: Protocol;
+  /** Only the callee's name tells the protocol. */
+  byName?: boolean;
   /** The host that the caller addressed, which is what a VirtualService matches. */
   host?: string;
 }

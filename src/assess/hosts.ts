@@ -5,14 +5,13 @@ export function hostOf(address: string | undefined): string | undefined {
   const host = address
     ?.split("|")
     .at(-1)
-    ?.replace(/(:\d+)?;?$/, "");
+    ?.replace(/\.?(:\d+)?;?$/, "");
   return !host || /^(localhost|-|[\d.]+|.*:.*)$/.test(host) ? undefined : host;
 }
 
 /** The names under which a host may be known, the most exact first. */
 export function namesOfHost(host: string): string[] {
-  const [, name, namespace] = /^([^.]+)\.([^.]+)(?:\.svc(?:\..+)?)?$/.exec(host) ?? [];
-  if (name === undefined) return [host];
-  // `stripe.com` is not the service `stripe` in the namespace `com`.
-  return host.includes(".svc") ? [host, `${name}.${namespace}`, name] : [host];
+  // Alone, `cart.shop` may be a domain too, so only a full name is also known by its short ones.
+  const [, name, namespace] = /^([^.]+)\.([^.]+)\.svc(?:\..+)?$/.exec(host) ?? [];
+  return name === undefined ? [host] : [host, `${name}.${namespace}`, name];
 }

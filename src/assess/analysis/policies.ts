@@ -1,7 +1,7 @@
-import type { Manifest } from "../../mesh/manifests.ts";
-import { type EffectivePolicy, meshRoutes, type MeshRoutes, policiesFor } from "../../mesh/mesh-routes.ts";
+import { serviceNamed } from "../../mesh/hosts.ts";
+import { type EffectivePolicy, type MeshRoutes, policiesFor, routesTo } from "../../mesh/mesh-routes.ts";
 import { multipliesOn } from "../../mesh/retry-policy.ts";
-import type { Edge } from "../graph.ts";
+import type { Edge, Service } from "../graph.ts";
 
 /** One retry at every hop is the policy of Uber's example, and the mildest that can storm. */
 export const ASSUMED_RETRIES = 1;
@@ -16,14 +16,23 @@ export interface EdgePolicy {
 
 export type PolicyOf = (edge: Edge) => EdgePolicy;
 
+/** The host that was called. A bare name is completed, where the callee's own name gives its namespace. */
+function calledHost({ to, host = to.service.name }: Edge): string {
+  const namespace = host.includes(".") ? undefined : serviceNamed(to.service.name)?.namespace;
+  return namespace === undefined ? host : `${host}.${namespace}`;
+}
+
+/** Without a proxy's own word, a name will do, if a gateway's route also leads to the callee. */
+function isGateway({ name, proxy }: Service, routes: MeshRoutes, host: string): boolean {
+  if (proxy !== undefined) return proxy === "gateway";
+  return /gateway|ingress/i.test(name) && routesTo(routes, host, "gateway").length > 0;
+}
+
 /** Where several routes may take a call, the one that retries most. */
-function fromRoutes(routes: MeshRoutes, { from, to, host, protocol }: Edge): EdgePolicy {
-  const callee = host ?? to.service.name;
-  const atGateway = /gateway/i.test(from.service.name) ? policiesFor(routes, callee, "gateway") : [];
-  const candidates = atGateway.some((found) => found !== routes.fallback)
-    ? atGateway
-    : policiesFor(routes, callee);
-  return candidates
+function fromRoutes(routes: MeshRoutes, edge: Edge): EdgePolicy {
+  const { from, protocol } = edge;
+  const host = calledHost(edge);
+  return policiesFor(routes, host, isGateway(from.service, routes, host) ? "gateway" : "sidecar")
     .map(({ policy, from: source }): EdgePolicy => {
       const applies = multipliesOn(policy).some((kind) => protocol === undefined || kind === protocol);
       return {
@@ -36,8 +45,7 @@ function fromRoutes(routes: MeshRoutes, { from, to, host, protocol }: Edge): Edg
 }
 
 /** Manifests decide where they set a policy, and `retries` decides elsewhere. */
-export function retryPolicies(manifests: Manifest[], retries: number | undefined): PolicyOf {
-  const routes = manifests.length > 0 ? meshRoutes(manifests) : undefined;
+export function retryPolicies(routes: MeshRoutes | undefined, retries: number | undefined): PolicyOf {
   return (edge) => {
     if (edge.protocol === "datastore") return { retries: 0, source: "not HTTP", ignoresVeto: false };
     const found = routes && fromRoutes(routes, edge);

@@ -9,6 +9,7 @@ import { CallGraph } from "../graph.ts";
 import { SpanStore } from "../traces/store.ts";
 import { addTraces } from "../traces/to-graph.ts";
 import { ACCEPTED_FORMATS } from "./format.ts";
+import { guessProtocols } from "./guess-protocols.ts";
 import { ISTIO_METRIC, istioQuery, IstioTraffic } from "./istio-metrics.ts";
 import { NotUnderstood, SourceReader, type SourceSink } from "./source.ts";
 import { streamText } from "./text-stream.ts";
@@ -89,6 +90,7 @@ class Collector {
   finish(): Inputs {
     const { repeated, looped, orphans } = addTraces(this.#graph, this.#spans);
     this.#traffic.addTo(this.#graph);
+    guessProtocols(this.#graph);
     const skipped = this.#skipped;
     addSkipped(skipped, { reason: "span that repeats or completes another", count: repeated });
     addSkipped(skipped, { reason: "span in or under a loop of parents", count: looped });

@@ -30,6 +30,7 @@ export const jaeger: JsonFormat = {
         name: span.operationName,
         kind: spanKind(tags.get("span.kind")),
         start: Number(span.startTime),
+        duration: Number(span.duration),
         error: tags.get("error") === "true",
         tags,
       });

@@ -23,6 +23,7 @@ function readAttributes(list: unknown): Tags {
 function readSpan(span: Fields, service: string | undefined, sink: Sink): void {
   const tags = readAttributes(span.attributes);
   const { code } = fieldsOf(span.status);
+  const start = Number(span.startTimeUnixNano ?? span.start_time_unix_nano) / 1000;
   sink.span({
     traceId: span.traceId ?? span.trace_id,
     id: span.spanId ?? span.span_id,
@@ -30,7 +31,8 @@ function readSpan(span: Fields, service: string | undefined, sink: Sink): void {
     service,
     name: span.name,
     kind: spanKind(span.kind),
-    start: Number(span.startTimeUnixNano ?? span.start_time_unix_nano) / 1000,
+    start,
+    duration: Number(span.endTimeUnixNano ?? span.end_time_unix_nano) / 1000 - start,
     error: textOf(code) === "2" || code === "STATUS_CODE_ERROR" || tags.get("error") === "true",
     tags,
   });

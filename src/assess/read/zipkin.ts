@@ -19,6 +19,7 @@ export const zipkin: JsonFormat = {
       name: span.name,
       kind: spanKind(span.kind ?? (span.shared === true ? "server" : undefined)),
       start: Number(span.timestamp),
+      duration: Number(span.duration),
       // The tag holds a message, which may be empty.
       error: tags.has("error") && tags.get("error") !== "false",
       tags,

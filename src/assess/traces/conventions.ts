@@ -1,14 +1,42 @@
 /** What tags mean, in OpenTelemetry's conventions old and new, OpenTracing's, Zipkin's and Envoy's. */
-import { nameFrom, type Protocol } from "../graph.ts";
+import { nameFrom, type Protocol, type ProxyRole } from "../graph.ts";
 import { hostOf } from "../hosts.ts";
+import { isUnnamed } from "../names.ts";
 import type { RawSpan, Shape, Tags } from "./span.ts";
 
 const HTTP_STATUS = ["http.response.status_code", "http.status_code"];
 const HTTP_METHOD = ["http.request.method", "http.method"];
-const GRPC_STATUS = ["rpc.grpc.status_code", "rpc.response.status_code", "grpc.status_code"];
+const GRPC_STATUS = [
+  "rpc.grpc.status_code",
+  "rpc.status_code",
+  "rpc.response.status_code",
+  "grpc.status_code",
+];
 const RPC_SYSTEM = ["rpc.system.name", "rpc.system"];
-const DATASTORE = ["db.system.name", "db.system", "db.type"];
-const QUEUE = ["messaging.system", "message_bus.destination", "kafka.topic", "kafka.partition"];
+const DATASTORE_KIND = ["db.system.name", "db.system", "db.type"];
+const DATASTORE = [
+  ...DATASTORE_KIND,
+  "db.statement",
+  "db.query.text",
+  "db.instance",
+  "db.name",
+  "db.namespace",
+  "sql.query",
+  "cassandra.query",
+  "mongodb.command",
+];
+const QUEUE = [
+  "messaging.system",
+  "messaging.destination",
+  "messaging.destination.name",
+  "jms.queue",
+  "jms.topic",
+  "rabbit.exchange",
+  "rabbit.routing_key",
+  "message_bus.destination",
+  "kafka.topic",
+  "kafka.partition",
+];
 const PEER_NAME = ["service.peer.name", "peer.service"];
 const PEER_HOST = ["server.address", "net.peer.name", "peer.hostname"];
 
@@ -35,16 +63,29 @@ export function hasFailed({ tags, error }: RawSpan): boolean {
   return error || tags.get("otel.status_code") === "ERROR";
 }
 
+export function isRedirect({ tags }: RawSpan): boolean {
+  return /^30[12378]$/.test(first(tags, HTTP_STATUS) ?? "");
+}
+
 function protocolOf({ tags, kind, detached }: RawSpan): Protocol | undefined {
   if (detached || kind === "producer" || kind === "consumer" || first(tags, QUEUE)) return "queue";
   if (first(tags, DATASTORE)) return "datastore";
-  if (first(tags, GRPC_STATUS) || first(tags, RPC_SYSTEM) === "grpc") return "grpc";
+  // Other RPC systems use the same status tags.
+  if ((first(tags, RPC_SYSTEM) ?? (first(tags, GRPC_STATUS) && "grpc")) === "grpc") return "grpc";
   return (first(tags, HTTP_STATUS) ?? first(tags, HTTP_METHOD)) ? "http" : undefined;
 }
 
-function proxyOf({ tags, kind }: RawSpan): Shape["proxy"] {
+/** Istio starts a proxy's id with its type. */
+function roleOf({ tags }: RawSpan): ProxyRole | undefined {
+  const id = tags.get("node_id");
+  if (id?.startsWith("router~")) return "gateway";
+  return id?.startsWith("sidecar~") ? "sidecar" : undefined;
+}
+
+function proxyOf(span: RawSpan): Shape["proxy"] {
+  const { tags, kind } = span;
   if (tags.get("component") !== "proxy") return undefined;
-  if (tags.get("node_id")?.startsWith("router~")) return "unknown";
+  if (roleOf(span) === "gateway") return "unknown";
   const cluster = tags.get("upstream_cluster") ?? "";
   if (cluster.startsWith("inbound|")) return "inbound";
   if (cluster.startsWith("outbound|")) return "outbound";
@@ -57,7 +98,8 @@ function peerOf({ tags }: RawSpan): string | undefined {
   const cluster = tags.get("upstream_cluster");
   const isNamed = cluster !== undefined && !/^(inbound\||PassthroughCluster|BlackHoleCluster)/.test(cluster);
   const host = hostOf(isNamed ? cluster : first(tags, PEER_HOST));
-  return nameFrom(first(tags, PEER_NAME) ?? host ?? first(tags, DATASTORE));
+  const name = first(tags, PEER_NAME);
+  return nameFrom(name === undefined || isUnnamed(name) ? (host ?? first(tags, DATASTORE_KIND)) : name);
 }
 
 function endpointName({ tags, name }: RawSpan): string {
@@ -72,6 +114,7 @@ export function shapeOf(span: RawSpan, service: string): Shape {
     name: endpointName(span),
     kind: span.kind,
     proxy: proxyOf(span),
+    role: roleOf(span),
     protocol: protocolOf(span),
     peer: span.kind === "client" ? peerOf(span) : undefined,
   };

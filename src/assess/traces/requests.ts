@@ -10,6 +10,10 @@ export interface Request {
   span: SpanNode;
   /** The call that it answers. */
   call?: Call;
+  /** The request that made that call. */
+  caller?: Request;
+  /** It has no caller, because a span above it is missing. */
+  isOrphan: boolean;
   calls: Call[];
 }
 
@@ -46,7 +50,14 @@ function openCall(request: Request, span: SpanNode): Call {
 }
 
 function openRequest(node: SpanNode, service: string, above: Place): Request {
-  const request: Request = { service, endpoint: node.shape.name, span: node, calls: [] };
+  const request: Request = {
+    service,
+    endpoint: node.shape.name,
+    span: node,
+    caller: above.request,
+    isOrphan: false,
+    calls: [],
+  };
   if (above.request) {
     // Without a client span, the callee's span stands for the call.
     const isOwnCall = above.call && (above.call.answers[0]?.service ?? service) === service;
@@ -60,6 +71,18 @@ function openRequest(node: SpanNode, service: string, above: Place): Request {
   return request;
 }
 
+/** A client follows a redirect after the answer has ended, and some carry the trace along. */
+function followsRedirect(node: SpanNode, { span }: Request): boolean {
+  return node.start >= span.redirectedAt;
+}
+
+/** The request that follows a redirect: the first one above that did not just pass it on. None for a browser. */
+function follower(node: SpanNode, redirected: Request): Request | undefined {
+  let request: Request | undefined = redirected;
+  while (request && followsRedirect(node, request)) request = request.caller;
+  return request;
+}
+
 /** Groups the spans of one trace into requests and calls. Callers come first. */
 export function findRequests(nodes: SpanNode[], sidecars: Sidecars): Request[] {
   const requests: Request[] = [];
@@ -68,9 +91,16 @@ export function findRequests(nodes: SpanNode[], sidecars: Sidecars): Request[] {
     const service = sidecars.serviceOf(node);
     let { request, call } = places.get(node.parent) ?? {};
     const { kind, proxy, protocol, peer, name } = node.shape;
+    const arrives = kind === "server" || proxy === "unknown";
+    const redirected = request && arrives && followsRedirect(node, request) ? request : undefined;
 
-    if (service !== undefined && startsRequest(node, service, { request, call })) {
-      request = openRequest(node, service, { request, call });
+    if (service !== undefined && (redirected || startsRequest(node, service, { request, call }))) {
+      request = openRequest(
+        node,
+        service,
+        redirected ? { request: follower(node, redirected) } : { request, call },
+      );
+      request.isOrphan = !node.parent && node.parentId !== 0;
       requests.push(request);
       call = undefined;
     } else if (request && kind === "server" && !proxy) {

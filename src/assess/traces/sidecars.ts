@@ -1,3 +1,4 @@
+import { isUnnamed } from "../names.ts";
 import type { SpanNode } from "./tree.ts";
 
 /**
@@ -15,8 +16,9 @@ export class Sidecars {
     }
   }
 
-  /** The service that a span belongs to. Undefined for a sidecar whose name several apps share. */
+  /** The service that a span belongs to. None for a nameless client, or a sidecar whose name several apps share. */
   serviceOf({ shape }: SpanNode): string | undefined {
+    if (shape.kind !== "server" && shape.kind !== "consumer" && isUnnamed(shape.service)) return undefined;
     if (!shape.proxy) return shape.service;
     return (this.#apps.get(shape.service)?.size ?? 0) > 1 ? undefined : this.appOf(shape.service);
   }
@@ -27,6 +29,7 @@ export class Sidecars {
   }
 
   #add(sidecar: string, app: string): void {
+    if (isUnnamed(app)) return;
     this.#apps.set(sidecar, (this.#apps.get(sidecar) ?? new Set<string>()).add(app));
   }
 }

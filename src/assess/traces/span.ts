@@ -1,4 +1,4 @@
-import type { Protocol } from "../graph.ts";
+import type { Protocol, ProxyRole } from "../graph.ts";
 
 export type SpanKind = "server" | "client" | "producer" | "consumer" | "internal";
 
@@ -16,6 +16,8 @@ export interface RawSpan {
   kind: SpanKind;
   /** In microseconds. */
   start: number;
+  /** In microseconds; NaN if the span does not say. */
+  duration: number;
   error: boolean;
   tags: Tags;
 }
@@ -27,6 +29,7 @@ export interface Shape {
   kind: SpanKind;
   /** Set on Envoy's spans. `inbound` is a sidecar in front of its app; `unknown` may be a gateway too. */
   proxy?: "inbound" | "outbound" | "unknown";
+  role?: ProxyRole;
   protocol?: Protocol;
   /** Whom a client span called, for when the callee has no span. */
   peer?: string;
@@ -37,6 +40,8 @@ export interface Span {
   /** 0 for none. */
   parentId: number;
   start: number;
+  /** When it ended, if its answer was a redirect; otherwise NaN. */
+  redirectedAt: number;
   failed: boolean;
   shape: Shape;
 }

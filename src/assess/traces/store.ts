@@ -1,7 +1,7 @@
 import { nameFrom, tooMany } from "../graph.ts";
 import { LIMITS } from "../limits.ts";
 import { textOf } from "../read/fields.ts";
-import { hasFailed, shapeOf } from "./conventions.ts";
+import { hasFailed, isRedirect, shapeOf } from "./conventions.ts";
 import type { RawSpan, Shape, Span } from "./span.ts";
 
 const BASE64_ID = /^([\w+/-]{11}=|[\w+/-]{22}==)$/;
@@ -33,6 +33,8 @@ export class SpanStore {
   readonly #parentIds: number[] = [];
   readonly #starts: number[] = [];
   readonly #failed: boolean[] = [];
+  /** By row, for the few spans that answered with a redirect. */
+  readonly #redirects = new Map<number, number>();
   readonly #shapes: Shape[] = [];
   /** The row of the span before it in the same trace, or -1. */
   readonly #previous: number[] = [];
@@ -59,6 +61,7 @@ export class SpanStore {
 
     this.#previous.push(this.#lastRowOfTrace.get(traceId) ?? -1);
     this.#lastRowOfTrace.set(traceId, this.size);
+    if (isRedirect(span)) this.#redirects.set(this.size, span.start + span.duration);
     this.#ids.push(fingerprint(id));
     this.#parentIds.push(fingerprint(canonicalId(span.parentId)));
     this.#starts.push(span.start || 0);
@@ -76,6 +79,7 @@ export class SpanStore {
           id: this.#ids[row]!,
           parentId: this.#parentIds[row]!,
           start: this.#starts[row]!,
+          redirectedAt: this.#redirects.get(row) ?? NaN,
           failed: this.#failed[row]!,
           shape: this.#shapes[row]!,
         });
@@ -104,6 +108,6 @@ export class SpanStore {
   }
 }
 
-function keyOf({ service, name, kind, proxy, protocol, peer }: Shape): string {
-  return `${service}\0${name}\0${kind}\0${proxy}\0${protocol}\0${peer}`;
+function keyOf({ service, name, kind, proxy, role, protocol, peer }: Shape): string {
+  return `${service}\0${name}\0${kind}\0${proxy}\0${role}\0${protocol}\0${peer}`;
 }

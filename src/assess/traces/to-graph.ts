@@ -26,10 +26,12 @@ class TraceFolder {
   add(request: Request): void {
     const from = this.#graph.endpoint(request.service, request.endpoint);
     from.traced++;
-    if (!request.call) from[request.span.parentId === 0 ? "entries" : "orphans"]++;
+    from.service.proxy ??= request.span.shape.role;
+    if (!request.call) from[request.isOrphan ? "orphans" : "entries"]++;
 
     const lastCalls = new Map<Edge, Call>();
     for (const call of request.calls) {
+      from.service.proxy ??= call.span.shape.role;
       for (const to of this.#callees(request, call)) {
         const edge = this.#graph.addCalls(from, to, 1, { protocol: call.protocol, host: call.peer });
         const last = lastCalls.get(edge);

@@ -1,3 +1,5 @@
+import { namesOfHost } from "../hosts.ts";
+import { isUnnamed } from "../names.ts";
 import type { Span } from "./span.ts";
 
 export interface SpanNode extends Span {
@@ -29,6 +31,12 @@ function ofService(namesakes: Namesakes | undefined, service: string): SpanNode 
   return undefined;
 }
 
+/** The service of a span whose tracer was given no name, if the span above it can tell. */
+function borrowedName(node: SpanNode, { service, kind, proxy, peer }: Span["shape"]): string | undefined {
+  if (!isReceiving(node) || proxy === "inbound") return service;
+  return kind === "client" && peer !== undefined ? (namesOfHost(peer)[1] ?? peer) : undefined;
+}
+
 /** Links the spans of one trace. */
 export function buildTree(spans: Span[]): SpanTree {
   const byId = new Map<number, Namesakes>();
@@ -43,11 +51,21 @@ export function buildTree(spans: Span[]): SpanTree {
     const twin = kind === "internal" ? ofService(namesakes, service) : namesakes.get(`${kind} ${service}`);
     if (twin) {
       twin.failed ||= span.failed;
+      twin.redirectedAt ||= span.redirectedAt;
       twin.parentId ||= span.parentId;
       continue;
     }
-    const { id, parentId, start, failed, shape } = span;
-    const node: SpanNode = { id, parentId, start, failed, shape, parent: undefined, children: [] };
+    const { id, parentId, start, redirectedAt, failed, shape } = span;
+    const node: SpanNode = {
+      id,
+      parentId,
+      start,
+      redirectedAt,
+      failed,
+      shape,
+      parent: undefined,
+      children: [],
+    };
     byId.set(id, namesakes.set(`${kind} ${service}`, node));
     const side = isReceiving(node) ? receivers : senders;
     if (!side.has(id)) side.set(id, node);
@@ -66,5 +84,9 @@ export function buildTree(spans: Span[]): SpanTree {
 
   const nodes = all.filter((node) => !node.parent);
   for (const node of nodes) for (const child of node.children) nodes.push(child);
+  for (const node of nodes) {
+    const service = node.parent && isUnnamed(node.shape.service) && borrowedName(node, node.parent.shape);
+    if (service) node.shape = { ...node.shape, service };
+  }
   return { nodes, repeated: spans.length - all.length, looped: all.length - nodes.length };
 }
