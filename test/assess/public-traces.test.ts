@@ -8,7 +8,7 @@ const folder = process.env.BUCKSTOP_PUBLIC_TRACES;
 describe.skipIf(!folder)("public traces (set BUCKSTOP_PUBLIC_TRACES to their folder)", () => {
   test.each([
     ["uber-crisp-dependency-graph.json", 0, 1238, 0, 4271],
-    ["smartthings-install.zipkin.json", 1041, 16, 0, 28],
+    ["smartthings-install.zipkin.json", 1041, 16, 0, 25],
     ["hotrod.otlp.json", 40, 6, 0, 5],
     ["otel-demo-envoy-timeout.otlp.json", 26, 5, 2, 6],
     ["deathstarbench-media.jaeger.json", 27, 10, 0, 13],

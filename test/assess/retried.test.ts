@@ -55,6 +55,24 @@ describe("a redirect", () => {
     expect(edgeNames(result)).toEqual(["door>auth", "news>feed"]);
   });
 
+  test("is seen at the end of a visit whose pages share a trace", async () => {
+    const result = await assessContent([
+      span("1", undefined, "auth", "SERVER", during(10, 20)),
+      span("2", "1", "auth", "SERVER", during(100, 50, 302)),
+      span("7", "2", "news", "SERVER", during(500, 90)),
+      ...rest,
+    ]);
+    expect(edgeNames(result)).toEqual(["news>feed"]);
+  });
+
+  test("is not read into a call whose callee's clock is ahead", async () => {
+    const result = await assessContent([
+      span("1", undefined, "auth", "SERVER", during(100, 50)),
+      span("2", "1", "accounts", "SERVER", during(900, 20)),
+    ]);
+    expect(edgeNames(result)).toEqual(["auth>accounts"]);
+  });
+
   test("leaves the calls that were made before it", async () => {
     const result = await assessContent([
       span("1", undefined, "auth", "SERVER", during(100, 50, 302)),

@@ -63,7 +63,7 @@ export function hasFailed({ tags, error }: RawSpan): boolean {
   return error || tags.get("otel.status_code") === "ERROR";
 }
 
-export function isRedirect({ tags }: RawSpan): boolean {
+function isRedirect({ tags }: RawSpan): boolean {
   return /^30[12378]$/.test(first(tags, HTTP_STATUS) ?? "");
 }
 
@@ -116,6 +116,7 @@ export function shapeOf(span: RawSpan, service: string): Shape {
     proxy: proxyOf(span),
     role: roleOf(span),
     protocol: protocolOf(span),
+    redirects: isRedirect(span),
     peer: span.kind === "client" ? peerOf(span) : undefined,
   };
 }

@@ -71,16 +71,23 @@ function openRequest(node: SpanNode, service: string, above: Place): Request {
   return request;
 }
 
-/** A client follows a redirect after the answer has ended, and some carry the trace along. */
-function followsRedirect(node: SpanNode, { span }: Request): boolean {
-  return node.start >= span.redirectedAt;
+const isOverBefore = ({ span }: Request, node: SpanNode): boolean => span.end <= node.start;
+
+/**
+ * Whether a span is its client's next request, and no part of the one above it. Some clients carry the trace
+ * along when they follow a redirect, or a link to the same service. Between two services only a redirect counts,
+ * since their clocks may differ.
+ */
+function isSequel(node: SpanNode, service: string, { request, call }: Place): boolean {
+  const { kind, proxy } = node.shape;
+  if (!request || (kind !== "server" && proxy !== "unknown") || !isOverBefore(request, node)) return false;
+  return request.span.shape.redirects || (service === request.service && !call);
 }
 
-/** The request that follows a redirect: the first one above that did not just pass it on. None for a browser. */
-function follower(node: SpanNode, redirected: Request): Request | undefined {
-  let request: Request | undefined = redirected;
-  while (request && followsRedirect(node, request)) request = request.caller;
-  return request;
+/** Who sent a sequel: the nearest request above it that was still open. None for a browser. */
+function senderOf(node: SpanNode, { request }: Place): Place {
+  while (request && isOverBefore(request, node)) request = request.caller;
+  return { request };
 }
 
 /** Groups the spans of one trace into requests and calls. Callers come first. */
@@ -89,17 +96,13 @@ export function findRequests(nodes: SpanNode[], sidecars: Sidecars): Request[] {
   const places = new Map<SpanNode | undefined, Place>();
   for (const node of nodes) {
     const service = sidecars.serviceOf(node);
-    let { request, call } = places.get(node.parent) ?? {};
+    const above = places.get(node.parent) ?? {};
+    let { request, call } = above;
     const { kind, proxy, protocol, peer, name } = node.shape;
-    const arrives = kind === "server" || proxy === "unknown";
-    const redirected = request && arrives && followsRedirect(node, request) ? request : undefined;
 
-    if (service !== undefined && (redirected || startsRequest(node, service, { request, call }))) {
-      request = openRequest(
-        node,
-        service,
-        redirected ? { request: follower(node, redirected) } : { request, call },
-      );
+    const sequel = service !== undefined && isSequel(node, service, above);
+    if (service !== undefined && (sequel || startsRequest(node, service, above))) {
+      request = openRequest(node, service, sequel ? senderOf(node, above) : above);
       request.isOrphan = !node.parent && node.parentId !== 0;
       requests.push(request);
       call = undefined;

@@ -31,6 +31,8 @@ export interface Shape {
   proxy?: "inbound" | "outbound" | "unknown";
   role?: ProxyRole;
   protocol?: Protocol;
+  /** It was answered with a redirect. */
+  redirects: boolean;
   /** Whom a client span called, for when the callee has no span. */
   peer?: string;
 }
@@ -40,8 +42,8 @@ export interface Span {
   /** 0 for none. */
   parentId: number;
   start: number;
-  /** When it ended, if its answer was a redirect; otherwise NaN. */
-  redirectedAt: number;
+  /** NaN if the span does not say. */
+  end: number;
   failed: boolean;
   shape: Shape;
 }

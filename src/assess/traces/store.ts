@@ -1,7 +1,7 @@
 import { nameFrom, tooMany } from "../graph.ts";
 import { LIMITS } from "../limits.ts";
 import { textOf } from "../read/fields.ts";
-import { hasFailed, isRedirect, shapeOf } from "./conventions.ts";
+import { hasFailed, shapeOf } from "./conventions.ts";
 import type { RawSpan, Shape, Span } from "./span.ts";
 
 const BASE64_ID = /^([\w+/-]{11}=|[\w+/-]{22}==)$/;
@@ -26,15 +26,14 @@ function fingerprint(id: string): number {
 
 /**
  * Holds spans until all input is read, because the spans of one trace may lie anywhere in it.
- * Each is a row in six columns of numbers, about 50 bytes.
+ * Each is a row in seven columns of numbers, about 60 bytes.
  */
 export class SpanStore {
   readonly #ids: number[] = [];
   readonly #parentIds: number[] = [];
   readonly #starts: number[] = [];
+  readonly #ends: number[] = [];
   readonly #failed: boolean[] = [];
-  /** By row, for the few spans that answered with a redirect. */
-  readonly #redirects = new Map<number, number>();
   readonly #shapes: Shape[] = [];
   /** The row of the span before it in the same trace, or -1. */
   readonly #previous: number[] = [];
@@ -61,10 +60,10 @@ export class SpanStore {
 
     this.#previous.push(this.#lastRowOfTrace.get(traceId) ?? -1);
     this.#lastRowOfTrace.set(traceId, this.size);
-    if (isRedirect(span)) this.#redirects.set(this.size, span.start + span.duration);
     this.#ids.push(fingerprint(id));
     this.#parentIds.push(fingerprint(canonicalId(span.parentId)));
     this.#starts.push(span.start || 0);
+    this.#ends.push(span.duration > 0 ? span.start + span.duration : NaN);
     this.#failed.push(hasFailed(span));
     this.#shapes.push(this.#intern(shapeOf(span, service)));
     return undefined;
@@ -79,7 +78,7 @@ export class SpanStore {
           id: this.#ids[row]!,
           parentId: this.#parentIds[row]!,
           start: this.#starts[row]!,
-          redirectedAt: this.#redirects.get(row) ?? NaN,
+          end: this.#ends[row]!,
           failed: this.#failed[row]!,
           shape: this.#shapes[row]!,
         });
@@ -108,6 +107,6 @@ export class SpanStore {
   }
 }
 
-function keyOf({ service, name, kind, proxy, role, protocol, peer }: Shape): string {
-  return `${service}\0${name}\0${kind}\0${proxy}\0${role}\0${protocol}\0${peer}`;
+function keyOf({ service, name, kind, proxy, role, protocol, redirects, peer }: Shape): string {
+  return `${service}\0${name}\0${kind}\0${proxy}\0${role}\0${protocol}\0${redirects}\0${peer}`;
 }

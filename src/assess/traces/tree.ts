@@ -51,16 +51,16 @@ export function buildTree(spans: Span[]): SpanTree {
     const twin = kind === "internal" ? ofService(namesakes, service) : namesakes.get(`${kind} ${service}`);
     if (twin) {
       twin.failed ||= span.failed;
-      twin.redirectedAt ||= span.redirectedAt;
+      twin.end ||= span.end;
       twin.parentId ||= span.parentId;
       continue;
     }
-    const { id, parentId, start, redirectedAt, failed, shape } = span;
+    const { id, parentId, start, end, failed, shape } = span;
     const node: SpanNode = {
       id,
       parentId,
       start,
-      redirectedAt,
+      end,
       failed,
       shape,
       parent: undefined,
