@@ -1,78 +1,126 @@
-import { DEFAULT_HEADER_PREFIX, type Role } from "../filter/envoy-filter.ts";
+import { DEFAULT_HEADER_PREFIX } from "../filter/envoy-filter.ts";
 import type { Field } from "../io/field.ts";
-import { STAT_TAGS_ANNOTATION } from "../mesh/istio.ts";
-import { fromEnvoy } from "../mesh/retry-policy.ts";
-import { type EnvoyConfig, type Manager, readEnvoyConfig } from "./envoy-config.ts";
-import { type Finding, finding } from "./finding.ts";
-import { checkDefaultConfig, checkPlugins, envoyPlugin, namesBuckstop, type Plugin } from "./plugin.ts";
+import { checkDefaultConfig, checkPlugins, filterReport } from "./check-plugins.ts";
+import { distinct, groupBy } from "./collections.ts";
 import {
-  ambient,
+  chainsOf,
+  discovered,
+  type HttpChain,
+  isInbound,
+  isOfEnvoyGateway,
+  type Proxy,
+  proxyOf,
+} from "./envoy-chains.ts";
+import { type EnvoyConfig, readEnvoyConfig } from "./envoy-config.ts";
+import { isEnabledOn, routesOf, virtualHostsOf } from "./envoy-routes.ts";
+import { type Finding, finding } from "./finding.ts";
+import { checkFleetMix } from "./mix.ts";
+import { isIstioExtension, namesBuckstop, type Plugin } from "./plugin.ts";
+import {
+  checkBuild,
   checkHeaderPrefix,
   checkLabels,
-  CRASHING_VERSIONS,
-  liveInstallCrash,
+  labelsExtractedIn,
   noAttemptCount,
 } from "./proxy-settings.ts";
-import type { Report } from "./report.ts";
-import { type Chain, checkRoles, noEdgeFilter } from "./roles.ts";
-import { checkPolicies, checkRetryOn, checkTimeoutGuard, routeReport, type RouteReport } from "./routes.ts";
+import { type FilterReport, merge, type Report } from "./report.ts";
+import { checkGateway, checkRoles, checkWaypoint, facingByName } from "./roles.ts";
+import {
+  canStorm,
+  checkBaggageRoutes,
+  checkInboundRetries,
+  checkPolicies,
+  checkRetryOn,
+  checkTimeoutGuard,
+} from "./routes.ts";
 
-const WHO = "this Envoy";
+const HOW_TO_DUMP =
+  'Check the running proxy: "buckstop check HOST:ADMIN_PORT", or save its whole /config_dump. Under Istio: ' +
+  '"kubectl exec POD -c istio-proxy -- pilot-agent request GET config_dump | buckstop check".';
 
 /** Checks one Envoy's config dump or bootstrap file. */
 export function checkEnvoy(document: Field): Report {
   const envoy = readEnvoyConfig(document);
-  const node = envoy.bootstrap.get("node");
-  // Istio starts a node's id with its type: sidecar, router or waypoint.
-  const istioType = /^(\w+)~/.exec(node.get("id").text() ?? "")?.[1];
-  const chains = envoy.managers.map((manager) => ({ ...chainOf(manager, envoy, istioType), manager }));
-  const plugins = chains.flatMap((chain) => chain.plugins);
-  const virtualHosts = virtualHostsOf(envoy.managers);
-  const routes = virtualHosts.flatMap((host) => routesOf(host, envoy));
-  const calling = chains.filter((chain) => chain.plugins.some(({ role }) => role !== "inbound"));
+  const proxy = proxyOf(envoy);
+  const managers = envoy.managers.filter(({ listener }) => !isOfEnvoyGateway(listener));
+  const chains = chainsOf(managers, envoy, proxy);
+  const plugins = distinct(
+    chains.flatMap((chain) => chain.plugins),
+    ({ field }) => field.value,
+  );
+  const routes = routesOf(managers, envoy).map(({ report }) => report);
+  const undelivered = managers
+    .flatMap(({ filters }) => filters)
+    .filter((entry) => entry.get("config_discovery").present && !discovered(entry, envoy));
+  const hidesFilters = !envoy.isDump && undelivered.length > 0;
+  const isWhole = !envoy.hiddenListeners && !hidesFilters;
 
   const findings = [
-    ...checkPlugins(plugins),
-    ...checkRoles(WHO, chains),
-    ...checkPresence(envoy, plugins, istioType),
-    ...envoy.managers.flatMap(({ filters }) => filters.flatMap((entry) => checkDiscovery(entry, envoy))),
+    ...checkRoles("this Envoy", chains).filter(({ rule }) => isWhole || rule !== "missing-role"),
+    ...(isWhole ? checkPresence(envoy, plugins, proxy) : [notSeen(envoy, undelivered[0], plugins)]),
+    ...checkFleetMix(plugins).filter(({ severity }) => severity !== "info"),
+    ...chains.flatMap((chain) =>
+      chain.manager.filters.flatMap((entry) => checkDiscovery(entry, chain, envoy)),
+    ),
     ...envoy.rejections.map(listenerRejected),
-    ...virtualHosts.flatMap(checkPolicies),
+    ...virtualHostsOf(managers).flatMap(checkPolicies),
     ...[...envoy.clusterPolicies.values()].flatMap(checkRetryOn),
     ...checkTimeoutGuard(plugins, routes),
-    ...checkAttemptCounts(virtualHostsOf(calling.map(({ manager }) => manager)), envoy),
-    ...checkBootstrap(envoy.bootstrap, plugins),
+    ...chains.filter(isInbound).flatMap((chain) => checkInbound(chain, envoy)),
+    ...checkCoverage(
+      chains.filter((chain) => !isInbound(chain)),
+      envoy,
+    ),
+    ...checkAttemptCounts(chains, envoy, proxy),
+    ...checkBootstrap(envoy.bootstrap, plugins, proxy),
   ];
-  return { findings, routes };
+  return merge(checkPlugins(plugins), {
+    findings,
+    routes,
+    filters: filtersOf(chains),
+    read: [
+      { source: document.place.source, kind: envoy.isDump ? "config dump" : "Envoy bootstrap", count: 1 },
+    ],
+    notSeen: [
+      ...(managers.some(({ lacksRoutes }) => lacksRoutes)
+        ? ["routes that come by discovery, and their retries"]
+        : []),
+      ...(envoy.isDump ? [] : ["Envoy's version and build, which only a config dump shows"]),
+    ],
+  });
 }
 
-/** Listeners that name one route table share its virtual hosts. */
-function virtualHostsOf(managers: Manager[]): Field[] {
-  const hosts = managers.flatMap(({ virtualHosts }) => virtualHosts);
-  return [...new Map(hosts.map((host) => [host.value, host])).values()];
+function filtersOf(chains: HttpChain[]): FilterReport[] {
+  const uses = chains.flatMap(({ manager, plugins }) => plugins.map((plugin) => ({ manager, plugin })));
+  const groups = groupBy(uses, ({ plugin }) =>
+    JSON.stringify([plugin.name, plugin.configText, plugin.version]),
+  );
+  return [...groups.values()].map((group) => {
+    const { size } = new Set(group.map(({ manager }) => manager.listener));
+    return filterReport(group[0].plugin, `${size} listener${size === 1 ? "" : "s"}`);
+  });
 }
 
-function chainOf({ listener, filters }: Manager, envoy: EnvoyConfig, istioType?: string): Chain {
-  const plugins = filters.flatMap((entry) => envoyPlugin(discovered(entry, envoy) ?? entry) ?? []);
-  const direction = listener.get("traffic_direction").text();
-  let needs: Role | undefined;
-  if (istioType === "router") needs = "edge";
-  // Outside Istio a gateway's listener may be marked either way, so only the edge role tells it apart.
-  else if (!istioType && plugins.some(({ role }) => role === "edge")) needs = "edge";
-  else if (direction === "INBOUND") needs = "inbound";
-  else if (direction === "OUTBOUND") needs = "outbound";
-  return { needs, plugins };
+function notSeen(
+  { hiddenListeners, root }: EnvoyConfig,
+  filter: Field | undefined,
+  plugins: Plugin[],
+): Finding {
+  const message = hiddenListeners
+    ? "This Envoy's listeners come by discovery (LDS), or were left out, so its filters and routes cannot be seen here."
+    : "An HTTP filter comes by discovery (ECDS), so its config cannot be seen here.";
+  const severity = plugins.length > 0 ? "info" : "warning";
+  return finding(severity, "listeners-not-seen", hiddenListeners ?? filter ?? root, message, HOW_TO_DUMP);
 }
 
-function discovered(entry: Field, { extensions }: EnvoyConfig): Field | undefined {
-  return entry.get("config_discovery").present ? extensions.get(entry.get("name").text() ?? "") : undefined;
-}
-
-function checkPresence({ root, bootstrap }: EnvoyConfig, plugins: Plugin[], istioType?: string): Finding[] {
+function checkPresence({ root, bootstrap }: EnvoyConfig, plugins: Plugin[], proxy: Proxy): Finding[] {
   const id = bootstrap.get("node", "id");
-  if (istioType === "waypoint") return [ambient("This Envoy is a waypoint of Istio's ambient mode", id)];
-  if (istioType === "router") {
-    return plugins.some(({ role }) => role === "edge") ? [] : [noEdgeFilter("This Envoy", id)];
+  if (proxy === "waypoint") return checkWaypoint("This Envoy", id, plugins);
+  if (proxy === "router" || proxy === "Envoy Gateway") {
+    // Istio's id holds the pod's name, as `router~ADDRESS~POD.NAMESPACE~DOMAIN`.
+    const pod = id.text()?.replace(/^.*?~.*?~|\.[^~]*~.*$/g, "") ?? "";
+    const label = bootstrap.get("node", "metadata", "LABELS", "istio").text() ?? "";
+    return checkGateway(`This Envoy (${pod})`, id, facingByName(`${pod} ${label}`), plugins);
   }
   if (plugins.length > 0) return [];
   const fix =
@@ -80,13 +128,13 @@ function checkPresence({ root, bootstrap }: EnvoyConfig, plugins: Plugin[], isti
   return [finding("warning", "not-installed", root, "No listener of this Envoy runs buckstop.", fix)];
 }
 
-function checkDiscovery(entry: Field, envoy: EnvoyConfig): Finding[] {
+function checkDiscovery(entry: Field, { entries }: HttpChain, envoy: EnvoyConfig): Finding[] {
   if (!entry.get("config_discovery").present) return [];
   const name = entry.get("name").text() ?? "";
-  const plugin = envoyPlugin(discovered(entry, envoy) ?? entry);
-  if (!plugin && !namesBuckstop(entry.get("name"))) return [];
-  const findings = checkDefaultConfig(name, entry, name.startsWith("extensions.istio.io/"));
-  if (plugin || !envoy.isDump) return findings;
+  const isLoaded = entries.includes(entry);
+  if (!isLoaded && !namesBuckstop(entry.get("name"))) return [];
+  const findings = checkDefaultConfig(name, entry, isIstioExtension(name));
+  if (isLoaded || !envoy.isDump) return findings;
   const message = `A listener names ${name}, but Envoy holds no Wasm config for it.`;
   const fix = "Look in the proxy's log for a failed download, or a config that was rejected.";
   return [...findings, finding("error", "filter-not-loaded", entry, message, fix)];
@@ -99,74 +147,60 @@ function listenerRejected(errorState: Field): Finding {
   return finding("error", "listener-rejected", errorState, message, fix);
 }
 
-function routesOf(host: Field, { clusterPolicies }: EnvoyConfig): RouteReport[] {
-  const routes = host.get("routes").items();
-  return routes.flatMap((route, index) => {
-    const action = route.get("route");
-    if (!action.present) return [];
-    const weighted = action.get("weighted_clusters", "clusters").items();
-    const names = [action.get("cluster"), ...weighted.map((cluster) => cluster.get("name"))];
-    const destinations = names.flatMap((name) => name.text() ?? []);
-    const candidates: [string, Field | undefined][] = [
-      ["cluster", clusterPolicies.get(destinations[0] ?? "")],
-      ["route", action.get("retry_policy")],
-      ["virtual host", host.get("retry_policy")],
-    ];
-    const [from, field] = candidates.find(([, policy]) => policy?.present) ?? ["nowhere"];
-    const name = `${host.get("name").text() ?? ""} ${route.get("name").text() ?? `routes[${index}]`}`;
-    return [
-      routeReport(name, destinations, {
-        policy: fromEnvoy(field ?? action.get("retry_policy")),
-        from,
-        field,
-      }),
-    ];
-  });
-}
-
-function checkAttemptCounts(hosts: Field[], envoy: EnvoyConfig): Finding[] {
-  const fix =
-    "Set include_request_attempt_count: true on the virtual host. " +
-    "Under Istio, remove proxyHeaders.attemptCount.disabled from the proxy config.";
-  return hosts
-    .filter((host) => !host.get("include_request_attempt_count").isTrue())
-    .filter((host) => routesOf(host, envoy).some(({ retries }) => retries > 0))
-    .map((host) => noAttemptCount(`Virtual host ${host.get("name").text() ?? ""}`, host, fix));
-}
-
-function checkBootstrap(bootstrap: Field, plugins: Plugin[]): Finding[] {
-  const prefix = bootstrap.get("header_prefix").text() ?? DEFAULT_HEADER_PREFIX;
-  const tags = bootstrap.get("stats_config", "stats_tags");
-  const extracts = (label: string): boolean =>
-    tags
-      .items()
-      .some((tag) => tag.get("tag_name").text() === label && tag.get("regex").text()?.includes(`${label}=`));
-  const fix =
-    'Add the stats tags of "buckstop render envoy". ' +
-    `Under Istio, add the pod annotation ${STAT_TAGS_ANNOTATION} that "buckstop render istio" prints.`;
+function checkInbound({ manager, plugins }: HttpChain, envoy: EnvoyConfig): Finding[] {
   return [
-    ...checkHeaderPrefix("error", plugins, prefix),
-    ...(plugins.length > 0 ? checkLabels(WHO, tags.or(bootstrap), extracts, fix) : []),
-    ...checkBuild(bootstrap.get("node"), plugins.length > 0),
+    ...routesOf([manager], envoy).flatMap(({ report, policy }) => checkInboundRetries(report, policy)),
+    ...manager.virtualHosts.flatMap((host) => checkBaggageRoutes(host, plugins)),
   ];
 }
 
-/** Only a config dump says which build runs. */
-function checkBuild(node: Field, installed: boolean): Finding[] {
-  const findings: Finding[] = [];
-  const version = node.get("user_agent_build_version", "version");
-  const release = `${version.get("major_number").text()}.${version.get("minor_number").text()}`;
-  if (CRASHING_VERSIONS.some(({ envoy }) => envoy === release)) {
-    // One that already runs the filter is past the danger.
-    findings.push(liveInstallCrash(installed ? "info" : "warning", `Envoy ${release}`, version));
-  }
-  const extensions = node.get("extensions");
-  const names = extensions.items().map((extension) => extension.get("name").text());
-  if (names.length > 0 && !names.includes("envoy.wasm.runtime.v8")) {
-    const message = "This Envoy was built without V8, and cannot run the filter.";
-    findings.push(
-      finding("error", "no-wasm-runtime", extensions, message, "Use an official build of Envoy."),
+/** Takes the chains that make calls. Where none runs the filter, another rule has spoken. */
+function checkCoverage(chains: HttpChain[], envoy: EnvoyConfig): Finding[] {
+  if (chains.every(({ plugins }) => plugins.length === 0)) return [];
+  const fix = "Put the filter on that listener too, and enable it for that route.";
+  return chains
+    .filter(({ entries }) => entries.every((entry) => entry.get("disabled").isTrue()))
+    .flatMap(({ manager, entries }) =>
+      routesOf([manager], envoy)
+        .filter((route) => canStorm(route.report) && !entries.some((entry) => isEnabledOn(route, entry)))
+        .map(({ route, report }) => {
+          const listener = manager.listener.get("name").text() ?? "without a name";
+          const message = `The route ${report.route} can storm, and does not pass the filter on the listener ${listener}.`;
+          return finding("warning", "listener-not-covered", route, message, fix);
+        }),
     );
-  }
-  return findings;
+}
+
+function checkAttemptCounts(chains: HttpChain[], envoy: EnvoyConfig, proxy: Proxy): Finding[] {
+  const calling = chains.filter(({ plugins }) => plugins.some(({ role }) => role !== "inbound"));
+  const retrying = routesOf(
+    calling.map(({ manager }) => manager),
+    envoy,
+  ).filter(({ report }) => report.retries > 0);
+  const [severity, how] =
+    proxy === "Envoy Gateway"
+      ? (["info", "Envoy Gateway has no setting for it, so that takes an EnvoyPatchPolicy."] as const)
+      : ([
+          "warning",
+          "Under Istio, remove proxyHeaders.attemptCount.disabled from the proxy config.",
+        ] as const);
+  const fix = `Set include_request_attempt_count: true on the virtual host. ${how}`;
+  return [...new Set(retrying.map(({ host }) => host))]
+    .filter((host) => !host.get("include_request_attempt_count").isTrue())
+    .map((host) => noAttemptCount(severity, `Virtual host ${host.get("name").text() ?? ""}`, host, fix));
+}
+
+function checkBootstrap(bootstrap: Field, plugins: Plugin[], proxy: Proxy): Finding[] {
+  const prefix = bootstrap.get("header_prefix").text() ?? DEFAULT_HEADER_PREFIX;
+  const stats = bootstrap.get("stats_config");
+  const fix =
+    proxy === "plain"
+      ? 'Add the stats tags of "buckstop render envoy".'
+      : 'Add the tags of "buckstop render stat-tags", and restart the pod.';
+  const at = stats.get("stats_tags").or(bootstrap);
+  return [
+    ...checkHeaderPrefix("error", plugins, prefix),
+    ...(plugins.length > 0 ? checkLabels("this Envoy", at, labelsExtractedIn(stats), fix) : []),
+    ...checkBuild(bootstrap.get("node"), plugins.length > 0),
+  ];
 }

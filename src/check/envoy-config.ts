@@ -10,6 +10,8 @@ export interface Manager {
   listener: Field;
   filters: Field[];
   virtualHosts: Field[];
+  /** Whether some of its routes come by discovery, and are not in the input. */
+  lacksRoutes: boolean;
 }
 
 /** One Envoy's config, from a bootstrap file or from the admin interface's `/config_dump`. */
@@ -18,6 +20,8 @@ export interface EnvoyConfig {
   isDump: boolean;
   bootstrap: Field;
   managers: Manager[];
+  /** What shows that there are listeners besides those in the input. */
+  hiddenListeners?: Field;
   /** The filters that came by discovery, by name. */
   extensions: Map<string, Field>;
   /** The retry policies that stand on clusters, by cluster. These override those of routes. */
@@ -65,8 +69,14 @@ export function readEnvoyConfig(root: Field): EnvoyConfig {
       `${root.place.source}: only a part of a config dump. Fetch /config_dump with no query.`,
     );
   const routeTables = byName(dumped("dynamic_route_configs", "route_config"));
+  const lds = bootstrap.get("dynamic_resources", "lds_config");
+  const dumpsListeners = sections.some((section) =>
+    section.get("@type").text()?.endsWith("ListenersConfigDump"),
+  );
+  const isCut = isDump && !dumpsListeners && listeners.length === 0;
   return {
     root,
+    ...((isDump ? isCut : lds.present) && { hiddenListeners: lds.or(root) }),
     isDump,
     bootstrap,
     managers: listeners.flatMap((listener) => managersOf(listener, routeTables)),
@@ -86,6 +96,7 @@ function managersOf(listener: Field, routeTables: Map<string, Field>): Manager[]
         listener,
         filters: manager.get("http_filters").items(),
         virtualHosts: (table ?? manager.get("route_config")).get("virtual_hosts").items(),
+        lacksRoutes: !table && !manager.get("route_config").present,
       };
     });
 }

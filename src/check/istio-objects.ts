@@ -1,8 +1,11 @@
-import type { Role } from "../filter/envoy-filter.ts";
+/** The objects that put filters on Istio's proxies, and which proxies each is for. */
 import type { Field } from "../io/field.ts";
+import { targetRefsOf } from "../mesh/gateways.ts";
+import { REVISION_LABEL } from "../mesh/istio.ts";
 import type { Labels } from "../mesh/labels.ts";
-import type { Manifest } from "../mesh/manifests.ts";
+import { labelOf, type Manifest } from "../mesh/manifests.ts";
 import { envoyPlugin, extensionPlugin, type Plugin } from "./plugin.ts";
+import type { Listener } from "./roles.ts";
 
 export const GATEWAY_NAME_LABEL = "gateway.networking.k8s.io/gateway-name";
 
@@ -10,37 +13,40 @@ export const GATEWAY_NAME_LABEL = "gateway.networking.k8s.io/gateway-name";
 export interface Scope {
   manifest: Manifest;
   selector: Labels;
+  /** What it names in `targetRefs`, if it has no selector of its own. */
+  target?: { kind: string; name: string };
+  /** The only revision of Istio that reads it. */
+  revision?: string;
 }
 
 /** One entry of an EnvoyFilter's `configPatches`. */
 export interface Patch extends Scope {
   applyTo: string;
   operation: Field;
-  /** The listeners that it matches, each named by the role that belongs there. */
-  listeners: Role[];
+  listeners: Listener[];
   value: Field;
 }
 
 /** A plugin, put on some listeners of some pods. */
 export interface Installation extends Scope {
   plugin: Plugin;
-  listeners: Role[];
+  listeners: Listener[];
   /** The HTTP filter entry, or the spec of the extension. */
   entry: Field;
   /** What decides its position, unless that is ahead of Istio's own filters. */
   lateBy?: Field;
 }
 
-const EVERYWHERE: Role[] = ["inbound", "outbound", "edge"];
-const BY_CONTEXT = new Map<string | undefined, Role[]>([
+const EVERYWHERE: Listener[] = ["inbound", "outbound", "gateway", "waypoint"];
+const BY_CONTEXT = new Map<string | undefined, Listener[]>([
   ["SIDECAR_INBOUND", ["inbound"]],
   ["SIDECAR_OUTBOUND", ["outbound"]],
-  ["GATEWAY", ["edge"]],
-  ["WAYPOINT", []],
+  ["GATEWAY", ["gateway"]],
+  ["WAYPOINT", ["waypoint"]],
 ]);
-const BY_MODE = new Map<string | undefined, Role[]>([
-  ["SERVER", ["inbound"]],
-  ["CLIENT", ["outbound", "edge"]],
+const BY_MODE = new Map<string | undefined, Listener[]>([
+  ["SERVER", ["inbound", "waypoint"]],
+  ["CLIENT", ["outbound", "gateway"]],
 ]);
 
 export function patchesIn(manifests: Manifest[]): Patch[] {
@@ -78,18 +84,18 @@ export function installationsIn(manifests: Manifest[], patches: Patch[]): Instal
 }
 
 function patchInstallation(patch: Patch, patches: Patch[]): Installation[] {
-  const { manifest, selector, listeners, operation, value } = patch;
+  const { operation, value } = patch;
   const discovered = value.get("config_discovery").present ? extensionConfigFor(patch, patches) : undefined;
   const plugin = envoyPlugin(discovered?.value ?? value);
   const lateBy = operation.text() === "INSERT_FIRST" ? undefined : operation;
-  return plugin ? [{ manifest, selector, listeners, plugin, entry: value, lateBy }] : [];
+  return plugin ? [{ ...patch, plugin, entry: value, lateBy }] : [];
 }
 
 function extensionInstallations(manifest: Manifest): Installation[] {
   if (manifest.kind !== "WasmPlugin" && manifest.kind !== "TrafficExtension") return [];
   const spec = manifest.root.get("spec");
   const wasm = manifest.kind === "WasmPlugin" ? spec : spec.get("wasm");
-  const plugin = extensionPlugin(manifest.root.get("metadata", "name"), wasm);
+  const plugin = extensionPlugin(manifest, wasm);
   if (!plugin) return [];
   const matches = spec.get("match").items();
   const matched = matches.flatMap((match) => BY_MODE.get(match.get("mode").text()) ?? EVERYWHERE);
@@ -98,15 +104,21 @@ function extensionInstallations(manifest: Manifest): Installation[] {
   return scopesOf(manifest).map((scope) => ({ ...scope, listeners, plugin, entry: spec, lateBy }));
 }
 
-/** A reference to a Gateway selects the pods that Istio starts for it. */
 function scopesOf(manifest: Manifest): Scope[] {
   const spec = manifest.root.get("spec");
-  const references = [...spec.get("targetRefs").items(), spec.get("targetRef")].filter(
-    ({ present }) => present,
-  );
-  const selectors =
-    references.length > 0
-      ? references.map((reference) => new Map([[GATEWAY_NAME_LABEL, reference.get("name").text() ?? ""]]))
-      : [spec.get("workloadSelector", "labels").or(spec.get("selector", "matchLabels")).textMap()];
-  return selectors.map((selector) => ({ manifest, selector }));
+  const revision = labelOf(manifest, REVISION_LABEL).text();
+  const targets = targetRefsOf(manifest).map((reference) => ({
+    kind: reference.get("kind").text() ?? "Gateway",
+    name: reference.get("name").text() ?? "",
+  }));
+  if (targets.length > 0)
+    return targets.map((target) => ({ manifest, revision, target, selector: selectorFor(target) }));
+  const selector = spec.get("workloadSelector", "labels").or(spec.get("selector", "matchLabels")).textMap();
+  return [{ manifest, revision, selector }];
+}
+
+/** A Gateway's pods have its name in a label. A waypoint's chain for one Service is treated as if it had one too. */
+function selectorFor({ kind, name }: { kind: string; name: string }): Labels {
+  if (kind === "GatewayClass") return new Map();
+  return new Map([[kind === "Gateway" ? GATEWAY_NAME_LABEL : kind, name]]);
 }

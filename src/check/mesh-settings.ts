@@ -1,108 +1,110 @@
+/** How Istio itself is installed and set up, for the mesh and for single pods. */
+import { DEFAULT_HEADER_PREFIX } from "../filter/envoy-filter.ts";
 import { embeddedDocument } from "../io/documents.ts";
-import { DEFAULT_HEADER_PREFIX, LABELS } from "../filter/envoy-filter.ts";
 import type { Field } from "../io/field.ts";
-import { describeManifest, type Manifest } from "../mesh/manifests.ts";
+import { meshSetting, proxyVersionsIn } from "../mesh/control-planes.ts";
+import { mayShareNamespace } from "../mesh/hosts.ts";
 import { STAT_TAGS_ANNOTATION } from "../mesh/istio.ts";
+import type { Manifest } from "../mesh/manifests.ts";
 import type { Finding } from "./finding.ts";
-import type { Plugin } from "./plugin.ts";
+import type { Mesh } from "./mesh.ts";
 import type { Workload } from "./pods.ts";
 import {
-  ambient,
   checkHeaderPrefix,
   checkLabels,
   CRASHING_VERSIONS,
+  labelsExtractedIn,
   liveInstallCrash,
   noAttemptCount,
 } from "./proxy-settings.ts";
+import { merge, type Report } from "./report.ts";
 
-const ISTIO_IMAGE = /(?:^|\/)(?:proxyv2|pilot):(.*)$/;
+const BOOTSTRAP_OVERRIDE = "sidecar.istio.io/bootstrapOverride";
 
-/** Checks how Istio itself is installed and set up. */
-export function checkMesh(
-  manifests: Manifest[],
-  meshConfig: Field | undefined,
-  plugins: Plugin[],
-): Finding[] {
+export function checkSettings(mesh: Mesh): Report {
+  const { manifests, installations, routes, workloads } = mesh;
   const [override] = manifests.flatMap(headerPrefixesIn);
-  return [
-    ...manifests.flatMap(checkAmbient),
-    ...checkVersions(manifests),
-    ...(meshConfig ? checkAttemptCount("The mesh", meshConfig.get("defaultConfig")) : []),
+  const plugins = installations.map(({ plugin }) => plugin);
+  const findings = [
+    ...checkVersions(mesh),
+    ...routes.controlPlanes.flatMap(({ meshConfigs }) =>
+      meshConfigs.flatMap((config) => checkAttemptCount("The mesh", config.get("defaultConfig"))),
+    ),
     // With no override in sight, Istio's own prefix is likely but not certain.
     ...checkHeaderPrefix(override ? "error" : "warning", plugins, override ?? DEFAULT_HEADER_PREFIX),
   ];
+  const running = workloads.filter((pods) => mesh.running(pods).length > 0);
+  return merge({ findings }, ...running.map((pods) => checkWorkload(pods, mesh)));
 }
 
 /** Checks the pod template of a workload that runs the filter. */
-export function checkWorkload({ name, metadata }: Workload, meshConfig: Field | undefined): Finding[] {
-  const annotations = metadata.get("annotations");
+function checkWorkload(pods: Workload, mesh: Mesh): Partial<Report> {
+  const { name, annotations, labelsAt } = pods;
   const proxyConfig = embeddedDocument(annotations.get("proxy.istio.io/config"));
-  const configured = meshConfig?.get("defaultConfig", "extraStatTags");
-  const tags = [
-    // Istio does not trim these, so a space after a comma spoils the name.
-    ...(annotations.get(STAT_TAGS_ANNOTATION).text()?.split(",") ?? []),
-    ...((proxyConfig.get("extraStatTags").present ? proxyConfig.get("extraStatTags") : configured)?.texts() ??
-      []),
+  const findings = checkAttemptCount(name, proxyConfig);
+  const overrideName = annotations.get(BOOTSTRAP_OVERRIDE).text();
+  const override = mesh.manifests.find(
+    (one) => one.kind === "ConfigMap" && one.name === overrideName && mayShareNamespace(one, pods),
+  );
+  if (overrideName !== undefined && !override) {
+    return {
+      findings,
+      notSeen: [`the ConfigMap ${overrideName}, and so the stat tags of pods that name it`],
+    };
+  }
+
+  const annotation = annotations.get(STAT_TAGS_ANNOTATION);
+  const ownList = proxyConfig.get("extraStatTags");
+  // Istio does not trim the annotation's names, so a space after a comma spoils one.
+  const added = [
+    ...(annotation.text()?.split(",") ?? []),
+    ...(override ? labelsExtractedIn(bootstrapIn(override)) : []),
   ];
-  const at = annotations.get(STAT_TAGS_ANNOTATION).or(metadata);
-  const fix = `Annotate its pods with ${STAT_TAGS_ANNOTATION}: ${LABELS.join(",")}`;
-  return [
-    ...checkLabels(name, at, (label) => tags.includes(label), fix),
-    ...checkAttemptCount(name, proxyConfig),
-  ];
+  const missing = mesh.planesOf(pods).flatMap((plane) => {
+    const tags = [
+      ...added,
+      ...((ownList.present ? ownList : meshSetting(plane, "defaultConfig", "extraStatTags"))?.texts() ?? []),
+    ];
+    const fix = 'Add the tags of "buckstop render stat-tags" to the mesh config';
+    if (ownList.present) {
+      return checkLabels(
+        name,
+        ownList,
+        tags,
+        `The pod's own extraStatTags replace the mesh's. Add the labels to them.`,
+      );
+    }
+    const unless = plane.meshConfigs.length > 0 ? "" : ". If they are there, give check that ConfigMap too";
+    return checkLabels(name, annotation.or(labelsAt), tags, `${fix}${unless}.`);
+  });
+  return { findings: [...findings, ...missing] };
 }
 
 function checkAttemptCount(who: string, proxyConfig: Field): Finding[] {
   const disabled = proxyConfig.get("proxyHeaders", "attemptCount", "disabled");
-  return disabled.isTrue()
-    ? [noAttemptCount(who, disabled, "Remove proxyHeaders.attemptCount.disabled.")]
-    : [];
+  const fix = "Remove proxyHeaders.attemptCount.disabled.";
+  return disabled.isTrue() ? [noAttemptCount("warning", who, disabled, fix)] : [];
+}
+
+function bootstrapIn({ root }: Manifest): Field {
+  return embeddedDocument(root.get("data", "custom_bootstrap.json"));
 }
 
 /** A bootstrap is changed by an EnvoyFilter, or by the ConfigMap that `bootstrapOverride` names. */
-function headerPrefixesIn({ kind, root }: Manifest): string[] {
+function headerPrefixesIn(manifest: Manifest): string[] {
+  const { kind, root } = manifest;
   const fields = [
     ...(kind === "EnvoyFilter" ? root.get("spec").find("header_prefix") : []),
-    ...(kind === "ConfigMap"
-      ? [embeddedDocument(root.get("data", "custom_bootstrap.json")).get("header_prefix")]
-      : []),
+    ...(kind === "ConfigMap" ? [bootstrapIn(manifest).get("header_prefix")] : []),
   ];
   return fields.flatMap((field) => field.text() ?? []);
 }
 
-function checkAmbient(manifest: Manifest): Finding[] {
-  const { root } = manifest;
-  const signs: [Field, string][] = [
-    [root.get("metadata", "labels", "istio.io/dataplane-mode"), "ambient"],
-    [root.get("spec", "template", "metadata", "labels", "istio.io/dataplane-mode"), "ambient"],
-    [root.get("spec", "gatewayClassName"), "istio-waypoint"],
-    [root.get("spec", "profile"), "ambient"],
-  ];
-  const [sign] = signs.find(([field, value]) => field.text() === value) ?? [];
-  return sign ? [ambient(`${describeManifest(manifest)} uses Istio's ambient mode`, sign)] : [];
-}
-
-/** One finding for each release, however many pods run it. */
-function checkVersions(manifests: Manifest[]): Finding[] {
-  const versions = manifests.flatMap(istioVersionsIn);
-  return CRASHING_VERSIONS.flatMap(({ envoy, istio }) => {
-    const [at] =
-      versions.find(([, version]) =>
-        `${version.replace(/^v/, "")}.`.replace("-", ".").startsWith(`${istio}.`),
-      ) ?? [];
-    return at ? [liveInstallCrash("warning", `The proxy of Istio ${istio} (Envoy ${envoy})`, at)] : [];
-  });
-}
-
-function istioVersionsIn({ kind, root }: Manifest): [at: Field, version: string][] {
-  const spec = root.get("spec");
-  if (kind === "IstioOperator" || kind === "Istio") {
-    const version = spec.get("tag").or(spec.get("version"));
-    return [[version, version.text() ?? ""]];
-  }
-  const pod = spec.get("template", "spec").or(spec);
-  const containers = [...pod.get("containers").items(), ...pod.get("initContainers").items()];
-  return containers
-    .map((container) => container.get("image"))
-    .map((image) => [image, ISTIO_IMAGE.exec(image.text() ?? "")?.[1] ?? ""]);
+function checkVersions({ manifests, shownPlanes }: Mesh): Finding[] {
+  const versions = [...shownPlanes.flatMap(({ version }) => version ?? []), ...proxyVersionsIn(manifests)];
+  return CRASHING_VERSIONS.flatMap(({ envoy, istio }) =>
+    versions
+      .filter(({ minor }) => `1.${minor}` === istio)
+      .map(({ field }) => liveInstallCrash("warning", `The proxy of Istio ${istio} (Envoy ${envoy})`, field)),
+  );
 }

@@ -20,16 +20,6 @@ export function liveInstallCrash(severity: Severity, version: string, at: Field)
   );
 }
 
-export function ambient(what: string, at: Field): Finding {
-  return finding(
-    "warning",
-    "ambient",
-    at,
-    `${what}. A waypoint sees the calls to a service but not the calls from it, so buckstop cannot work there.`,
-    "Keep sidecars on the services that should run buckstop.",
-  );
-}
-
 export function checkHeaderPrefix(severity: Severity, plugins: Plugin[], envoyPrefix: string): Finding[] {
   return plugins
     .filter((plugin) => headerPrefixOf(plugin) !== envoyPrefix)
@@ -44,20 +34,46 @@ export function checkHeaderPrefix(severity: Severity, plugins: Plugin[], envoyPr
     );
 }
 
-export function noAttemptCount(who: string, at: Field, fix: string): Finding {
+export function noAttemptCount(severity: Severity, who: string, at: Field, fix: string): Finding {
   const message = `${who} sends no attempt count, so callees take its retries for first attempts and learn from them.`;
-  return finding("warning", "no-attempt-count", at, message, fix);
+  return finding(severity, "no-attempt-count", at, message, fix);
 }
 
-export function checkLabels(
-  who: string,
-  at: Field,
-  extracts: (label: string) => boolean,
-  fix: string,
-): Finding[] {
-  const missing = LABELS.filter((label) => !extracts(label));
+/** The labels that the stats tags in this part of a bootstrap extract. */
+export function labelsExtractedIn(config: Field): string[] {
+  const tags = config.find("stats_tags").flatMap((list) => list.items());
+  return tags.flatMap(labelExtractedBy);
+}
+
+export function labelExtractedBy(tag: Field): string[] {
+  const name = tag.get("tag_name").text();
+  return name !== undefined && tag.get("regex").text()?.includes(`${name}=`) ? [name] : [];
+}
+
+export function checkLabels(who: string, at: Field, extracted: string[], fix: string): Finding[] {
+  const missing = LABELS.filter((label) => !extracted.includes(label));
   if (missing.length === 0) return [];
   const which = missing.length === LABELS.length ? "their labels" : `the labels ${missing.join(", ")}`;
   const message = `In ${who}, the filter's metrics lack ${which}. Status, blame, edges and the alerts need them.`;
   return [finding("warning", "labels-not-extracted", at, message, fix)];
+}
+
+/** Only a config dump says which build runs. */
+export function checkBuild(node: Field, installed: boolean): Finding[] {
+  const findings: Finding[] = [];
+  const version = node.get("user_agent_build_version", "version");
+  const release = `${version.get("major_number").text()}.${version.get("minor_number").text()}`;
+  if (CRASHING_VERSIONS.some(({ envoy }) => envoy === release)) {
+    // One that already runs the filter is past the danger.
+    findings.push(liveInstallCrash(installed ? "info" : "warning", `Envoy ${release}`, version));
+  }
+  const extensions = node.get("extensions");
+  const names = extensions.items().map((extension) => extension.get("name").text());
+  if (names.length > 0 && !names.includes("envoy.wasm.runtime.v8")) {
+    const message = "This Envoy was built without V8, and cannot run the filter.";
+    findings.push(
+      finding("error", "no-wasm-runtime", extensions, message, "Use an official build of Envoy."),
+    );
+  }
+  return findings;
 }

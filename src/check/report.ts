@@ -1,48 +1,74 @@
-import { forTerminal } from "../io/escape.ts";
-import { formatTable } from "../io/table.ts";
-import { formatPlace } from "../io/field.ts";
-import { type Finding, SEVERITIES } from "./finding.ts";
-import type { RouteReport } from "./routes.ts";
+import type { Field, Place } from "../io/field.ts";
+import type { RetryPolicy } from "../mesh/retry-policy.ts";
+import type { Finding } from "./finding.ts";
 
+/** What `check` has to say. Its fields are those of the JSON. */
 export interface Report {
   findings: Finding[];
   routes: RouteReport[];
+  filters: FilterReport[];
+  read: Read[];
+  /** What is among the inputs, but was not checked. */
+  passedOver: PassedOver[];
+  /** What the inputs do not show, and what was assumed in its place. */
+  notSeen: string[];
 }
 
-const PROTOCOLS = { http: "HTTP", grpc: "gRPC" };
-
-/** Routes first, so that the findings are what stays on the screen. */
-export function formatReport({ findings, routes }: Report): string {
-  const tables = routes.length > 0 ? [formatRoutes(routes)] : [];
-  return [...tables, ...findings.map(formatFinding), summarize(findings)].join("\n\n");
+/** A route and the retry policy that it ends up with. */
+export interface RouteReport extends RetryPolicy {
+  route: string;
+  destinations: string[];
+  /** Where the policy was set. */
+  from: string;
+  /** The protocols in which it retries a callee's errors, and so can storm. */
+  multipliesOn: ("http" | "grpc")[];
+  /** Whether it retries an attempt that timed out, and so can storm on a hang. */
+  retriesTimeouts: boolean;
+  /** For a route of a manifest: whether it holds in sidecars, and at which gateways. */
+  sidecars?: boolean;
+  gateways?: string[];
+  /** Present when only some namespaces, or some revisions of Istio, have it. */
+  exportedTo?: string[];
+  revisions?: string[];
+  place?: Place;
 }
 
-function formatRoutes(routes: RouteReport[]): string {
-  const titles = ["route", "retries", "on", "per try", "set by", "can storm on"];
-  return formatTable(
-    titles.map((title) => ({ title, align: title === "retries" ? "right" : "left" })),
-    routes.map((route) => [
-      route.route,
-      route.retries,
-      route.retryOn.join(",") || "-",
-      route.perTryTimeout ?? "-",
-      route.from,
-      route.multipliesOn.map((protocol) => PROTOCOLS[protocol]).join(", ") || "-",
-    ]),
-  );
+/** One config of the filter, and where it runs. */
+export interface FilterReport {
+  name: string;
+  role?: string;
+  mode: string;
+  enforcePercent?: number;
+  preset: string;
+  /** The module's version, where the inputs tell it. */
+  module?: string;
+  runsOn?: string;
+  place: Place;
 }
 
-function formatFinding({ severity, rule, place, message, fix }: Finding): string {
-  return [`${severity} ${rule}: ${formatPlace(place)}`, `  ${message}`, `  Fix: ${fix}`]
-    .map(forTerminal)
-    .join("\n");
+export interface Read {
+  source: string;
+  kind: string;
+  count: number;
 }
 
-function summarize(findings: Finding[]): string {
-  if (findings.length === 0) return "No findings.";
-  const counts = SEVERITIES.map((severity) => {
-    const count = findings.filter((found) => found.severity === severity).length;
-    return `${count} ${severity}${count === 1 || severity === "info" ? "" : "s"}`;
-  });
-  return `${counts.join(", ")}.`;
+export interface PassedOver {
+  what: string;
+  reason: string;
+  place: Place;
+}
+
+export function passOver(what: string, at: Field, reason: string): PassedOver {
+  return { what, reason, place: at.place };
+}
+
+export function merge(...parts: Partial<Report>[]): Report {
+  return {
+    findings: parts.flatMap(({ findings = [] }) => findings),
+    routes: parts.flatMap(({ routes = [] }) => routes),
+    filters: parts.flatMap(({ filters = [] }) => filters),
+    read: parts.flatMap(({ read = [] }) => read),
+    passedOver: parts.flatMap(({ passedOver = [] }) => passedOver),
+    notSeen: [...new Set(parts.flatMap(({ notSeen = [] }) => notSeen))],
+  };
 }

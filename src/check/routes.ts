@@ -1,26 +1,28 @@
-import type { Field, Place } from "../io/field.ts";
-import { multipliesOn, type RetryPolicy } from "../mesh/retry-policy.ts";
+/** Rules about retry policies and routes, wherever they are written. */
+import type { Field } from "../io/field.ts";
+import { multipliesOn, retriesTimeouts, type RetryPolicy } from "../mesh/retry-policy.ts";
 import { type Finding, finding } from "./finding.ts";
-import type { Plugin } from "./plugin.ts";
-
-/** A route and the retry policy that it ends up with. */
-export interface RouteReport extends RetryPolicy {
-  route: string;
-  destinations: string[];
-  /** Where the policy was set. */
-  from: string;
-  /** The protocols in which it retries a callee's errors, and so can storm. */
-  multipliesOn: ("http" | "grpc")[];
-  place?: Place;
-}
+import { isOn, modeOf, type Plugin } from "./plugin.ts";
+import type { RouteReport } from "./report.ts";
 
 export function routeReport(
   route: string,
   destinations: string[],
   { policy, from, field }: { policy: RetryPolicy; from: string; field?: Field },
 ): RouteReport {
-  const place = field?.present ? { place: field.place } : {};
-  return { route, destinations, ...policy, from, multipliesOn: multipliesOn(policy), ...place };
+  return {
+    route,
+    destinations,
+    ...policy,
+    from,
+    multipliesOn: multipliesOn(policy),
+    retriesTimeouts: retriesTimeouts(policy),
+    ...(field?.present && { place: field.place }),
+  };
+}
+
+export function canStorm(policy: RetryPolicy): boolean {
+  return multipliesOn(policy).length > 0 || retriesTimeouts(policy);
 }
 
 /** Takes Istio's `retries` or Envoy's `retry_policy`. */
@@ -50,19 +52,43 @@ function checkHedging(policy: Field): Finding[] {
   return [finding("warning", "hedging", hedges, message, fix)];
 }
 
+/** Takes a policy with which a sidecar retries its own app. */
+export function checkInboundRetries(policy: RetryPolicy, at: Field): Finding[] {
+  if (!canStorm(policy)) return [];
+  const message =
+    `The sidecar retries its own app on ${policy.retryOn.join(",")}. That happens before the filter sees the ` +
+    `error, so no veto stops it, and it multiplies at every hop.`;
+  const fix = "On inbound routes, retry only on reset-before-request or connect-failure.";
+  return [finding("warning", "inbound-retries", at, message, fix)];
+}
+
+/** Takes a piece of Envoy config with inbound routes in it, and the plugins that run before them. */
+export function checkBaggageRoutes(config: Field, plugins: Plugin[]): Finding[] {
+  const sender = plugins.find(
+    (one) => one.role === "inbound" && modeOf(one) !== "off" && isOn(one, "sendToken"),
+  );
+  if (!sender) return [];
+  const message = `This inbound route matches on baggage, to which ${sender.name} adds its token. Requests may change route.`;
+  const fix = `Set "sendToken": false in that filter's config. Calls are then linked by trace id.`;
+  return config
+    .find("match")
+    .flatMap((match) => match.get("headers").items())
+    .filter((header) => header.get("name").text()?.toLowerCase() === "baggage" && !isPlainValueMatch(header))
+    .map((header) => finding("warning", "baggage-route", header, message, fix));
+}
+
+/** The token is not joined to a caller's baggage on such a route, and is no value that it could ask for. */
+function isPlainValueMatch(header: Field): boolean {
+  const forms = [["exact_match"], ["prefix_match"], ["string_match", "exact"], ["string_match", "prefix"]];
+  return !header.get("invert_match").isTrue() && forms.some((form) => header.get(...form).text());
+}
+
 export function checkTimeoutGuard(plugins: Plugin[], routes: RouteReport[]): Finding[] {
-  const timed = routes.find((route) => route.perTryTimeout !== undefined);
+  const timed = routes.find((route) => route.retriesTimeouts);
   if (!timed) return [];
   const message = `The timeout guard is off, and ${timed.route} retries timeouts, which no veto can stop.`;
   return plugins
-    .filter(({ role, config }) => role !== "inbound" && config.get("timeoutGuard").value === false)
-    .map(({ config }) =>
-      finding(
-        "warning",
-        "timeout-guard-off",
-        config.get("timeoutGuard"),
-        message,
-        "Remove timeoutGuard: false.",
-      ),
-    );
+    .filter((plugin) => plugin.role !== "inbound" && !isOn(plugin, "timeoutGuard"))
+    .map(({ config }) => config.get("timeoutGuard").or(config.get("preset")))
+    .map((at) => finding("warning", "timeout-guard-off", at, message, 'Set "timeoutGuard": true.'));
 }

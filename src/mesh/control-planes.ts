@@ -19,6 +19,8 @@ export interface ControlPlane {
   version?: IstioVersion;
   /** Whether its default policy retries HTTP 503. */
   retries503: boolean;
+  /** True for the one that stands in when the manifests show none. */
+  isAssumed: boolean;
 }
 
 /** What one object tells of a control plane. */
@@ -59,6 +61,7 @@ export function controlPlanesIn(manifests: Manifest[]): ControlPlane[] {
       revision,
       meshConfigs: [...(meshConfig ? [meshConfig] : []), ...shared.map(meshConfigOf)],
       version,
+      isAssumed: sightings.length === 0,
       retries503: switchedBack || (version !== undefined && version.minor <= LAST_TO_RETRY_503),
     };
   });

@@ -53,6 +53,7 @@ export function sectionsTargeted(policy: Manifest, target: Target): (string | un
 
 export class Gateways {
   readonly all: Manifest[];
+  readonly showsEnvoyGateway: boolean;
   private readonly classes: Manifest[];
   private readonly ofEnvoyGateway: Manifest[];
   private readonly showsIstio: boolean;
@@ -61,6 +62,7 @@ export class Gateways {
     this.all = manifests.filter((manifest) => classOf(manifest) !== undefined);
     this.classes = manifests.filter(({ kind }) => kind === "GatewayClass");
     this.ofEnvoyGateway = manifests.filter(({ group }) => group === ENVOY_GATEWAY);
+    this.showsEnvoyGateway = this.ofEnvoyGateway.length > 0;
     this.showsIstio = manifests.some(({ group }) => group.endsWith("istio.io"));
   }
 
@@ -91,6 +93,6 @@ export class Gateways {
     if (isTargeted || parameters === ENVOY_GATEWAY || /^eg$|^eg-|envoy/.test(className ?? ""))
       return "Envoy Gateway";
     if (className !== undefined) return "other";
-    return this.ofEnvoyGateway.length > 0 && !this.showsIstio ? "Envoy Gateway" : "Istio";
+    return this.showsEnvoyGateway && !this.showsIstio ? "Envoy Gateway" : "Istio";
   }
 }

@@ -1,8 +1,4 @@
-import { readdir, stat } from "node:fs/promises";
-import { join } from "node:path";
-import { UserError } from "../errors.ts";
-import { displayName, fileError, readText } from "../io/text.ts";
-import { MAX_INPUT_MIB, parseDocuments } from "../io/documents.ts";
+import { parseDocuments } from "../io/documents.ts";
 import type { Field } from "../io/field.ts";
 
 /** A Kubernetes object. */
@@ -22,7 +18,8 @@ export function manifestsIn(document: Field, kindOfItems?: string): Manifest[] {
     return document.items().flatMap((item) => manifestsIn(item, kindOfItems));
   const kind = document.get("kind").text() ?? kindOfItems;
   if (!kind) return [];
-  if (kind.endsWith("List")) return manifestsIn(document.get("items"), kind.slice(0, -"List".length));
+  if (kind.endsWith("List") && !document.get("spec").present)
+    return manifestsIn(document.get("items"), kind.slice(0, -"List".length));
   const apiVersion = document.get("apiVersion").text() ?? "";
   return [
     {
@@ -37,33 +34,6 @@ export function manifestsIn(document: Field, kindOfItems?: string): Manifest[] {
 
 export function parseManifests(text: string, source: string): Manifest[] {
   return parseDocuments(text, source).flatMap((document) => manifestsIn(document));
-}
-
-/** The path itself, or for a folder the YAML and JSON files in it and below. */
-export async function inputFiles(path: string): Promise<string[]> {
-  try {
-    if (path === "-" || !(await stat(path)).isDirectory()) return [path];
-    const names = await readdir(path, { recursive: true });
-    const wanted = names.filter((name) => /\.(ya?ml|json)$/i.test(name) && !/(^|[\\/])\./.test(name));
-    if (wanted.length === 0) throw new UserError(`${path}: holds no .yaml, .yml or .json file`);
-    return wanted.sort().map((name) => join(path, name));
-  } catch (error) {
-    throw fileError(path, error);
-  }
-}
-
-/** Reads files, folders and "-" for standard input. Each must hold a Kubernetes object. */
-export async function readManifests(paths: string[]): Promise<Manifest[]> {
-  const all: Manifest[][] = [];
-  for (const path of paths) {
-    const found: Manifest[][] = [];
-    for (const file of await inputFiles(path)) {
-      found.push(parseManifests(await readText(file, MAX_INPUT_MIB), displayName(file)));
-    }
-    if (found.flat().length === 0) throw new UserError(`${displayName(path)}: holds no Kubernetes object`);
-    all.push(found.flat());
-  }
-  return all.flat();
 }
 
 /** As `kubectl` would name it: `VirtualService shop/cart`. */

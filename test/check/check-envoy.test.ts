@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { formatReport } from "../../src/check/format.ts";
 import { packagePath } from "../../src/package.ts";
-import { checked, problemsIn } from "./samples.ts";
+import { checked, object, problemsIn } from "./samples.ts";
 
 const SHIPPED = readFileSync(packagePath("envoy/envoy.yaml"), "utf8");
 const managerOf = (listener: any) => listener.filter_chains[0].filters[0].typed_config;
@@ -36,6 +37,22 @@ function dump(change: (parts: any) => unknown = () => {}) {
   ];
   return JSON.stringify({ configs: sections.map((section) => ({ "@type": "dump", ...section })) }, null, 1);
 }
+
+const inboundRoute = (manager: any) => manager.route_config.virtual_hosts[0].routes[0];
+function configure(manager: any, keys: object) {
+  const { configuration } = manager.http_filters[0].typed_config.config;
+  configuration.value = JSON.stringify({ ...JSON.parse(configuration.value), ...keys });
+}
+
+/** The dump of a proxy without an app, whose one listener has this role. */
+const gateway = (id: string, role?: string, change: (parts: any) => unknown = () => {}) =>
+  dump((parts) => {
+    parts.bootstrap.node.id = id;
+    parts.listeners.shift();
+    if (role) configure({ http_filters: [parts.extensions[0].ecds_filter] }, { role, preset: "adaptive" });
+    else parts.outbound.http_filters.shift();
+    change(parts);
+  });
 
 const build = (minor_number: number) => ({ version: { major_number: 1, minor_number } });
 const uninstall = ({ inbound, outbound }: any) =>
@@ -77,6 +94,18 @@ describe("in a config dump, check finds", () => {
       ({ cluster }) => Object.assign(cluster, clusterPolicy({ retry_on: "envoy-ratelimited" })),
     ],
     ["hedging", ({ host }) => (host.hedge_policy = { hedge_on_per_try_timeout: true })],
+    ["inbound-retries", ({ inbound }) => (inboundRoute(inbound).route.retry_policy = { retry_on: "5xx" })],
+    ["mixed-configs", ({ inbound }) => configure(inbound, { mode: "off" })],
+    ["mixed-configs", ({ inbound }) => configure(inbound, { preset: "uber" })],
+    [
+      "listener-not-covered",
+      ({ listeners }) => {
+        const copy = structuredClone(listeners[1]);
+        managerOf(copy.active_state.listener).http_filters.shift();
+        listeners.push(copy);
+      },
+    ],
+    ["listener-not-covered", ({ outbound }) => (outbound.http_filters[0].disabled = true)],
     ["header-prefix", ({ bootstrap }) => (bootstrap.header_prefix = "x-acme")],
     ["no-attempt-count", ({ host }) => delete host.include_request_attempt_count],
     ["labels-not-extracted", ({ bootstrap }) => bootstrap.stats_config.stats_tags.pop()],
@@ -140,5 +169,144 @@ test("a route's policy is its cluster's, else its own, else its virtual host's",
     from: "cluster",
     retries: 4,
     multipliesOn: ["grpc"],
+  });
+});
+
+test.each([
+  ["router~10.0.0.1~ingress-7f.shop~shop.svc", "edge", []],
+  ["router~10.0.0.1~ingress-7f.shop~shop.svc", "relay", ["no-edge-filter"]],
+  ["router~10.0.0.1~partners-7f.istio-ingress~istio-ingress.svc", "relay", []],
+  ["router~10.0.0.1~istio-egressgateway-7f.shop~shop.svc", "edge", ["wrong-role"]],
+  ["router~10.0.0.1~istio-egressgateway-7f.shop~shop.svc", "relay", []],
+  ["router~10.0.0.1~istio-egressgateway-7f.shop~shop.svc", undefined, []],
+  ["waypoint~10.0.0.1~waypoint-7f.shop~shop.svc", "relay", []],
+  ["waypoint~10.0.0.1~waypoint-7f.shop~shop.svc", "edge", ["ambient", "wrong-role"]],
+  ["sidecar~10.0.0.1~cart-7f.shop~shop.svc", "relay", ["wrong-role"]],
+  ["middle", "relay", []],
+])("%s with the role %s: %j", (id, role, expected) =>
+  expect(problemsIn(gateway(id, role))).toEqual(expected),
+);
+
+test("a waypoint's listeners are marked inbound, and may retry", () => {
+  const inward = ({ listeners }: any) => (listeners[0].active_state.listener.traffic_direction = "INBOUND");
+  expect(problemsIn(gateway("waypoint~10.0.0.1~w", "relay", inward))).toEqual([]);
+});
+
+describe("a proxy of Envoy Gateway", () => {
+  const proxy = (role?: string) =>
+    gateway("envoy-shop-front-1a2b", role, ({ listeners, host, outbound }) => {
+      const own = structuredClone(listeners[0]);
+      own.active_state.listener.name = "envoy-gateway-proxy-ready-0.0.0.0-19003";
+      managerOf(own.active_state.listener).http_filters = [];
+      listeners.push(own);
+      delete host.include_request_attempt_count;
+      // As an EnvoyExtensionPolicy loads it: off by default, and on for each route.
+      const [filter] = outbound.http_filters;
+      filter.disabled = true;
+      host.routes[0].typed_per_filter_config = { [filter.name]: { config: {} } };
+    });
+
+  test("is clean with the edge role", () => expect(problemsIn(proxy("edge"))).toEqual([]));
+  test("is a gateway without it", () => expect(problemsIn(proxy())).toEqual(["no-edge-filter"]));
+});
+
+describe("an inbound route that matches on baggage", () => {
+  const matching = (header: object, keys = {}) =>
+    dump(({ inbound }) => {
+      inboundRoute(inbound).match.headers = [{ name: "baggage", ...header }];
+      configure(inbound, keys);
+    });
+
+  test.each([
+    {},
+    { present_match: false },
+    { string_match: { contains: "tenant=a" } },
+    { string_match: { suffix: "tenant=a" } },
+    { safe_regex_match: { regex: ".+" } },
+    { string_match: { exact: "tenant=a" }, invert_match: true },
+  ])("by %j is told to send no token", (header) => {
+    expect(checked(matching(header)).findings).toMatchObject([
+      { rule: "baggage-route", severity: "warning", fix: expect.stringContaining('"sendToken": false') },
+    ]);
+  });
+
+  test("is safe by an exact value, or without the token", () => {
+    expect(problemsIn(matching({ string_match: { exact: "tenant=a" } }))).toEqual([]);
+    expect(problemsIn(matching({ present_match: true }, { sendToken: false }))).toEqual([]);
+  });
+});
+
+test("a fault on fifty listeners is reported once, and so is their filter", () => {
+  const { findings, filters } = checked(
+    dump(({ outbound, listeners }) => {
+      outbound.http_filters[0].config_discovery = {};
+      listeners.push(...Array(49).fill(listeners[1]));
+    }),
+  );
+  expect(findings).toMatchObject([{ rule: "no-default-config", count: 50 }]);
+  expect(filters).toMatchObject([{ role: "inbound" }, { role: "outbound", runsOn: "50 listeners" }]);
+});
+
+test.each([
+  ["Struct", (text: string) => JSON.parse(text)],
+  ["BytesValue", (text: string) => Buffer.from(text).toString("base64")],
+])("a config may be a %s", (type, encode) => {
+  const text = dump(({ inbound }) => {
+    const { config } = inbound.http_filters[0].typed_config;
+    config.configuration = {
+      "@type": `type.googleapis.com/google.protobuf.${type}`,
+      value: encode(config.configuration.value),
+    };
+  });
+  expect(checked(text).findings).toEqual([]);
+});
+
+test("a bootstrap in a ConfigMap is checked, if it names the filter", () => {
+  const holding = (text: string) => object("ConfigMap", "proxy", { data: { "envoy.yaml": text } });
+  expect(problemsIn(holding(SHIPPED.replace("fail_open: true", "fail_open: false")))).toEqual([
+    "fail-closed",
+  ]);
+  expect(checked(holding("static_resources: {}")).passedOver).toMatchObject([{ what: "ConfigMap" }]);
+});
+
+describe("what comes by discovery is not taken for absent:", () => {
+  const bootstrap = (change: (config: any) => unknown) => {
+    const config = parse(SHIPPED);
+    change(config);
+    return JSON.stringify(config);
+  };
+  const outboundOf = (config: any) => managerOf(config.static_resources.listeners[1]);
+  const LDS = { dynamic_resources: { lds_config: { ads: {} } } };
+
+  test.each([
+    ["all listeners", "warning", JSON.stringify(LDS)],
+    [
+      "listeners that a dump leaves out",
+      "warning",
+      JSON.stringify({ configs: [{ "@type": "dump", bootstrap: LDS }] }),
+    ],
+    [
+      "the outbound listeners",
+      "info",
+      bootstrap((config) => Object.assign(config, LDS).static_resources.listeners.pop()),
+    ],
+    [
+      "a filter",
+      "info",
+      bootstrap((config) => (outboundOf(config).http_filters[0] = { name: "x", config_discovery: {} })),
+    ],
+  ])("%s", (_, severity, text) => {
+    expect(checked(text).findings).toMatchObject([
+      { rule: "listeners-not-seen", severity, fix: expect.stringContaining("config_dump") },
+    ]);
+  });
+
+  test("routes", () => {
+    const text = bootstrap((config) =>
+      Object.assign(outboundOf(config), { route_config: undefined, rds: {} }),
+    );
+    expect(formatReport(checked(text))).toMatch(
+      /Not seen: routes that come by discovery[^]*No findings in what was read/,
+    );
   });
 });

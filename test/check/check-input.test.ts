@@ -1,17 +1,17 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { RULES } from "../../src/check/finding.ts";
 import { check, readInputs } from "../../src/check/index.ts";
-import { formatReport } from "../../src/check/report.ts";
+import { formatReport } from "../../src/check/format.ts";
 import { toYaml } from "../../src/deploy/yaml-output.ts";
 import { UserError } from "../../src/errors.ts";
 import { packagePath } from "../../src/package.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
 import { serve } from "../support/http.ts";
-import { checked, rendered, WASM_PLUGIN } from "./samples.ts";
+import { checked, FILTERS, patch, rendered, WASM_PLUGIN } from "./samples.ts";
 
 const SERVICE = `apiVersion: networking.istio.io/v1
 kind: VirtualService
@@ -73,13 +73,79 @@ test("a folder's manifests are checked together, and its other files passed over
     "values.yaml": "mode: fast",
     "package.json": "{}",
     "notes.txt": "{",
+    "play.yml": "role: webserver",
+    "settings.json": '{"a": [1 /* or 2 */}',
+    "template.yaml": `{{- if .Values.cart }}\n${SERVICE}{{- end }}\n`,
+    "template-that-parses.yaml": SERVICE.replace("3", "{{ .Values.retries }}"),
   });
-  expect(check(await readInputs([folder])).findings.filter(({ severity }) => severity !== "info")).toEqual(
-    [],
+  const { findings, read, passedOver } = check(await readInputs([folder]));
+  expect(findings.filter(({ severity }) => severity !== "info")).toEqual([]);
+  expect(read.map(({ source, kind }) => `${basename(source)} ${kind}`)).toEqual([
+    "in.yaml WasmPlugin",
+    "out.yml WasmPlugin",
+  ]);
+  expect(passedOver.map(({ what, reason }) => `${basename(what)}: ${reason.split(",")[0]}`)).toEqual([
+    "package.json: not of a kind that check reads",
+    "play.yml: not of a kind that check reads",
+    "settings.json: not YAML or JSON",
+    "template-that-parses.yaml: a template",
+    "template.yaml: a template",
+    "values.yaml: not of a kind that check reads",
+  ]);
+});
+
+describe("a misspelt object is named:", () => {
+  test.each([
+    ["kind: VirtualService", "kind: virtualService", "Write VirtualService."],
+    ["kind: VirtualService", "kind: VirtualServices", "Write VirtualService."],
+    ["networking.istio.io", "network.istio.io", "Use the group networking.istio.io."],
+    [/networking[^]*Service/, "apps/v1\nkind: Deploymnet", "Write Deployment."],
+  ])("%s as %j", (old, typo, fix) => {
+    expect(checked(SERVICE.replace(old, typo)).findings[0]).toMatchObject({
+      rule: "unknown-kind",
+      severity: "warning",
+      fix,
+    });
+  });
+
+  test("one without a kind", () => {
+    expect(checked(SERVICE, SERVICE.replace("kind:", "Kind:")).findings[0]).toMatchObject({
+      rule: "unreadable",
+      place: { line: 12 },
+    });
+  });
+});
+
+test.each([
+  ["gateway.networking.k8s.io/v1", "TCPRoute", "TCPRoute"],
+  ["v1", "Service", "Service"],
+  ["mesh.example/v1", "VirtualService", "VirtualService.mesh.example"],
+])("%s %s is passed over by name, and is no mistake", (apiVersion, kind, what) => {
+  const { findings, passedOver } = checked(toYaml({ ...PARSED, apiVersion, kind }));
+  expect(findings).toMatchObject([{ rule: "not-installed" }]);
+  expect(passedOver).toMatchObject([{ what }]);
+});
+
+test.each([
+  ['{"role": "edge"}', "No findings."],
+  [FILTERS, "No findings in what was read."],
+  ["kind: List\nitems: []", "Nothing was checked."],
+])("the last line claims no more than was checked (%#)", (text, line) => {
+  expect(formatReport(checked(text)).split("\n").at(-1)).toBe(line);
+});
+
+test("a patch that sets retries is said to be left out of the table", () => {
+  expect(formatReport(checked(FILTERS, patch("HTTP_ROUTE", { route: { retry_policy: {} } })))).toContain(
+    "Passed over retries of EnvoyFilter shop/other",
   );
 });
 
 describe("a filter config", () => {
+  test("is known for one with every key misspelt", () => {
+    const { findings } = checked('{"rol": "edge", "mod": "off"}');
+    expect(findings.map(({ place }) => place.path)).toEqual(["rol", "mod", ""]);
+  });
+
   test.each(['{"role": "edge"}', "role: edge\nmode: enforce\n"])("%j is clean", async (text) => {
     expect((await checkFile(text)).findings).toEqual([]);
   });
@@ -103,6 +169,18 @@ describe("unreadable input is named, with its cause", () => {
   test.each([
     ["nothing", "", "input: nothing to check"],
     ["prose", "Error from server (Forbidden)", "input: nothing to check"],
+    [
+      "another program's JSON",
+      '{"name": "cart", "node": "a", "ports": [80]}',
+      "not of a kind that check reads",
+    ],
+    [
+      "a dump in a wrapper",
+      '{"shop": {"front": {"configs": [{}]}}}',
+      "If shop.front.configs is from a config dump",
+    ],
+    ["a template", `{{- if .Values.on }}\n${SERVICE}`, "must be rendered first"],
+    ["a template that parses", SERVICE.replace("3", "{{ .Values.retries }}"), "must be rendered first"],
     ["broken YAML", "kind: Pod\nspec:\n  a: [1\nb: 2\n", /^input:4: not YAML or JSON/],
     ["broken YAML after such a space in a text", "a: |\n  \u00a0x\nb:\n\tc: 1\n", /^input:4: .* Tabs/],
     ["a dump that was cut short", '{"configs": [{"@type": "x",', /^input:1: not YAML or JSON/],
@@ -125,7 +203,7 @@ describe("unreadable input is named, with its cause", () => {
 test("no-break spaces in a ConfigMap's text are no mistake", () => {
   const notes =
     "kind: ConfigMap\nmetadata: { name: notes }\ndata:\n  notes: |\n    \u00a0indented:\u00a0text\n";
-  expect(checked(`${SERVICE}---\n${notes}`)).toEqual(checked(SERVICE));
+  expect(checked(`${SERVICE}---\n${notes}`).findings).toEqual(checked(SERVICE).findings);
 });
 
 test("any value in any field gives a report or a clear error", () => {
@@ -170,9 +248,19 @@ describe("the command", () => {
     expect(code).toBe(0);
     expect(JSON.parse(stdout)).toMatchObject({
       version: 1,
+      ignored: 1,
       findings: [{ severity: "info" }],
       routes: [{ retries: 3 }, { from: "Istio default" }],
     });
+  });
+
+  test("reports on a folder in spite of a broken manifest, names it, and exits with 2", async () => {
+    const { code, stdout } = await buckstop([
+      "check",
+      folderWith({ "a.yaml": SERVICE, "b.yaml": `${SERVICE}[` }),
+    ]);
+    expect(code).toBe(2);
+    expect(stdout).toMatch(/VirtualService shop\/cart http\[0\][^]*error unreadable: .*b\.yaml/);
   });
 
   test("exits with 2 when it cannot read", async () => {

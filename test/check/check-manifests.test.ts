@@ -1,31 +1,35 @@
 import { describe, expect, test } from "vitest";
-import { LABELS } from "../../src/filter/envoy-filter.ts";
+import { formatReport } from "../../src/check/format.ts";
+import { LABELS, statsTags } from "../../src/filter/envoy-filter.ts";
 import { parseSelector } from "../../src/mesh/labels.ts";
-import type { IstioOptions } from "../../src/deploy/render-istio.ts";
 import { toYaml } from "../../src/deploy/yaml-output.ts";
-import { checked, object, problemsIn, rendered, WASM_PLUGIN } from "./samples.ts";
+import {
+  checked,
+  deployment,
+  FILTERS,
+  filters,
+  GATEWAY,
+  meshConfig,
+  object,
+  patch,
+  problemsIn,
+  rendered,
+  TAGS,
+  WASM_PLUGIN,
+} from "./samples.ts";
 
-const EMPTY_MODULE = Buffer.from("\0asm\x01\0\0\0");
-const filters = (options: Partial<IstioOptions> = {}) =>
-  rendered({ delivery: { api: "envoyfilter", module: EMPTY_MODULE }, ...options });
-const FILTERS = filters();
 const PLUGINS = rendered(WASM_PLUGIN);
 const [INBOUND, OUTBOUND, EDGE] = FILTERS.split("---\n") as [string, string, string];
 const LIBRARY = { libraryClaims: true, config: { mode: "enforce" } } as const;
 
-const TAGS = { "sidecar.istio.io/extraStatTags": LABELS.join(",") };
-const GATEWAY = { ...TAGS, "inject.istio.io/templates": "gateway" };
-const deployment = (buckstop: string, annotations = {}, name = "cart") =>
-  object("Deployment", name, { spec: { template: { metadata: { labels: { buckstop }, annotations } } } });
-const meshConfig = (config: object) => object("ConfigMap", "istio", { data: { mesh: toYaml(config) } });
 const retrying = (retries: object) =>
   object("VirtualService", "cart", {
     spec: { hosts: ["cart"], http: [{ route: [{ destination: { host: "cart" } }], retries }] },
   });
-const patch = (applyTo: string, value: object) =>
-  object("EnvoyFilter", "other", {
-    spec: { configPatches: [{ applyTo, patch: { operation: "MERGE", value } }] },
-  });
+const MESH_TAGS = meshConfig({ defaultConfig: { extraStatTags: LABELS } });
+const OVERRIDE = { "sidecar.istio.io/bootstrapOverride": "boot" };
+const bootstrap = (config: object) =>
+  object("ConfigMap", "boot", { data: { "custom_bootstrap.json": JSON.stringify(config) } });
 const NO_COUNT = { proxyHeaders: { attemptCount: { disabled: true } } };
 
 describe("nothing that matters is found in", () => {
@@ -74,6 +78,38 @@ describe("nothing that matters is found in", () => {
     [
       "another vendor's plugin",
       [FILTERS, object("WasmPlugin", "waf", { spec: { url: "file:///waf.wasm" } })],
+    ],
+    [
+      "a per-try timeout that is not retried",
+      [
+        filters({ config: { mode: "enforce", timeoutGuard: false } }),
+        retrying({ attempts: 2, perTryTimeout: "1s" }),
+      ],
+    ],
+    [
+      "inbound retries of requests that were not sent",
+      [meshConfig({ defaultInboundHttpRetryPolicy: { attempts: 4 } })],
+    ],
+    [
+      "a patch of outbound retries",
+      [FILTERS, patch("HTTP_ROUTE", { route: { retry_policy: { retry_on: "5xx" } } }, "SIDECAR_OUTBOUND")],
+    ],
+    [
+      "a pod's own annotation beside the mesh's tags",
+      [FILTERS, MESH_TAGS, deployment("enabled", { "sidecar.istio.io/extraStatTags": "team" })],
+    ],
+    [
+      "a pod of the revision that has the tags",
+      [
+        FILTERS,
+        meshConfig({}),
+        meshConfig({ defaultConfig: { extraStatTags: LABELS } }, "istio-canary"),
+        deployment("enabled", { "istio.io/rev": "canary" }),
+      ],
+    ],
+    [
+      "tags in a bootstrap override",
+      [FILTERS, deployment("enabled", OVERRIDE), bootstrap({ stats_config: { stats_tags: statsTags() } })],
     ],
     ["Istio 1.31", [FILTERS, object("IstioOperator", "mesh", { spec: { tag: "1.31.0" } })]],
   ])("%s", (_, documents) => expect(problemsIn(...documents)).toEqual([]));
@@ -146,8 +182,66 @@ describe("check finds", () => {
       "beside a per-try timeout",
       [
         filters({ config: { mode: "enforce", timeoutGuard: false } }),
-        retrying({ attempts: 2, perTryTimeout: "1s" }),
+        retrying({ attempts: 2, retryOn: "reset", perTryTimeout: "1s" }),
       ],
+    ],
+    [
+      "timeout-guard-off",
+      "by the preset",
+      [
+        filters({ config: { mode: "enforce", preset: "uber" } }),
+        retrying({ attempts: 2, retryOn: "5xx", perTryTimeout: "1s" }),
+      ],
+    ],
+    [
+      "retry-on-ratelimited",
+      "in the second revision",
+      [
+        meshConfig({}, "istio-stable"),
+        meshConfig({ defaultHttpRetryPolicy: { attempts: 1, retryOn: "envoy-ratelimited" } }, "istio-canary"),
+      ],
+    ],
+    [
+      "inbound-retries",
+      "in the mesh config",
+      [meshConfig({ defaultInboundHttpRetryPolicy: { attempts: 2, retryOn: "500" } })],
+    ],
+    [
+      "inbound-retries",
+      "in a patch",
+      [patch("HTTP_ROUTE", { route: { retry_policy: { retry_on: "unavailable" } } }, "SIDECAR_INBOUND")],
+    ],
+    [
+      "baggage-route",
+      "in a patch",
+      [
+        FILTERS,
+        patch(
+          "HTTP_ROUTE",
+          { match: { headers: [{ name: "baggage", present_match: true }] } },
+          "SIDECAR_INBOUND",
+        ),
+      ],
+    ],
+    [
+      "labels-not-extracted",
+      "a pod's own list, which replaces the mesh's",
+      [FILTERS, MESH_TAGS, deployment("enabled", { "proxy.istio.io/config": "extraStatTags: [team]" })],
+    ],
+    [
+      "labels-not-extracted",
+      "a revision without the tags",
+      [
+        FILTERS,
+        MESH_TAGS,
+        meshConfig({}, "istio-canary"),
+        deployment("enabled", { "istio.io/rev": "canary" }),
+      ],
+    ],
+    [
+      "labels-not-extracted",
+      "a bootstrap override without them",
+      [FILTERS, deployment("enabled", OVERRIDE), bootstrap({})],
     ],
     ["header-prefix", "only in the bootstrap", [FILTERS, patch("BOOTSTRAP", { header_prefix: "x-acme" })]],
     [
@@ -238,7 +332,56 @@ describe("check finds", () => {
         severity: "error",
         place: { source: "input", line, path },
         fix: expect.stringContaining("one vm_id"),
+        count: 1,
       },
+    ]);
+  });
+});
+
+test("one cause in many workloads is one finding, with every place", () => {
+  const workloads = ["cart", "search", "stock", "ledger", "tax", "ads"].map((name) =>
+    deployment("enabled", {}, name),
+  );
+  const report = checked(FILTERS, ...workloads);
+  expect(report.findings).toMatchObject([
+    { rule: "labels-not-extracted", count: 6, otherPlaces: { length: 5 } },
+  ]);
+  expect(formatReport(report)).toMatch(/In 6 places\. Also: input:\d+ .* and 2 more\n/);
+});
+
+describe("the table of routes", () => {
+  const rowOf = (name: string, ...documents: string[]) =>
+    formatReport(checked(...documents))
+      .split("\n")
+      .filter((line) => line.startsWith(name));
+  const service = (spec: object) =>
+    object("VirtualService", "tax", {
+      spec: { hosts: ["tax"], http: [{ route: [{ destination: { host: "tax" } }] }], ...spec },
+    });
+
+  test.each([
+    [{}, "sidecars", { sidecars: true, gateways: [] }],
+    [{ gateways: ["front/door"] }, "front/door", { sidecars: false, gateways: ["front/door"] }],
+    [{ gateways: ["mesh", "door"] }, "sidecars, door", { sidecars: true, gateways: ["door"] }],
+    [{ exportTo: ["."] }, "sidecars in shop", { exportedTo: ["shop"] }],
+  ])("says where a route with %j holds", (spec, cell, fields) => {
+    expect(rowOf("VirtualService", service(spec))[0]?.split(/ {2,}/).at(-1)).toBe(cell);
+    expect(checked(service(spec)).routes[0]).toMatchObject(fields);
+  });
+
+  test("tells a storm of timeouts from one of errors", () => {
+    const route = retrying({ attempts: 2, retryOn: "connect-failure,reset", perTryTimeout: "1s" });
+    expect(checked(route).routes[0]).toMatchObject({ multipliesOn: [], retriesTimeouts: true });
+    expect(rowOf("VirtualService", route)).toEqual([expect.stringContaining("timeouts")]);
+  });
+
+  test("has each revision's default, and the inbound one", () => {
+    const old = object("IstioOperator", "old", { spec: { revision: "old", tag: "1.22.4" } });
+    const recent = meshConfig({ defaultInboundHttpRetryPolicy: { attempts: 3 } }, "istio-new");
+    expect(rowOf("every", old, recent)).toEqual([
+      expect.stringMatching(/^every other .* HTTP, gRPC +revision old$/),
+      expect.stringMatching(/^every other .* {2}gRPC +revision new$/),
+      expect.stringMatching(/^every inbound .* 3 +reset-before-request .* - +revision new$/),
     ]);
   });
 });

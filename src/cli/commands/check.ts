@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { matters, type Rule, RULES } from "../../check/finding.ts";
 import { check, readInputs } from "../../check/index.ts";
-import { formatReport } from "../../check/report.ts";
+import { formatReport } from "../../check/format.ts";
 import { ExitCode, UserError } from "../../errors.ts";
 import { examples, printJson, printResult } from "../output.ts";
 
@@ -19,8 +19,10 @@ async function printCheck(sources: string[], flags: CheckFlags): Promise<void> {
   const report = check(await readInputs(sources.length > 0 ? sources : ["-"]));
   const findings = report.findings.filter(({ rule }) => !flags.ignore?.includes(rule));
   if (findings.some(matters)) process.exitCode = ExitCode.failed;
-  if (flags.json) printJson({ version: JSON_VERSION, findings, routes: report.routes });
-  else printResult(formatReport({ ...report, findings }));
+  if (findings.some(({ rule }) => rule === "unreadable")) process.exitCode = ExitCode.unusable;
+  const ignored = report.findings.length - findings.length;
+  if (flags.json) printJson({ version: JSON_VERSION, ...report, findings, ignored });
+  else printResult(formatReport({ ...report, findings }, ignored));
 }
 
 function toRules(text: string, earlier: Rule[] = []): Rule[] {
