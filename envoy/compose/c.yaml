@@ -50,8 +50,6 @@ static_resources:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
                 stat_prefix: inbound
-                http_protocol_options:
-                  accept_http_10: true
                 route_config:
                   validate_clusters: false
                   virtual_hosts:
@@ -84,6 +82,8 @@ static_resources:
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                http_protocol_options:
+                  accept_http_10: true
                 access_log:
                   - name: envoy.access_loggers.file
                     typed_config:
@@ -117,15 +117,12 @@ static_resources:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
                 stat_prefix: outbound
-                http_protocol_options:
-                  accept_http_10: true
                 route_config:
                   validate_clusters: false
                   virtual_hosts:
                     - name: outbound-d
                       domains:
                         - "*"
-                      include_request_attempt_count: true
                       routes:
                         - match:
                             prefix: /
@@ -142,6 +139,7 @@ static_resources:
                                   typed_config:
                                     "@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
                               host_selection_retry_max_attempts: 5
+                      include_request_attempt_count: true
                 http_filters:
                   - name: buckstop-outbound
                     typed_config:
@@ -161,6 +159,8 @@ static_resources:
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                http_protocol_options:
+                  accept_http_10: true
                 access_log:
                   - name: envoy.access_loggers.file
                     typed_config:

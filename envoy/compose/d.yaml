@@ -50,8 +50,6 @@ static_resources:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
                 stat_prefix: inbound
-                http_protocol_options:
-                  accept_http_10: true
                 route_config:
                   validate_clusters: false
                   virtual_hosts:
@@ -84,6 +82,8 @@ static_resources:
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                http_protocol_options:
+                  accept_http_10: true
                 access_log:
                   - name: envoy.access_loggers.file
                     typed_config:

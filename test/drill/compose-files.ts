@@ -2,7 +2,7 @@
 import { stringify } from "yaml";
 import { appCluster, cluster } from "../../src/drill/envoy/clusters.ts";
 import { INBOUND, sidecarBootstrap } from "../../src/drill/envoy/listeners.ts";
-import { socketAddress } from "../../src/drill/envoy/process.ts";
+import { socketAddress } from "../../src/filter/listener.ts";
 import { variantOf } from "./support.ts";
 
 export const MODULE_IN_CONTAINER = "/etc/envoy/buckstop.wasm";

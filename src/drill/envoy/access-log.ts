@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
 import type { Role } from "../../filter/envoy-filter.ts";
+import { fileAccessLog } from "../../filter/listener.ts";
 import { IDENTITY_HEADER } from "../workload/identity.ts";
-import { TYPES } from "./clusters.ts";
 
 /** One request or call, as a drill's Envoy logs it. What Envoy did not know is null or absent. */
 export interface AccessLogEntry {
@@ -20,7 +20,7 @@ export interface AccessLogEntry {
 
 /** An entry of a listener's `access_log`. */
 export function accessLog(path: string, role: Role): object {
-  const json_format: Record<keyof AccessLogEntry, string> = {
+  const fields: Record<keyof AccessLogEntry, string> = {
     role,
     identity: `%REQ(${IDENTITY_HEADER})%`,
     path: "%REQ(:PATH)%",
@@ -32,11 +32,7 @@ export function accessLog(path: string, role: Role): object {
     reason: "%FILTER_STATE(wasm.buckstop.reason:PLAIN)%",
     origin: "%FILTER_STATE(wasm.buckstop.origin:PLAIN)%",
   };
-  const type = `${TYPES}.extensions.access_loggers.file.v3.FileAccessLog`;
-  return {
-    name: "envoy.access_loggers.file",
-    typed_config: { "@type": type, path, log_format: { json_format } },
-  };
+  return fileAccessLog(path, fields);
 }
 
 /** Follows a log that Envoy is still writing. */

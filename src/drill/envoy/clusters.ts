@@ -1,18 +1,12 @@
+import { ONLY_HTTP2, staticCluster, upstreamProtocol } from "../../filter/listener.ts";
 import type { ClusterPolicy, Dependency, Protocol } from "../scenario/types.ts";
 import { clusterPolicy } from "../scenario/policy.ts";
 
-export const TYPES = "type.googleapis.com/envoy";
+export { TYPES } from "../../filter/listener.ts";
 
 // No service can have these names.
 export const APP_CLUSTER = "_app";
 export const COLLECTOR_CLUSTER = "_collector";
-
-const HTTP2 = {
-  "envoy.extensions.upstreams.http.v3.HttpProtocolOptions": {
-    "@type": `${TYPES}.extensions.upstreams.http.v3.HttpProtocolOptions`,
-    explicit_http_config: { http2_protocol_options: {} },
-  },
-};
 
 /** A protobuf duration. */
 export function seconds(ms: number): string {
@@ -47,17 +41,11 @@ export function cluster(
   { name, protocol, cluster: policy }: Omit<Dependency, "routes">,
   addresses: object[],
 ): object {
-  return {
-    name,
-    connect_timeout: "10s",
+  return staticCluster(name, addresses, {
     common_lb_config: { healthy_panic_threshold: { value: 0 } },
     ...limits(policy),
-    ...(protocol === "grpc" && { typed_extension_protocol_options: HTTP2 }),
-    load_assignment: {
-      cluster_name: name,
-      endpoints: [{ lb_endpoints: addresses.map((address) => ({ endpoint: { address } })) }],
-    },
-  };
+    ...(protocol === "grpc" && upstreamProtocol(ONLY_HTTP2)),
+  });
 }
 
 export function appCluster(protocol: Protocol, address: object): object {

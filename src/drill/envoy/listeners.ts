@@ -1,9 +1,10 @@
 /** The bootstrap of a drill's Envoy. Its clusters are in clusters.ts. */
-import { httpFilter, ROUTER_TYPE, statsTags, type Role } from "../../filter/envoy-filter.ts";
+import { httpFilter, statsTags, type Role } from "../../filter/envoy-filter.ts";
+import { httpListener, TYPES } from "../../filter/listener.ts";
 import type { Dependency, RoutePolicy, Service, Sidecar } from "../scenario/types.ts";
 import { ROUTE_HEADER } from "../workload/identity.ts";
 import { accessLog } from "./access-log.ts";
-import { APP_CLUSTER, COLLECTOR_CLUSTER, seconds, TYPES } from "./clusters.ts";
+import { APP_CLUSTER, COLLECTOR_CLUSTER, seconds } from "./clusters.ts";
 
 export const INBOUND = "inbound";
 
@@ -47,7 +48,7 @@ function retryPolicy(policy: RoutePolicy): object | undefined {
   };
 }
 
-function outboundHost({ name, routes }: Dependency): object {
+function outboundRoutes({ name, routes }: Dependency): object[] {
   const route = (policy: RoutePolicy, index: number): object => ({
     match: {
       prefix: "/",
@@ -56,13 +57,16 @@ function outboundHost({ name, routes }: Dependency): object {
     route: { cluster: name, timeout: seconds(policy.timeoutMs ?? 0), retry_policy: retryPolicy(policy) },
   });
   // The first policy matches everything, so it goes last.
-  return { include_request_attempt_count: true, routes: routes.map(route).reverse() };
+  return routes.map(route).reverse();
 }
 
-/** The route has the name that Istio gives it, which tells the filter that no route matches on baggage. */
-function inboundHost(policy: RoutePolicy): object {
-  const route = { cluster: APP_CLUSTER, timeout: "0s", retry_policy: retryPolicy(policy) };
-  return { routes: [{ name: "default", match: { prefix: "/" }, route }] };
+function inboundRoutes(policy: RoutePolicy): object[] {
+  return [
+    {
+      match: { prefix: "/" },
+      route: { cluster: APP_CLUSTER, timeout: "0s", retry_policy: retryPolicy(policy) },
+    },
+  ];
 }
 
 function tracer(service: string): object {
@@ -80,36 +84,22 @@ function listener(
   sidecar: Sidecar,
   name: string,
   role: Role,
-  host: object,
+  routes: object[],
   options: BootstrapOptions,
 ): object {
-  const manager = {
-    "@type": `${TYPES}.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager`,
-    stat_prefix: role,
-    // nginx proxies in HTTP/1.0 unless told otherwise.
-    http_protocol_options: { accept_http_10: true },
-    route_config: { validate_clusters: false, virtual_hosts: [{ name, domains: ["*"], ...host }] },
-    http_filters: [
-      ...(sidecar.filter ? [httpFilter({ ...sidecar.filter, role }, options.module())] : []),
-      { name: "envoy.filters.http.router", typed_config: { "@type": ROUTER_TYPE } },
-    ],
-    access_log: [accessLog(options.accessLogPath, role)],
-    ...(options.tracing && { tracing: tracer(sidecar.name) }),
-  };
-  return {
+  return httpListener({
     name,
+    role,
     address: options.address(name),
-    // The default is the address, which is the same for every listener on port 0.
-    stat_prefix: name,
-    traffic_direction: role === "inbound" ? "INBOUND" : "OUTBOUND",
-    // With SO_REUSEPORT the kernel may give two Envoys the same "free" port.
-    enable_reuse_port: false,
-    // Otherwise one worker takes most connections, and state shared between workers goes untried.
-    connection_balance_config: { exact_balance: {} },
-    filter_chains: [
-      { filters: [{ name: "envoy.filters.network.http_connection_manager", typed_config: manager }] },
-    ],
-  };
+    filters: sidecar.filter ? [httpFilter({ ...sidecar.filter, role }, options.module())] : [],
+    routes,
+    manager: {
+      // nginx proxies in HTTP/1.0 unless told otherwise.
+      http_protocol_options: { accept_http_10: true },
+      access_log: [accessLog(options.accessLogPath, role)],
+      ...(options.tracing && { tracing: tracer(sidecar.name) }),
+    },
+  });
 }
 
 export interface SidecarBootstrap {
@@ -123,13 +113,13 @@ export function sidecarBootstrap(sidecar: Sidecar | Service, options: BootstrapO
       sidecar,
       outboundListener(dependency.name),
       sidecar.role ?? "outbound",
-      outboundHost(dependency),
+      outboundRoutes(dependency),
       options,
     ),
   );
   const inbound =
     "inbound" in sidecar
-      ? [listener(sidecar, INBOUND, "inbound", inboundHost(sidecar.inbound), options)]
+      ? [listener(sidecar, INBOUND, "inbound", inboundRoutes(sidecar.inbound), options)]
       : [];
   return {
     node: { id: sidecar.name, cluster: sidecar.name },

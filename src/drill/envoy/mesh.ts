@@ -2,6 +2,7 @@ import { createServer } from "node:http";
 import type { Server } from "node:net";
 import { join } from "node:path";
 import { UserError } from "../../errors.ts";
+import { socketAddress } from "../../filter/listener.ts";
 import { RealClock } from "../net/clock.ts";
 import { Door, pipeTo } from "../net/door.ts";
 import { grpcClient, grpcServer } from "../net/grpc.ts";
@@ -15,7 +16,7 @@ import { Workload } from "../workload/workload.ts";
 import type { AccessLogEntry } from "./access-log.ts";
 import { appCluster, cluster, collectorCluster } from "./clusters.ts";
 import { outboundListener } from "./listeners.ts";
-import { socketAddress, type Envoy } from "./process.ts";
+import type { Envoy } from "./process.ts";
 import { Proxy, type ProxyOptions } from "./proxy.ts";
 import { waitFor } from "./wait.ts";
 

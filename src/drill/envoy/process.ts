@@ -2,6 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileS
 import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { UserError } from "../../errors.ts";
+import { socketAddress } from "../../filter/listener.ts";
 import { parseExposition, type Sample } from "../../metrics/exposition.ts";
 import { fetchText } from "../../io/http.ts";
 import { LOOPBACK } from "../net/wire.ts";
@@ -10,11 +11,7 @@ import { defaultLauncher, type Launcher } from "./launcher.ts";
 import { spawnTethered, type Tethered } from "./tether.ts";
 import { waitFor } from "./wait.ts";
 
-export { LOOPBACK };
-
-export function socketAddress(port: number, address = LOOPBACK): object {
-  return { socket_address: { address, port_value: port } };
-}
+export { LOOPBACK, socketAddress };
 
 export interface EnvoyOptions {
   /** Worker threads. Default: 2. */

@@ -1,12 +1,12 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../../errors.ts";
+import { socketAddress, TYPES } from "../../filter/listener.ts";
 import { modulePath } from "../../package.ts";
 import type { Sidecar } from "../scenario/types.ts";
 import { AccessLogReader, type AccessLogEntry } from "./access-log.ts";
-import { TYPES } from "./clusters.ts";
 import { INBOUND, outboundListener, sidecarBootstrap } from "./listeners.ts";
-import { socketAddress, startEnvoy, type Envoy, type EnvoyOptions } from "./process.ts";
+import { startEnvoy, type Envoy, type EnvoyOptions } from "./process.ts";
 import { waitFor } from "./wait.ts";
 
 const CLUSTERS_FILE = "clusters.json";
