@@ -1,7 +1,8 @@
 /** The data that assets/drill/page.js draws. */
 import type { DrillResult, Timeline } from "../result.ts";
-import type { Scenario, Variant } from "../scenario/types.ts";
+import type { Fault, Scenario, Variant } from "../scenario/types.ts";
 import type { Mark } from "../scenario/units.ts";
+import { describeFault } from "./faults.ts";
 import { mostLoaded, peakLoad } from "./summary.ts";
 
 const MAX_LINES = 5;
@@ -13,8 +14,17 @@ export interface Chart {
   /** Requests a second. */
   sent: number[];
   received: { service: string; rate: number[] }[];
-  /** From and until, in seconds, for faults that do not last the whole run. */
-  faults: [number, number][];
+  /** One for each stretch of time that has faults of its own. */
+  bands: Band[];
+  /** The faults that last the whole run. */
+  throughout: string[];
+}
+
+/** Times are in seconds. */
+interface Band {
+  from: number;
+  until: number;
+  label: string;
 }
 
 function secondsAt(mark: Mark, { sent, stepMs }: Timeline): number {
@@ -25,6 +35,22 @@ function secondsAt(mark: Mark, { sent, stepMs }: Timeline): number {
     before += count;
   }
   return (sent.length * stepMs) / 1000;
+}
+
+function isTimed({ window }: Fault): boolean {
+  return window.from !== undefined || window.until !== undefined;
+}
+
+function bandsOf(faults: Fault[], timeline: Timeline, end: number): Band[] {
+  const bands: Band[] = [];
+  for (const fault of faults) {
+    const from = fault.window.from ? secondsAt(fault.window.from, timeline) : 0;
+    const until = Math.min(end, fault.window.until ? secondsAt(fault.window.until, timeline) : end);
+    const same = bands.find((band) => band.from === from && band.until === until);
+    if (same) same.label += `; ${describeFault(fault)}`;
+    else if (from < until) bands.push({ from, until, label: describeFault(fault) });
+  }
+  return bands;
 }
 
 function chartOf(variant: Variant, timeline: Timeline, services: string[]): Chart {
@@ -42,12 +68,8 @@ function chartOf(variant: Variant, timeline: Timeline, services: string[]): Char
     served: sent.map((count, step) => (count === 0 ? null : (100 * timeline.succeeded[step]!) / count)),
     sent: rate(sent),
     received: services.map((service) => ({ service, rate: rate(timeline.received[service] ?? []) })),
-    faults: variant.faults
-      .filter(({ window }) => window.from ?? window.until)
-      .map(({ window: { from, until } }) => [
-        from ? secondsAt(from, timeline) : 0,
-        until ? secondsAt(until, timeline) : steps * stepSeconds,
-      ]),
+    bands: bandsOf(variant.faults.filter(isTimed), timeline, steps * stepSeconds),
+    throughout: variant.faults.filter((fault) => !isTimed(fault)).map(describeFault),
   };
 }
 

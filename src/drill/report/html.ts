@@ -5,7 +5,7 @@ import { packagePath } from "../../package.ts";
 import { describeCheck } from "../checks.ts";
 import type { DrillResult } from "../result.ts";
 import type { Scenario } from "../scenario/types.ts";
-import { chartsOf } from "./charts.ts";
+import { type Chart, chartsOf } from "./charts.ts";
 import { caveats, describeChecks, summarize, type Summary } from "./summary.ts";
 
 function table({ title, rows }: Summary, variants: string[]): string {
@@ -26,6 +26,10 @@ function expectations(result: DrillResult): string {
   return `<h2>${describeChecks(result)}</h2><ul>${items.join("")}</ul>`;
 }
 
+function throughout({ throughout: faults }: Chart): string {
+  return faults.length === 0 ? "" : `<p class="note">Throughout: ${forHtml(faults.join("; "))}.</p>`;
+}
+
 /** One page that needs no network: the chart library is in it. */
 export function renderReport(scenario: Scenario, result: DrillResult): string {
   const library = (name: string): string =>
@@ -35,12 +39,12 @@ export function renderReport(scenario: Scenario, result: DrillResult): string {
   const charts = chartsOf(scenario, result);
   const figures = charts.map(
     (chart, index) =>
-      `<figure data-chart="${forHtml(JSON.stringify(chart))}"><figcaption>${forHtml(variants[index]!)}</figcaption></figure>`,
+      `<figure data-chart="${forHtml(JSON.stringify(chart))}"><figcaption>${forHtml(variants[index]!)}</figcaption>${throughout(chart)}</figure>`,
   );
   const notes = [
     `Run on ${result.runner} with seed ${result.seed}.`,
     "A request counts as served at the time it was sent.",
-    ...(charts.some((chart) => chart.faults.length > 0) ? ["The shaded band is the fault."] : []),
+    ...(charts.some((chart) => chart.bands.length > 0) ? ["Each shaded band is a fault."] : []),
     ...caveats(result),
   ];
   return `<!doctype html>
