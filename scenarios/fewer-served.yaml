@@ -1,9 +1,9 @@
 # yaml-language-server: $schema=../schema/scenario.schema.json
-name: Where buckstop serves fewer requests
+name: Where ownership alone serves fewer requests
 description: >
   D fails half of its attempts at random, and more load does it no harm. Stacked retries try up to eight times,
-  and hide nearly every error. buckstop sees a dependency in trouble and allows two tries. If you know that a
-  dependency is like this, raise calmBelow in its caller.
+  and hide nearly every error. The ownership preset sees a dependency in trouble and allows two tries. The adaptive
+  preset sees that retries cure these errors, and keeps them.
 
 defaults: { retries: 1, backoff: 1ms }
 services:
@@ -19,8 +19,10 @@ variants:
   plain retries: { filter: false }
   buckstop: {}
   calm below 50%: { filter: { calmBelow: 0.5 } }
+  adaptive: { filter: { preset: adaptive } }
 
 expect:
   - { variant: plain retries, served: { min: 99% }, load: { D: { min: 1.9, max: 2.1 } } }
   - { variant: buckstop, served: { min: 72%, max: 78% }, load: { D: { min: 1.45, max: 1.55 } } }
   - { variant: calm below 50%, served: { min: 99% } }
+  - { variant: adaptive, served: { min: 98.5% }, load: { D: { max: 2.1 } } }

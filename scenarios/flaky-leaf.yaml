@@ -16,14 +16,7 @@ load: { requests: 2000 }
 
 variants:
   plain retries: { filter: false }
-  Uber's rule:
-    filter:
-      blameAbove: 0.8
-      calmBelow: 0
-      handUpUnreached: false
-      linkByTime: false
-      timeoutGuard: false
-      absorb: never
+  Uber's rule: { filter: { preset: uber } }
   buckstop: {}
 
 expect:

@@ -4,8 +4,6 @@ description: >
   As in hang.yaml, but F answers half of its attempts. Too few calls time out for the guard to take every retry
   away. It takes them from requests that are themselves retries, or whose caller has left.
 
-# With this seed, 50% of the first attempts hang. Each point more adds 0.05x, and the default seed draws 55%.
-seed: 6
 defaults: { retries: 1, perTryTimeout: 500ms }
 services:
   A: { calls: [B] }

@@ -24,6 +24,7 @@ variants:
   without: { filter: false, load: { requests: 6 } }
   ownership alone: { filter: { timeoutGuard: false }, load: { requests: 6 } }
   with: {}
+  adaptive: { filter: { preset: adaptive } }
 
 expect:
   - { served: 0% }
@@ -31,3 +32,5 @@ expect:
   - { variant: ownership alone, load: { F: 32 } }
   - { variant: with, phase: first 60, load: { F: { max: 6 } } }
   - { variant: with, phase: later, load: { F: { max: 1.2 } } }
+  - { variant: adaptive, phase: first 60, load: { F: { atMost: with, within: 0.5 } } }
+  - { variant: adaptive, phase: later, load: { F: { max: 1.2 } } }

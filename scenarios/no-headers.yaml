@@ -18,9 +18,11 @@ variants:
   without: { filter: false, load: { requests: 24 } }
   no time links: { filter: { linkByTime: false }, load: { requests: 24 } }
   with: {}
+  adaptive: { filter: { preset: adaptive }, load: { warmup: 100 requests } }
 
 expect:
   - { served: 0% }
   - { variant: without, load: { E: 16 } }
   - { variant: no time links, load: { E: 16 } }
   - { variant: with, load: { E: { max: 2.2 } } }
+  - { variant: adaptive, load: { E: { max: 1.15 } } }

@@ -17,7 +17,14 @@ phases:
   before: { until: 1.5s }
   10 s after: { from: 14s }
 
+variants:
+  without: { filter: false }
+  with: {}
+  adaptive: { filter: { preset: adaptive } }
+
 expect:
   - { phase: before, served: { min: 95% } }
   - { variant: without, phase: 10 s after, served: { max: 5% } }
   - { variant: with, phase: 10 s after, served: { min: 95% }, load: { D: { max: 1.2 } } }
+  - { variant: adaptive, phase: 10 s after, served: { min: 95% }, load: { D: { max: 1.2 } } }
+  - { variant: adaptive, served: { atLeast: with, within: 5% } }

@@ -1,6 +1,9 @@
-import { printJson, printNote, printResult, writeOutput } from "./output.ts";
+import { printJson, printNote, printResult } from "./output.ts";
 import { ExitCode, UserError } from "../errors.ts";
 import { forTerminal } from "../io/escape.ts";
+import { refuseToOverwrite, writeWhole } from "../io/files.ts";
+import { formatTable } from "../io/table.ts";
+import { modulePath } from "../package.ts";
 import { runDrill } from "../drill/drill.ts";
 import { dockerLauncher, localLauncher } from "../drill/envoy/launcher.ts";
 import { envoyRunner } from "../drill/envoy/runner.ts";
@@ -11,6 +14,8 @@ import { formatDrill } from "../drill/report/terminal.ts";
 import type { Runner } from "../drill/runner.ts";
 import { lookUp } from "../drill/scenario/problem.ts";
 import { readScenario } from "../drill/scenario/read.ts";
+import { findScenario, shippedNames, shippedPath } from "../drill/scenario/shipped.ts";
+import { proxiesOf } from "../drill/scenario/topology.ts";
 import type { Scenario } from "../drill/scenario/types.ts";
 
 export interface PlayOptions {
@@ -42,9 +47,30 @@ function narrow(scenario: Scenario, { variant: names, seed }: PlayOptions): Scen
   return { ...scenario, variants: chosen.map((variant) => ({ ...variant, seed: seed ?? variant.seed })) };
 }
 
+export async function listScenarios({ json }: Pick<PlayOptions, "json">): Promise<void> {
+  const scenarios = await Promise.all(
+    shippedNames().map(async (name) => {
+      const path = shippedPath(name);
+      const { name: title, description } = await readScenario(path);
+      return { name, title, description, path };
+    }),
+  );
+  if (json) return printJson({ version: 1, scenarios });
+  printResult(
+    formatTable(
+      [{ title: "Name" }, { title: "Plays" }],
+      scenarios.map(({ name, title }) => [name, title]),
+    ),
+  );
+}
+
 /** `buckstop drill` and `buckstop demo`. */
-export async function playScenario(path: string, options: PlayOptions): Promise<void> {
-  const scenario = narrow(await readScenario(path), options);
+export async function playScenario(pathOrName: string, options: PlayOptions): Promise<void> {
+  const path = findScenario(pathOrName);
+  const whole = await readScenario(path);
+  const modules = whole.variants.flatMap(proxiesOf).map(({ module }) => module);
+  refuseToOverwrite([options.report], [path, options.envoy, modulePath(), ...new Set(modules)]);
+  const scenario = narrow(whole, options);
   const runner = await chooseRunner(options);
   if (process.stderr.isTTY && scenario.description) {
     printNote(`${scenario.description.split("\n").map(forTerminal).join("\n")}\n`);
@@ -63,7 +89,7 @@ export async function playScenario(path: string, options: PlayOptions): Promise<
   if (options.json) printJson(result);
   else printResult(formatDrill(result));
   if (options.report !== undefined) {
-    await writeOutput(options.report, renderReport(scenario, result));
+    await writeWhole(options.report, renderReport(scenario, result));
     printNote(`Wrote ${forTerminal(options.report)}`);
   }
   if (!result.passed) process.exitCode = ExitCode.failed;

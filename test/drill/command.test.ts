@@ -1,7 +1,10 @@
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
 import { Progress } from "../../src/cli/progress.ts";
+import { findScenario } from "../../src/drill/scenario/shipped.ts";
+import { packagePath } from "../../src/package.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
 
 const SCENARIO = `
@@ -15,11 +18,39 @@ load: { requests: 10 }
 const drill = (input: string | Buffer, ...args: string[]) =>
   buckstop(["drill", "-", "--runner", "model", ...args], { input });
 
-test("demo shows four columns: plain retries, a budget, ownership, and both", async () => {
+test("demo shows a flaky leaf and an outage under plain retries, Uber's rule and adaptive", async () => {
   const { code, stdout, stderr } = await buckstop(["demo", "--runner", "model"]);
-  expect(stdout).toMatch(/plain retries +budget alone +ownership alone +both\n/);
-  expect(stdout).toMatch(/load on D +8\.00x +1\.3\dx +2\.00x +1\.1\dx\n/);
+  const [, flaky, outage] = stdout.split(
+    /^(?:flaky leaf|outage, settled) +plain retries +Uber's rule +adaptive$/m,
+  );
+  expect(flaky).toMatch(/served +(99|100)[.\d]*% +7[.\d]+% +(9[789]|100)[.\d]*%\n/);
+  expect(outage).toMatch(/load on D +8\.00x +2\.00x +1\.[01]\dx\n/);
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+});
+
+test("--list names the shipped scenarios, and a name runs one", async () => {
+  const [list, run] = await Promise.all([
+    buckstop(["drill", "--list"]),
+    buckstop(["drill", "chain", "--runner", "model"]),
+  ]);
+  expect(list.stdout).toMatch(/^chain +Uber's chain$/m);
+  expect(run).toMatchObject({ code: 0, stdout: expect.stringContaining("Uber's chain (the model") });
+});
+
+test("a name is the user's own file if there is one, else a shipped scenario, else a mistake", () => {
+  expect(findScenario("LICENSE")).toBe("LICENSE");
+  expect(findScenario("hang")).toBe(packagePath("scenarios/hang.yaml"));
+  expect(findScenario("mine/hang.yaml")).toBe("mine/hang.yaml");
+  expect(() => findScenario("overlaod")).toThrow('no shipped scenario; did you mean "overload"?');
+});
+
+test("--report refuses to overwrite the scenario", async () => {
+  const path = join(scratchFolder(), "shop.yaml");
+  writeFileSync(path, SCENARIO);
+  const { code, stdout, stderr } = await buckstop(["drill", path, "--runner", "model", "--report", path]);
+  expect({ code, stdout }).toEqual({ code: 2, stdout: "" });
+  expect(stderr).toContain("is an input, and would be overwritten");
+  expect(readFileSync(path, "utf8")).toBe(SCENARIO);
 });
 
 test("a missed expectation is printed under the table, and the exit code is 1", async () => {

@@ -154,6 +154,22 @@ test.each([
     `${PAIR}faults:\n  - { service: B, cannotReach: A }`,
     '5:19: faults[0].cannotReach: no dependency of B named "A"',
   ],
+  [`${PAIR}faults:\n  - { service: A, gone: true }`, "5:19: faults[0].gone: the load goes straight to A"],
+  [
+    `${PAIR}faults:\n  - { service: A, errors: 1, callsFrom: { service: B } }`,
+    "5:43: faults[0].callsFrom.service: B does not call A",
+  ],
+  ["services:\n  A: { retryOn: [5xx, 200] }", "2:23: services.A.retryOn[1]: must be at least 400; got 200"],
+  ["services:\n  A: { refusal: { cost: 1ms } }", '2:8: services.A.refusal: needs "queue"'],
+  ["services:\n  A: { relay: { filter: { mdoe: off } } }", "2:27: services.A.relay.filter.mdoe: unknown key"],
+  [
+    "services:\n  A: { module: LICENSE }",
+    `2:8: services.A.module: ${packagePath("LICENSE")}: not a build of the filter`,
+  ],
+  [
+    "filter: { preset: adaptive }\nservices:\n  A: { module: test/releases/0.1.0.wasm }",
+    "1:11: filter.preset: unknown key",
+  ],
   [`${PAIR}phases:\n  late: { from: 2s, until: 1s }`, '5:21: phases.late.until: must be after "from"'],
   [`${PAIR}load: { rate: 5, clients: 2 }`, '4:9: load.rate: cannot go with "clients"'],
   [`${PAIR}variants:\n  v:\n    load: { to: Z }`, '6:13: variants.v.load.to: no service named "Z"'],

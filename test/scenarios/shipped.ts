@@ -1,14 +1,12 @@
-import { readdirSync } from "node:fs";
 import { expect } from "vitest";
-import { describeCheck } from "../../src/drill/checks.ts";
-import { runDrill } from "../../src/drill/drill.ts";
 import { envoyRunner } from "../../src/drill/envoy/runner.ts";
 import { modelRunner } from "../../src/drill/model/runner.ts";
 import type { DrillResult } from "../../src/drill/result.ts";
 import type { Runner } from "../../src/drill/runner.ts";
 import { readScenario } from "../../src/drill/scenario/read.ts";
-import { packagePath } from "../../src/package.ts";
+import { shippedNames, shippedPath } from "../../src/drill/scenario/shipped.ts";
 import { type Agreement, disagreements } from "./agreement.ts";
+import { holds } from "./holds.ts";
 
 interface Handling {
   /** It needs too many requests or seconds on Envoy for `npm test`, and runs in `npm run test:long`. */
@@ -22,30 +20,34 @@ interface Handling {
 const HANDLING: Record<string, Handling> = {
   "after-outage": { close: ["with"] },
   "bad-keys": { long: true, close: ["with"] },
+  "bad-zone": { long: true, close: ["plain retries", "ownership", "adaptive"] },
   "becomes-required": { close: ["with"] },
   budget: { long: true, close: ["Envoy's budget", "budget alone", "both", "both, 64 clients"] },
   "budget-availability": { long: true, close: ["callee at 90%", "callee at 80%", "callee at 70%"] },
   coincidence: { long: true },
   "cut-off-replica": { close: ["without", "with", "unreached errors unclaimed"] },
-  demo: { close: ["budget alone", "both"] },
+  demo: { long: true, close: ["adaptive"] },
   "dropped-context": { close: ["with"] },
-  "fewer-served": { long: true, close: ["buckstop"] },
+  "fewer-served": { long: true, close: ["buckstop", "adaptive"] },
   "flaky-leaf": { long: true, close: ["buckstop"] },
   "half-hang": { long: true, close: ["without", "with"] },
-  hang: { long: true, close: ["with"] },
-  "no-headers": { close: ["with"] },
+  hang: { long: true, close: ["with", "adaptive"] },
+  "istio-grpc": { long: true, close: ["adaptive"] },
+  "no-headers": { close: ["with", "adaptive"] },
   "no-headers-job": { long: true, close: ["without", "with"] },
   "no-headers-optional": { long: true, close: ["with"] },
+  outage: { long: true, close: ["ownership", "adaptive"] },
   overload: { long: true, overload: true },
   "rare-hangs": { long: true, close: ["no retries", "without", "with"] },
+  relay: { long: true, close: ["adaptive"] },
   "shared-outage": { close: ["with"] },
+  shedding: { long: true, overload: true },
   "sudden-outage": { close: ["with"] },
   "two-endpoints": { close: ["with"] },
+  waypoints: { long: true, close: ["adaptive"] },
 };
 
-const SHIPPED = readdirSync(packagePath("scenarios"))
-  .filter((file) => file.endsWith(".yaml"))
-  .map((file) => file.replace(".yaml", ""));
+const SHIPPED = shippedNames();
 
 export const SHORT = SHIPPED.filter((name) => !HANDLING[name]?.long);
 export const LONG = SHIPPED.filter((name) => HANDLING[name]?.long);
@@ -57,12 +59,7 @@ function agreementFor(name: string, variant: string): Agreement {
 }
 
 async function play(name: string, runner: Runner): Promise<DrillResult> {
-  const result = await runDrill(await readScenario(packagePath(`scenarios/${name}.yaml`)), runner);
-  expect(result.checks.length, "expectations in the scenario").toBeGreaterThan(0);
-  const misses = result.checks.filter((check) => !check.met).map(describeCheck);
-  expect.soft(misses, `misses on ${result.runner}`).toEqual([]);
-  expect.soft(result.passed).toBe(true);
-  return result;
+  return holds(await readScenario(shippedPath(name)), runner);
 }
 
 export function holdsInModel(name: string): Promise<DrillResult> {

@@ -11,10 +11,10 @@ async function run(options: PlayOptions): Promise<void> {
 
 export function addDemoCommand(program: Command): void {
   withRunOptions(program.command("demo"))
-    .summary("watch real Envoy sidecars turn an 8x retry storm into 2x")
+    .summary("watch real Envoy sidecars turn an 8x retry storm into 1.1x")
     .description(
-      "Runs a chain of seven services, A to G, in which D fails: with plain retries, with a retry budget, " +
-        "with error ownership, and with both.",
+      "Runs a chain of four services, in which the last is first flaky and then down: with plain retries, " +
+        "with Uber's rule, and with the adaptive preset.",
     )
     .addHelpText("after", examples("buckstop demo", "buckstop demo --runner model"))
     .action(run);

@@ -1,12 +1,17 @@
 import type { Command } from "commander";
+import { UserError } from "../../errors.ts";
 import { wholeNumber } from "../arguments.ts";
 import { examples } from "../output.ts";
 import { withRunOptions } from "../play-options.ts";
 import type { PlayOptions } from "../play-scenario.ts";
 
-async function run(path: string, options: PlayOptions): Promise<void> {
-  const { playScenario } = await import("../play-scenario.ts");
-  await playScenario(path, options);
+async function run(scenario: string | undefined, options: PlayOptions & { list?: boolean }): Promise<void> {
+  const { listScenarios, playScenario } = await import("../play-scenario.ts");
+  if (options.list && scenario !== undefined) throw new UserError("--list takes no scenario");
+  if (options.list) return listScenarios(options);
+  if (scenario === undefined)
+    throw new UserError('Name a scenario file, or one that "buckstop drill --list" shows.');
+  await playScenario(scenario, options);
 }
 
 export function addDrillCommand(program: Command): void {
@@ -16,7 +21,8 @@ export function addDrillCommand(program: Command): void {
       "Starts an Envoy and a small app for each service of a scenario, sends load, and prints the load on each " +
         "service and the share of requests served. Exits with 1 if an expectation is missed or a run is stopped.",
     )
-    .argument("<scenario>", 'a YAML or JSON file, or "-" for standard input')
+    .argument("[scenario]", 'a YAML or JSON file, the name of a shipped scenario, or "-" for standard input')
+    .option("--list", "list the shipped scenarios")
     .option("--variant <name>", "run only this variant; may be repeated", (name, names: string[] = []) => [
       ...names,
       name,
@@ -30,8 +36,9 @@ export function addDrillCommand(program: Command): void {
     .addHelpText(
       "after",
       examples(
-        "buckstop drill scenarios/chain.yaml",
-        "buckstop drill scenarios/overload.yaml --report overload.html",
+        "buckstop drill --list",
+        "buckstop drill outage",
+        "buckstop drill overload --report overload.html",
         "buckstop drill my-shop.yaml --runner model --variant with --json",
       ),
     )

@@ -3,7 +3,7 @@ import { judgeConfig } from "../../host/judge-config.ts";
 import { compiledModule } from "./modules.ts";
 import { type Path, ScenarioError } from "./problem.ts";
 import { proxiesOf } from "./topology.ts";
-import type { Scenario, Sidecar } from "./types.ts";
+import type { Scenario, Sidecar, Variant } from "./types.ts";
 
 function moduleOf({ name, module }: Sidecar, variant: string): WebAssembly.Module | undefined {
   try {
@@ -16,8 +16,9 @@ function moduleOf({ name, module }: Sidecar, variant: string): WebAssembly.Modul
   }
 }
 
-function placeOf({ name, role, dependencies }: Sidecar): Path {
-  return role === "relay" ? ["services", ...dependencies.keys(), "relay"] : ["services", name];
+function placeOf(proxy: Sidecar, { services }: Variant): Path {
+  const behind = [...services.values()].find(({ relay }) => relay === proxy);
+  return behind ? ["services", behind.name, "relay"] : ["services", proxy.name];
 }
 
 /** Has the filter's own parser judge each config: with a bad one it goes inert, and a drill would measure nothing. */
@@ -45,7 +46,7 @@ export function checkFilters(scenario: Scenario): void {
       const keys = (place.match(/[^.[\]]+/g) ?? []).map((key) => (/^\d+$/.test(key) ? Number(key) : key));
       const path = ["filter", ...keys];
       throw new ScenarioError([
-        { path, overriddenAt: [...placeOf(proxy), ...path], message, variant: variant.name },
+        { path, overriddenAt: [...placeOf(proxy, variant), ...path], message, variant: variant.name },
       ]);
     }
   }

@@ -144,10 +144,13 @@ const InboundRetries = Policy.pick({ retryOn: true, backoff: true, perTryTimeout
   .extend({ retries: count(0, 100) })
   .meta({ id: "inboundRetries", description: "Retries by the service's own Envoy, towards its app." });
 
-const Relay = ProxyPolicy.extend({ replicas: Replicas.optional(), filter: Filter.optional() }).meta({
+const Relay = ProxyPolicy.extend({
+  role: z.enum(["relay", "edge"]).optional().describe("The filter's role. Default: relay."),
+  replicas: Replicas.optional(),
+  filter: Filter.optional(),
+}).meta({
   id: "relay",
-  description:
-    "Every call to the service passes through an Envoy with no app, in the relay role, with this policy.",
+  description: "Every call to the service passes through an Envoy with no app, with this policy.",
 });
 
 const Settings = Policy.extend({

@@ -82,7 +82,7 @@ function resolveRelay(service: string, file: VariantFile, targets: Targets): Sid
   if (targets.has(name)) reject(["services", name], `the relay of ${service} has this name`);
   const relay: Sidecar = {
     name,
-    role: "relay",
+    role: written.role ?? "relay",
     replicas: written.replicas ?? 1,
     filter: resolveFilter(name, file.filter, written.filter),
     dependencies: new Map(),

@@ -10,7 +10,7 @@ export function proxiesOf({ services, gateway }: Variant): Sidecar[] {
 /** Whose Envoys take a call to the service. Without a `caller`, the call is the load's. */
 export function nextHop({ services }: Variant, service: string, caller?: Sidecar): Sidecar {
   const callee = services.get(service)!;
-  return callee.relay && caller?.role !== "relay" ? callee.relay : callee;
+  return callee.relay && caller !== callee.relay ? callee.relay : callee;
 }
 
 /** Whether a fault ever cuts the way from the caller's Envoys to a replica of their next hop. */

@@ -1,0 +1,20 @@
+import { expect } from "vitest";
+import { describeCheck } from "../../src/drill/checks.ts";
+import { runDrill } from "../../src/drill/drill.ts";
+import { formatDrill } from "../../src/drill/report/terminal.ts";
+import type { DrillResult } from "../../src/drill/result.ts";
+import type { Runner } from "../../src/drill/runner.ts";
+import type { Scenario } from "../../src/drill/scenario/types.ts";
+
+/** Plays a scenario and asserts all that it expects. With FIGURES=1 in the environment, it prints what it found. */
+export async function holds(scenario: Scenario, runner: Runner): Promise<DrillResult> {
+  const result = await runDrill(scenario, runner);
+  if (process.env.FIGURES) console.log(formatDrill(result));
+  expect(result.checks.length, "expectations in the scenario").toBeGreaterThan(0);
+  expect(
+    result.checks.filter((check) => !check.met).map(describeCheck),
+    `misses on ${result.runner}`,
+  ).toEqual([]);
+  expect(result.passed).toBe(true);
+  return result;
+}
