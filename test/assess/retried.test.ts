@@ -57,7 +57,8 @@ describe("a redirect", () => {
 
   test("is seen at the end of a visit whose pages share a trace", async () => {
     const result = await assessContent([
-      span("1", undefined, "auth", "SERVER", during(10, 20)),
+      span("a", undefined, "auth", "SERVER", { timestamp: 9 }),
+      span("1", "a", "auth", "SERVER", during(10, 20)),
       span("2", "1", "auth", "SERVER", during(100, 50, 302)),
       span("7", "2", "news", "SERVER", during(500, 90)),
       ...rest,

@@ -8,6 +8,8 @@ export interface Request {
   endpoint: string;
   /** The span that opened it. */
   span: SpanNode;
+  /** NaN if no span says. */
+  end: number;
   /** The call that it answers. */
   call?: Call;
   /** The request that made that call. */
@@ -54,6 +56,7 @@ function openRequest(node: SpanNode, service: string, above: Place): Request {
     service,
     endpoint: node.shape.name,
     span: node,
+    end: node.end,
     caller: above.request,
     isOrphan: false,
     calls: [],
@@ -71,7 +74,7 @@ function openRequest(node: SpanNode, service: string, above: Place): Request {
   return request;
 }
 
-const isOverBefore = ({ span }: Request, node: SpanNode): boolean => span.end <= node.start;
+const isOverBefore = ({ end }: Request, node: SpanNode): boolean => end <= node.start;
 
 /**
  * Whether a span is its client's next request, and no part of the one above it. Some clients carry the trace
@@ -109,6 +112,7 @@ export function findRequests(nodes: SpanNode[], sidecars: Sidecars): Request[] {
     } else if (request && kind === "server" && !proxy) {
       // The app knows the route better than its sidecar does.
       if (request.span.shape.proxy) request.endpoint = name;
+      request.end ||= node.end;
       call = undefined;
     }
 
