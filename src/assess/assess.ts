@@ -1,22 +1,28 @@
 import { installOrder } from "./analysis/install-order.ts";
-import type { Link, Mesh } from "./analysis/mesh.ts";
-import { coverageOf, type Impact, Storm } from "./analysis/storm.ts";
-import { survey, type Survey } from "./analysis/survey.ts";
-import { assumptions, notHelped } from "./caveats.ts";
+import type { Link, Mesh, Node } from "./analysis/mesh.ts";
+import type { Outage } from "./analysis/outage.ts";
+import { type Coverage, coverageOf, type Impact, type Preset, Storm } from "./analysis/storm.ts";
+import { survey, type Survey, type SurveyOptions, tidy } from "./analysis/survey.ts";
+import { assumptions, evidence, notHelped } from "./caveats.ts";
 import type { Edge, Service } from "./graph.ts";
 import type { Assessment, Comparison, EdgeResult, RootResult, ServiceResult } from "./result.ts";
 import type { Study } from "./study.ts";
 
 const UNAFFECTED: Impact = { radius: 0, loadFactor: 1 };
 
-function compare<T>(
-  { today, covered, buckstop }: Comparison<Survey>,
-  pick: (survey: Survey) => T,
+function compare<From, T>(
+  { today, covered, buckstop, adaptive }: Comparison<From>,
+  pick: (state: From) => T,
 ): Comparison<T> {
-  return { today: pick(today), ...(covered && { covered: pick(covered) }), buckstop: pick(buckstop) };
+  return {
+    today: pick(today),
+    ...(covered && { covered: pick(covered) }),
+    buckstop: pick(buckstop),
+    adaptive: pick(adaptive),
+  };
 }
 
-const impactOf = ({ radius, loadFactor }: Impact): Impact => ({ radius, loadFactor });
+const impactOf = ({ radius, loadFactor }: Impact): Impact => ({ radius, loadFactor: tidy(loadFactor) });
 
 function namesAlong(path: Link[]): string[] {
   return path
@@ -26,14 +32,44 @@ function namesAlong(path: Link[]): string[] {
 
 const byText = (a: string, b: string): number => Number(a > b) - Number(a < b);
 
-function describeRoots({ mesh }: Study, surveys: Comparison<Survey>): RootResult[] {
-  const [storm, nowhere] = [new Storm(mesh), coverageOf(mesh, () => false)];
+/** Where the filter runs, and how. */
+interface State {
+  coverage: Coverage;
+  preset?: Preset;
+}
+
+function statesOf({ mesh, covered }: Study): Comparison<State> {
+  const everywhere = coverageOf(mesh, () => true);
+  return {
+    today: { coverage: coverageOf(mesh, () => false) },
+    covered: covered && { coverage: coverageOf(mesh, (service) => covered.has(service)) },
+    buckstop: { coverage: everywhere },
+    adaptive: { coverage: everywhere, preset: "adaptive" },
+  };
+}
+
+function describeRoots(
+  { mesh }: Study,
+  states: Comparison<State>,
+  surveys: Comparison<Survey>,
+): RootResult[] {
+  const players = compare(states, ({ coverage, preset }) => ({ coverage, storm: new Storm(mesh, preset) }));
+  const deepest = (root: Node, worst?: Outage): Pick<RootResult, "worstPath" | "outage"> => {
+    if (!worst) return { worstPath: [], outage: null };
+    const impacts = compare(players, ({ storm, coverage }) =>
+      impactOf(storm.play(worst, coverage).impactFrom(root)),
+    );
+    return {
+      worstPath: namesAlong(players.today.storm.worstPath(root)),
+      outage: { service: worst.service.name, ...impacts },
+    };
+  };
   return [...surveys.today.byRoot]
     .map(([root, { worst }]) => ({
       service: root.service.name,
       endpoint: root.endpoint.name || null,
       ...compare(surveys, ({ byRoot }) => impactOf(byRoot.get(root)!)),
-      worstPath: worst ? namesAlong(storm.play(worst, nowhere).worstPath(root)) : [],
+      ...deepest(root, worst),
     }))
     .sort(
       (a, b) =>
@@ -102,30 +138,18 @@ function describeEdges({ graph, mesh }: Study): EdgeResult[] {
 export function assess(study: Study): Assessment {
   const { graph, mesh, outages, covered } = study;
   const reach = new Map<Service, Reach>();
-  const surveys: Comparison<Survey> = {
-    today: survey(
-      mesh,
-      outages,
-      coverageOf(mesh, () => false),
-      (storm, { service, roots }) => {
-        const { radius } = storm.impact();
-        const deepest = roots.find((root) => storm.impactFrom(root).radius === radius)!;
-        reach.set(service, { roots: roots.length, worstPath: namesAlong(storm.worstPath(deepest)) });
-      },
-    ),
-    covered:
-      covered &&
-      survey(
-        mesh,
-        outages,
-        coverageOf(mesh, (service) => covered.has(service)),
-      ),
-    buckstop: survey(
-      mesh,
-      outages,
-      coverageOf(mesh, () => true),
-    ),
+  const inspect: SurveyOptions["inspect"] = (storm, { service, roots }) => {
+    const { radius } = storm.impact();
+    const deepest = roots.find((root) => storm.impactFrom(root).radius === radius)!;
+    reach.set(service, { roots: roots.length, worstPath: namesAlong(storm.worstPath(deepest)) });
   };
+  const states = statesOf(study);
+  const surveys = compare(states, (state) =>
+    survey(mesh, outages, state.coverage, {
+      preset: state.preset,
+      ...(state === states.today && { inspect }),
+    }),
+  );
   const edges = describeEdges(study);
   return {
     version: 1,
@@ -136,10 +160,11 @@ export function assess(study: Study): Assessment {
       roots: mesh.roots.length,
     },
     input: study.summary,
+    evidence: evidence(mesh),
     assumptions: assumptions(study),
     notHelped: notHelped(graph, mesh, covered?.size),
     summary: compare(surveys, ({ summary }) => summary),
-    roots: describeRoots(study, surveys),
+    roots: describeRoots(study, states, surveys),
     services: describeServices(study, surveys, reach),
     edges,
     installOrder: installOrder(mesh, outages, covered ?? new Set(), surveys.today, surveys.buckstop),

@@ -6,6 +6,7 @@ import type { EdgePolicy } from "./analysis/policies.ts";
 import { formatCount, formatNames, plural } from "./format.ts";
 import { type CallGraph, type Edge, WHOLE_SERVICE } from "./graph.ts";
 import { isUnnamed, protocolByName } from "./names.ts";
+import type { Evidence } from "./result.ts";
 import type { Study } from "./study.ts";
 
 const sumCalls = (edges: Edge[]): number => edges.reduce((sum, edge) => sum + edge.calls, 0);
@@ -101,6 +102,15 @@ function aboutGuesses({ graph, routes }: Study): string[] {
   ].filter((note) => note !== false);
 }
 
+export function evidence({ links }: Mesh): Evidence {
+  const edges = (some: Link[]): number => pairsOf(some.map((link) => link.edge)).length;
+  return {
+    edges: edges(links),
+    withErrors: edges(links.filter((link) => link.observed !== undefined)),
+    withPolicy: edges(links.filter(({ source }) => source !== "assumed" && source !== "--retries")),
+  };
+}
+
 export function assumptions(study: Study): string[] {
   const { graph, mesh } = study;
   const notes = [...aboutPolicies(study), ...aboutGuesses(study), ...aboutClasses(mesh)];
@@ -138,7 +148,8 @@ export function notHelped(graph: CallGraph, mesh: Mesh, covered: number | undefi
   const deaf = retried.filter((link) => link.ignoresVeto);
   const uncovered = graph.services.size - (covered ?? Infinity);
   return [
-    "The hop next to the failing service keeps its retries; a retryBudget caps those.",
+    "Under the preset ownership, the hop next to the failing service keeps its retries; adaptive or a retryBudget caps those.",
+    "The figures are those of a settled outage. Under adaptive, each sidecar first spends up to 50 retries that it has saved.",
     "The figures count Envoy's retries of errors. Timeouts and retries in app code are not in them.",
     "Above a service without the filter, buckstop steps in only once 10% of the calls to that service fail.",
     failOpen.length > 0 &&

@@ -1,6 +1,6 @@
 export { assess } from "./assess.ts";
 export { scenarioText } from "./drill/file.ts";
-export { playOutage, type PlayOptions } from "./drill/play.ts";
+export { playOutage, type PlayOptions, playTrial } from "./drill/play.ts";
 export { type Inputs, readInputs, type ReadOptions } from "./read/inputs.ts";
 export { renderReport } from "./report/html.ts";
 export { inputNotes } from "./report/sections.ts";

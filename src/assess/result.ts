@@ -10,16 +10,21 @@ export interface Comparison<T> {
   today: T;
   /** With the filter on the services given as `covered`, if any were. */
   covered?: T;
-  /** With the filter everywhere. */
+  /** With the filter everywhere. This and `covered` are of the preset `ownership`. */
   buckstop: T;
+  /** With the filter everywhere, under the preset `adaptive`. */
+  adaptive: T;
 }
 
+/** Its radius and its load factor are each the highest of any outage, so they may come from two. */
 export interface RootResult extends Comparison<Impact> {
   service: string;
   /** Null where the input names only services. */
   endpoint: string | null;
   /** The services on a path with today's radius, from the root to the one that fails. */
   worstPath: string[];
+  /** The figures of that one outage. Null if the root calls no other service. */
+  outage: (Comparison<Impact> & { service: string }) | null;
 }
 
 /** Its figures are those of its own outage, over the traffic of all roots. */
@@ -72,11 +77,21 @@ export interface OutageResult {
   runs: OutageRun[];
 }
 
+/** Counts of the edges that are calls, to tell how much the figures rest on the input. */
+export interface Evidence {
+  edges: number;
+  /** Those on which errors in the traces show whether the caller fails with the call. */
+  withErrors: number;
+  /** Those whose retries follow from manifests or from the protocol. */
+  withPolicy: number;
+}
+
 export interface Assessment {
   version: 1;
   /** Counts. An edge is a pair of services. */
   graph: { services: number; edges: number; endpoints: number; roots: number };
   input: InputSummary;
+  evidence: Evidence;
   assumptions: string[];
   notHelped: string[];
   summary: Comparison<Summary>;
@@ -87,4 +102,6 @@ export interface Assessment {
   edges: EdgeResult[];
   installOrder: InstallStep[];
   outage?: OutageResult;
+  /** What the filter costs in requests served: the most exposed service fails half of its attempts. */
+  trial?: OutageResult;
 }

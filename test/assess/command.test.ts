@@ -1,10 +1,11 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { formatAssessment, parseFailure, readInputs } from "../../src/assess/index.ts";
 import { readScenario } from "../../src/drill/scenario/read.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
+import { serve } from "../support/http.ts";
 import { assessContent, dependencyList, fixture, saved } from "./support.ts";
 
 const STORE = fixture("store.dependencies.json");
@@ -23,6 +24,7 @@ test("gzip on standard input gives JSON with the graph's counts", async () => {
       today: { loadFactor: { max: 81 } },
       covered: { radius: { max: 3 } },
       buckstop: { loadFactor: { max: 3 } },
+      adaptive: { loadFactor: { max: expect.closeTo(1.1) } },
     },
   });
 });
@@ -40,12 +42,52 @@ test("one run prints the tables, plays an outage, and writes a report and a dril
     ...outputs,
   ]);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/^10 services, 13 edges, 1 root\n/);
-  expect(stdout).toMatch(/\nweb +4 +1 +16x +2x +accounts\n/);
+  expect(stdout).toMatch(
+    /^If accounts fails, 4 layers of retries send it 16x .* 1.1x under the preset adaptive, or 2x /,
+  );
+  expect(stdout).toMatch(
+    /\nAssessed on \d{4}-\d\d-\d\d from .*store.dependencies.json.*\n10 services, 13 edges, 1 root/,
+  );
+  expect(stdout).toMatch(
+    /plain retries serve (99.\d|100.0)% .* adaptive (9[89].\d|100.0)% and ownership 7\d.\d%/,
+  );
+  expect(stdout).toMatch(/\nweb +4 +1 +16x +2x +1.1x +accounts\n/);
   expect(stdout).toMatch(/\nplain retries +\+1,500% .*\n.*\nbuckstop +\+100% /);
   expect(stderr).toBe(`Wrote ${scenario}\nWrote ${report}\n`);
   expect(readFileSync(report, "utf8")).toContain("If accounts fails 100%");
-  expect((await readScenario(scenario)).variants).toHaveLength(4);
+  expect((await readScenario(scenario)).variants).toHaveLength(5);
+});
+
+test.each([
+  ["--report", "named", (file) => file],
+  ["--scenario", "found in a folder", dirname],
+])("%s does not overwrite an input that is %s", async (option, _, inputOf) => {
+  const file = join(scratchFolder(), "calls.json");
+  copyFileSync(STORE, file);
+  const { code, stderr } = await buckstop(["assess", inputOf(file), option, file]);
+  expect([code, stderr]).toEqual([
+    2,
+    `buckstop: ${file}: is an input, and would be overwritten. Name another file.\n`,
+  ]);
+  expect(readFileSync(file)).toEqual(readFileSync(STORE));
+  expect(readdirSync(dirname(file))).toEqual(["calls.json"]);
+});
+
+test("Prometheus gets --header and the window, and its warnings are shown", async () => {
+  const metric = { source_workload: "a", destination_workload: "b" };
+  const data = { resultType: "vector", result: [{ metric, value: [1, "9"] }] };
+  let query;
+  const port = await serve(async (request, response) => {
+    query = new URLSearchParams(Buffer.concat(await request.toArray()).toString()).get("query");
+    if (request.headers["x-scope-orgid"] !== "blue") response.writeHead(401);
+    response.end(JSON.stringify({ status: "success", data, warnings: ["one store is away"] }));
+  });
+  const flags = ["--header", "X-Scope-OrgID: blue", "--window", "1w", "--json"];
+  const { code, stdout, stderr } = await buckstop(["assess", `http://127.0.0.1:${port}`, ...flags]);
+  expect([code, query]).toEqual([0, expect.stringContaining("[7d]")]);
+  expect(JSON.parse(stdout).input.warnings).toEqual([expect.stringContaining("one store is away")]);
+  expect(stderr).toContain("one store is away");
+  expect(stdout + stderr).not.toContain("blue");
 });
 
 test("names cannot steer the terminal", async () => {

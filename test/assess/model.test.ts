@@ -2,8 +2,8 @@
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
-import { wholePart } from "../../src/assess/drill/parts.ts";
-import { toScenario } from "../../src/assess/drill/scenario.ts";
+import { outageOf, wholePart } from "../../src/assess/drill/parts.ts";
+import { ADAPTIVE, toScenario } from "../../src/assess/drill/scenario.ts";
 import {
   assess,
   parseFailure,
@@ -100,6 +100,28 @@ async function studyOfList(edges: string, options?) {
   return prepareStudy(await readInputs([saved(dependencyList(edges))]), options);
 }
 
+test.each([
+  ["two retries a hop", "a>b b>c c>d", 2, 600],
+  ["a diamond", "a>b a>c b>d c>d", 1, 450],
+  // Successes earn retries of unclaimed errors, which is much beside so few failures.
+  ["a failure that few requests meet", "a>b b>c c>d:3", 1, 4500],
+])(
+  "under adaptive, the load with %s is within 8 percent of what the model measures",
+  async (_, edges, retries, requests) => {
+    const study = await studyOfList(edges, { retries });
+    const failure = parseFailure(study.graph, "d");
+    const file = toScenario(wholePart(outageOf(study, failure.service)), failure);
+    const { variants } = resolveScenario({
+      ...file,
+      load: { ...file.load, requests, warmup: `${requests / 3} requests` },
+      variants: { healthy: { filter: false, faults: [] }, adaptive: file.variants[ADAPTIVE] },
+    });
+    const received = async (variant) => (await modelRunner().run(variant)).overall.services.d.received;
+    const measured = (await received(variants[1])) / (await received(variants[0]));
+    expect(Math.abs(serviceIn(assess(study), "d").adaptive.loadFactor / measured - 1)).toBeLessThan(0.08);
+  },
+);
+
 describe("--fail", () => {
   const play = async (study, failure: string, requests: number) => {
     const { runs } = await playOutage(study, parseFailure(study.graph, failure), { requests });
@@ -112,12 +134,14 @@ describe("--fail", () => {
     expect(runs["10% budgets"].extraLoad).toBeCloseTo(0.33, 1);
     expect(runs.buckstop).toMatchObject({ extraLoad: 1, retriesPrevented: 300 * (15 - 5), served: 0 });
     expect(runs["buckstop and budgets"].extraLoad).toBeCloseTo(0.1, 1);
+    expect(runs["buckstop adaptive"].extraLoad).toBeCloseTo(0.1, 1);
   });
 
   test("shows what buckstop costs in requests served when half of the attempts fail", async () => {
     const runs = await play(await studyOfList("A>B B>C C>D"), "D:50%", 450);
     expect(runs["plain retries"].served).toBeGreaterThan(0.98);
     expect(runs.buckstop.served).toBeCloseTo(0.75, 1);
+    expect(runs["buckstop adaptive"].served).toBeGreaterThan(0.98);
   });
 
   test.each([60, 1])(

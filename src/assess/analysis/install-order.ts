@@ -34,10 +34,12 @@ function examine(
     mesh,
     outages,
     coverageOf(mesh, (service) => covered.has(service)),
-    (storm) =>
-      storm.forEachSaving(({ index }, share) => {
-        gains[index] = Math.max(0, gains[index]!) - Math.log1p(-Math.min(share || 0, 1 - NEGLIGIBLE));
-      }),
+    {
+      inspect: (storm) =>
+        storm.forEachSaving(({ index }, share) => {
+          gains[index] = Math.max(0, gains[index]!) - Math.log1p(-Math.min(share || 0, 1 - NEGLIGIBLE));
+        }),
+    },
   );
   const byService = new Map<Service, number>();
   for (const { index, service, callers } of mesh.nodes) {

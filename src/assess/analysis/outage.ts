@@ -2,17 +2,14 @@ import { type Service, tooMany } from "../graph.ts";
 import { LIMITS } from "../limits.ts";
 import type { Link, Mesh, Node } from "./mesh.ts";
 
-/** The filter's default `calmBelow`. */
-const CALM_BELOW = 0.1;
-
 /** One service answers everything with an error. This is the part of the mesh that notices. */
 export interface Outage {
   service: Service;
   failing: Node[];
   /** The links that lead there. A caller's links stand together, after those of its callees. */
   links: Link[];
-  /** For each link: 1 if too few of the caller's calls to that dependency fail for the filter to step in. */
-  calm: Uint8Array;
+  /** For each link: the share of the caller's calls to that dependency that fail. */
+  failedShare: Float32Array;
   roots: Node[];
 }
 
@@ -62,11 +59,11 @@ export function listOutages(mesh: Mesh): Outage[] {
     if ((size += links.length) > LIMITS.upstreamEdges) {
       throw tooMany("edges upstream of a service, summed over all services", LIMITS.upstreamEdges);
     }
-    const calm = new Uint8Array(links.length).map((_, at) => {
+    const failedShare = new Float32Array(links.length).map((_, at) => {
       const pair = pairOf.get(links[at]!)!;
-      return Number(failedCalls[pair]! < CALM_BELOW * calls[pair]!);
+      return failedCalls[pair]! / calls[pair]!;
     });
-    return { service, failing, links, calm, roots };
+    return { service, failing, links, failedShare, roots };
   }
 
   return [...mesh.nodesOf]

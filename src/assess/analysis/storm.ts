@@ -15,6 +15,12 @@ const ENDINGS = 3;
 const NO_PATH = -1;
 /** Keeps the products of absurdly long chains finite. */
 const MAX_LOAD = 1e150;
+/** The filter's default `calmBelow`. */
+const CALM_BELOW = 0.1;
+/** Under `adaptive`: the retries that a call earns, and the retries of unclaimed errors that a success earns. */
+const [RETRIES_PER_CALL, LIFTS_PER_SUCCESS] = [0.1, 0.004];
+
+export type Preset = "ownership" | "adaptive";
 
 /** Which endpoints run the filter, by `Node.index`. */
 export type Coverage = Uint8Array;
@@ -34,10 +40,17 @@ function attempts(link: Link, ending: number): number {
   return ending === CLAIMED || (ending === UNCLAIMED && link.ignoresVeto) ? 1 + link.retries : 1;
 }
 
+/** In an outage no retry cures, so a caller under `adaptive` has only what its other calls to the dependency earn. */
+function earnedAttempts(link: Link, ending: number, failedShare: number): number {
+  if (ending === SUCCESS) return 1;
+  const earned = attempts(link, ending) > 1 ? RETRIES_PER_CALL : LIFTS_PER_SUCCESS * (1 - failedShare);
+  return 1 + Math.min(link.retries, earned / failedShare || 0);
+}
+
 /** The filter's decision: how a request ends for one call's ending, if its service is covered. */
-function verdict(link: Link, ending: number, calm: boolean): number {
+function verdict(link: Link, ending: number, failedShare: number): number {
   if (ending === SUCCESS || !link.required) return SUCCESS;
-  const settled = ending === UNCLAIMED || (link.retries > 0 && !calm);
+  const settled = ending === UNCLAIMED || (link.retries > 0 && failedShare >= CALM_BELOW);
   return settled && link.blamed ? UNCLAIMED : CLAIMED;
 }
 
@@ -53,10 +66,13 @@ export class Storm {
   readonly #unclaimable: Float64Array;
   /** The least ending of any request to an endpoint, set by the calls that all of them make. */
   readonly #floor: Uint8Array;
+  readonly #attempts: typeof earnedAttempts;
   #outage!: Outage;
   #coverage!: Coverage;
 
-  constructor({ nodes: { length } }: Mesh) {
+  /** With `adaptive`, only the loads differ, and the filter must be everywhere. */
+  constructor({ nodes: { length } }: Mesh, preset: Preset = "ownership") {
+    this.#attempts = preset === "adaptive" ? earnedAttempts : attempts;
     this.#load = new Float64Array(length * ENDINGS);
     this.#layers = new Int32Array(length * ENDINGS);
     this.#weight = new Float64Array(length * ENDINGS);
@@ -148,14 +164,14 @@ export class Storm {
   }
 
   #playCaller(caller: number, first: number, end: number): void {
-    const { links, calm } = this.#outage;
+    const { links, failedShare } = this.#outage;
     const ceiling = this.#ceiling(caller);
     this.#clear(caller);
     let floor = SUCCESS;
     for (let at = first; at < end; at++) {
       const link = links[at]!;
       if (link.share === 1)
-        floor = Math.max(floor, verdict(link, this.#floor[link.to.index]!, calm[at] === 1));
+        floor = Math.max(floor, verdict(link, this.#floor[link.to.index]!, failedShare[at]!));
     }
     this.#floor[caller] = Math.min(floor, ceiling);
 
@@ -166,13 +182,16 @@ export class Storm {
       for (let ending = SUCCESS; ending < ENDINGS; ending++) {
         const below = link.to.index * ENDINGS + ending;
         if (this.#layers[below] === NO_PATH) continue;
-        const tries = attempts(link, ending);
+        const tries = this.#attempts(link, ending, failedShare[at]!);
         const load = link.callsPerRequest * tries * this.#load[below]!;
-        const decided = Math.max(floor, verdict(link, ending, calm[at] === 1));
+        const decided = Math.max(floor, verdict(link, ending, failedShare[at]!));
         if (decided === UNCLAIMED) this.#unclaimable[caller]! += load;
         const here = caller * ENDINGS + Math.min(decided, ceiling);
         this.#load[here] = Math.min(MAX_LOAD, this.#load[here]! + load);
-        this.#layers[here] = Math.max(this.#layers[here]!, this.#layers[below]! + (tries > 1 ? 1 : 0));
+        this.#layers[here] = Math.max(
+          this.#layers[here]!,
+          this.#layers[below]! + Number(attempts(link, ending) > 1),
+        );
       }
     }
   }
@@ -187,7 +206,7 @@ export class Storm {
     const link = this.#outage.links[at]!;
     const decided = Math.max(
       this.#floor[link.from.index]!,
-      verdict(link, below, this.#outage.calm[at] === 1),
+      verdict(link, below, this.#outage.failedShare[at]!),
     );
     return Math.min(decided, this.#ceiling(link.from.index));
   }

@@ -1,7 +1,7 @@
 import type { Service } from "../graph.ts";
 import type { Mesh, Node } from "./mesh.ts";
 import type { Outage } from "./outage.ts";
-import { type Coverage, type Impact, Storm } from "./storm.ts";
+import { type Coverage, type Impact, type Preset, Storm } from "./storm.ts";
 
 export interface Summary {
   /** Over all roots, each with its worst outage. */
@@ -15,6 +15,8 @@ export interface Summary {
 export interface RootImpact extends Impact {
   /** The outage that gives the radius; among equals, the higher load factor. */
   worst?: Outage;
+  /** The load factor in that outage. Another may have a higher one. */
+  worstLoad: number;
 }
 
 /** Every outage in turn, under one coverage. */
@@ -25,7 +27,7 @@ export interface Survey {
 }
 
 /** Without the noise that sums leave in the last digits. */
-const tidy = (value: number): number => Number(value.toPrecision(12));
+export const tidy = (value: number): number => Number(value.toPrecision(12));
 const max = (values: number[], least: number): number => values.reduce((a, b) => Math.max(a, b), least);
 const mean = (values: number[]): number => values.reduce((a, b) => a + b, 0) / (values.length || 1);
 const meanFactor = (impacts: Impact[]): number =>
@@ -41,15 +43,25 @@ function summarize(roots: Impact[], services: Impact[]): Summary {
   };
 }
 
-/** `inspect` sees the storm of each outage. */
+export interface SurveyOptions {
+  preset?: Preset;
+  /** Sees the storm of each outage. */
+  inspect?: (storm: Storm, outage: Outage) => void;
+}
+
 export function survey(
   mesh: Mesh,
   outages: Outage[],
   coverage: Coverage,
-  inspect?: (storm: Storm, outage: Outage) => void,
+  { preset, inspect }: SurveyOptions = {},
 ): Survey {
-  const storm = new Storm(mesh);
-  const byNode = mesh.nodes.map((): RootImpact => ({ radius: 0, loadFactor: 1, worst: undefined }));
+  const storm = new Storm(mesh, preset);
+  const byNode = mesh.nodes.map((): RootImpact => ({
+    radius: 0,
+    loadFactor: 1,
+    worst: undefined,
+    worstLoad: 1,
+  }));
   const byService = new Map<Service, Impact>();
   for (const outage of outages) {
     byService.set(outage.service, storm.play(outage, coverage).impact());
@@ -58,10 +70,11 @@ export function survey(
       if (
         !known.worst ||
         radius > known.radius ||
-        (radius === known.radius && loadFactor > known.loadFactor)
+        (radius === known.radius && loadFactor > known.worstLoad)
       ) {
         known.worst = outage;
         known.radius = radius;
+        known.worstLoad = loadFactor;
       }
       known.loadFactor = Math.max(known.loadFactor, loadFactor);
     }

@@ -2,11 +2,12 @@ import { modelRunner } from "../../drill/model/runner.ts";
 import type { VariantResult } from "../../drill/result.ts";
 import { resolveScenario } from "../../drill/scenario/resolve.ts";
 import type { Node } from "../analysis/mesh.ts";
+import type { Service } from "../graph.ts";
 import type { OutageResult, OutageRun } from "../result.ts";
 import type { Failure } from "../select.ts";
 import type { Study } from "../study.ts";
-import { outageOf, wholePart } from "./parts.ts";
-import { type Part, PLAIN, toScenario } from "./scenario.ts";
+import { outageOf, smallPart, wholePart } from "./parts.ts";
+import { ADAPTIVE, OWNERSHIP, type Part, PLAIN, toScenario } from "./scenario.ts";
 
 /** A run sends enough to call the failing service this often in health, */
 const ENOUGH_CALLS = 1500;
@@ -17,6 +18,9 @@ const FEWEST_REQUESTS = 30;
 const RUNAWAY = 10;
 /** The share of requests sent before counting starts, while budgets spend the retries they begin with. */
 const WARM_UP = 1 / 3;
+const HEALTHY = "healthy";
+/** Every assessment plays a trial, so it is kept to a second or two. */
+const TRIAL = { services: 4, rate: 0.5, mostWork: 2400 };
 
 export interface PlayOptions {
   /** How many to send, the warm-up included. Default: by the size of the graph. */
@@ -37,28 +41,34 @@ function meshLoad({ overall }: VariantResult): number {
   return Object.values(overall.services).reduce((sum, { received }) => sum + received, 0);
 }
 
-/** Plays an outage in the model, with the built filter in every sidecar, and compares it with health. */
-export async function playOutage(
-  study: Study,
+interface Plan extends PlayOptions {
+  part: Part;
+  covered?: Set<Service>;
+  mostWork: number;
+  /** Default: all. */
+  only?: string[];
+}
+
+async function play(
   failure: Failure,
-  options: PlayOptions = {},
+  { part, covered, mostWork, only, ...options }: Plan,
 ): Promise<OutageResult> {
-  const part = wholePart(outageOf(study, failure.service));
   const work = receivedPerRequest(part, () => true);
   const calls = receivedPerRequest(part, ({ service }) => service === failure.service);
-  const fitting = Math.round(Math.min(ENOUGH_CALLS / calls, MOST_WORK / work));
+  const fitting = Math.round(Math.min(ENOUGH_CALLS / calls, mostWork / work));
   const requests = options.requests ?? Math.max(FEWEST_REQUESTS, fitting);
-  const file = toScenario(part, failure, study.covered);
+  const file = toScenario(part, failure, covered);
   const { variants } = resolveScenario({
     ...file,
     load: { ...file.load, requests, warmup: `${Math.floor(requests * WARM_UP)} requests` },
-    variants: { healthy: { filter: false, faults: [] }, ...file.variants },
+    variants: { [HEALTHY]: { filter: false, faults: [] }, ...file.variants },
   });
 
   const results: VariantResult[] = [];
   for (const variant of variants) {
+    if (variant.name !== HEALTHY && only?.includes(variant.name) === false) continue;
     options.onRun?.(variant.name);
-    const maxRequests = Math.round(RUNAWAY * Math.max(MOST_WORK, requests * work));
+    const maxRequests = Math.round(RUNAWAY * Math.max(mostWork, requests * work));
     results.push(await modelRunner().run(variant, { maxRequests }));
   }
 
@@ -86,4 +96,28 @@ export async function playOutage(
     healthyLoad: loadOnIt(healthy),
     runs: others.map(compare),
   };
+}
+
+/** Plays an outage in the model, with the built filter in every sidecar, and compares it with health. */
+export async function playOutage(
+  study: Study,
+  failure: Failure,
+  options: PlayOptions = {},
+): Promise<OutageResult> {
+  const part = wholePart(outageOf(study, failure.service));
+  return play(failure, { ...options, part, covered: study.covered, mostWork: MOST_WORK });
+}
+
+/**
+ * What the filter costs in requests served. Retries save nothing in an outage, so this plays a flaky service,
+ * under the few callers that bring it the most load. Undefined if no root calls it.
+ */
+export async function playTrial(study: Study, service: Service): Promise<OutageResult | undefined> {
+  const outage = study.outages.find((candidate) => candidate.service === service);
+  if (!outage) return undefined;
+  const part = smallPart(outage, TRIAL.services);
+  return play(
+    { service, rate: TRIAL.rate },
+    { part, mostWork: TRIAL.mostWork, only: [PLAIN, OWNERSHIP, ADAPTIVE] },
+  );
 }

@@ -11,7 +11,7 @@ export interface Part {
   entries: Map<Node, number>;
 }
 
-export const PLAIN = "plain retries";
+export const [PLAIN, OWNERSHIP, ADAPTIVE] = ["plain retries", "buckstop", "buckstop adaptive"] as const;
 const RETRY_BUDGET = { percent: 10 };
 /** The largest weight that a scenario's load takes. */
 const MAX_WEIGHT = 1000;
@@ -48,7 +48,7 @@ function callOf(link: Link, to: string, share: number): CallFile {
 }
 
 /**
- * The outage as a scenario with four variants. Calls are made in parallel, which is the worst case: in
+ * The outage as a scenario with five variants. Calls are made in parallel, which is the worst case: in
  * sequence, the first failure would spare the rest. With `covered`, only those services unclaim errors.
  */
 export function toScenario(
@@ -99,11 +99,12 @@ export function toScenario(
     variants: {
       [PLAIN]: { filter: false },
       "10% budgets": { filter: { mode: "enforce", ownership: false, retryBudget: RETRY_BUDGET } },
-      buckstop: { filter: { mode: "enforce" }, ...partly(false) },
+      [OWNERSHIP]: { filter: { mode: "enforce" }, ...partly(false) },
       "buckstop and budgets": {
         filter: { mode: "enforce", retryBudget: RETRY_BUDGET },
         ...partly({ ownership: false }),
       },
+      [ADAPTIVE]: { filter: { mode: "enforce", preset: "adaptive" }, ...partly(false) },
     },
   };
 }

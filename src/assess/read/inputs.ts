@@ -28,6 +28,10 @@ export interface InputSummary {
   /** Spans whose parent is in no input. They are used. */
   orphans: number;
   skipped: Skipped[];
+  /** When the first span and the last began, in ISO 8601. */
+  period?: { from: string; to: string };
+  /** What a Prometheus warned of, such as a partial answer. */
+  warnings: string[];
 }
 
 export interface Inputs {
@@ -39,6 +43,8 @@ export interface Inputs {
 export interface ReadOptions {
   /** How many seconds back to ask Prometheus. Default: an hour. */
   window?: number;
+  /** For Prometheus, each as "Name: value". */
+  headers?: string[];
 }
 
 function addSkipped(all: Skipped[], skipped: Skipped): void {
@@ -63,6 +69,7 @@ class Collector {
   readonly #manifests: Manifest[][] = [];
   readonly #sources: InputSummary["sources"] = [];
   readonly #skipped: Skipped[] = [];
+  readonly #warnings: string[] = [];
 
   async readPath(path: string): Promise<void> {
     try {
@@ -73,12 +80,16 @@ class Collector {
     }
   }
 
-  async query(address: string, window: string): Promise<void> {
-    const prometheus = new Prometheus(address);
+  async query(address: string, window: string, headers?: string[]): Promise<void> {
+    const prometheus = new Prometheus(address, { headers });
     const samples = await prometheus.query(istioQuery(window));
+    this.#warnings.push(...prometheus.warnings);
     if (samples.length === 0) {
       throw new UserError(
-        `${prometheus.name}: no ${ISTIO_METRIC} in the last ${window}. Try a longer --window.`,
+        [
+          `${prometheus.name}: no ${ISTIO_METRIC} in the last ${window}. Try a longer --window.`,
+          ...prometheus.warnings,
+        ].join("\n"),
       );
     }
     await this.#readSource(prometheus.name, (sink) => {
@@ -94,11 +105,11 @@ class Collector {
     const skipped = this.#skipped;
     addSkipped(skipped, { reason: "span that repeats or completes another", count: repeated });
     addSkipped(skipped, { reason: "span in or under a loop of parents", count: looped });
-    const { size: spans, traceCount: traces } = this.#spans;
+    const { size: spans, traceCount: traces, period } = this.#spans;
     return {
       graph: this.#graph,
       manifests: this.#manifests.flat(),
-      summary: { sources: this.#sources, spans, traces, orphans, skipped },
+      summary: { sources: this.#sources, spans, traces, orphans, skipped, period, warnings: this.#warnings },
     };
   }
 
@@ -145,11 +156,14 @@ class Collector {
 }
 
 /** Reads files, folders, "-" for standard input, and Prometheus URLs into one call graph. */
-export async function readInputs(paths: string[], { window = 3600 }: ReadOptions = {}): Promise<Inputs> {
+export async function readInputs(
+  paths: string[],
+  { window = 3600, headers }: ReadOptions = {},
+): Promise<Inputs> {
   const collector = new Collector();
   for (const path of new Set(paths)) {
     await (/^https?:\/\//i.test(path)
-      ? collector.query(path, formatWindow(window))
+      ? collector.query(path, formatWindow(window), headers)
       : collector.readPath(path));
   }
   return collector.finish();

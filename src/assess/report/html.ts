@@ -7,9 +7,8 @@ import { packagePath, VERSION } from "../../package.ts";
 import { formatFactor } from "../format.ts";
 import type { Assessment } from "../result.ts";
 import { rootLabel } from "../select.ts";
+import { conclusion, costs, provenance, trust } from "./opening.ts";
 import {
-  headline,
-  inputNotes,
   installSection,
   outageSection,
   rootsSection,
@@ -17,6 +16,8 @@ import {
   servicesSection,
   summarySection,
 } from "./sections.ts";
+
+const SOURCES_SHOWN = 20;
 
 /** Direction marks in a name would reorder the text around it. */
 const text = (value: string): string => forHtml(forTerminal(value));
@@ -36,11 +37,16 @@ function drawingData({ services, roots, edges }: Assessment): string {
   const positions = new Map(services.map(({ name }, position) => [name, position]));
   const at = (name: string): number => positions.get(name)!;
   const data = {
-    services: services.map(({ name, depth, today, covered, buckstop, worstPath }) => ({
+    services: services.map(({ name, depth, today, covered, buckstop, adaptive, worstPath }) => ({
       name: forTerminal(name),
       depth,
-      load: { today: today.loadFactor, covered: covered?.loadFactor, buckstop: buckstop.loadFactor },
-      figures: [today, covered, buckstop]
+      load: {
+        today: today.loadFactor,
+        covered: covered?.loadFactor,
+        buckstop: buckstop.loadFactor,
+        adaptive: adaptive.loadFactor,
+      },
+      figures: [today, covered, buckstop, adaptive]
         .flatMap((impact) => (impact ? formatFactor(impact.loadFactor) : []))
         .join(" → "),
       path: worstPath.map(at),
@@ -84,21 +90,21 @@ function graphSection({ summary }: Assessment): string {
   return `<section id="graph">
 <h2>Call graph</h2>
 <p class="controls">
-<label>Colour by load in its own outage <select id="state"><option value="today">today</option>${summary.covered ? '<option value="covered">as covered</option>' : ""}<option value="buckstop">with buckstop</option></select></label>
+<label>Colour by load in its own outage <select id="state"><option value="today">today</option>${summary.covered ? '<option value="covered">as covered</option>' : ""}<option value="buckstop">with buckstop</option><option value="adaptive">adaptive</option></select></label>
 <span class="legend"><i class="heat0"></i>up to 2x <i class="heat1"></i>up to 8x <i class="heat2"></i>up to 100x <i class="heat3"></i>more</span>
 <label>Go to <input id="find" list="names" placeholder="service"></label><datalist id="names"></datalist>
 </p>
 <div id="map"></div>
 <p id="caption" aria-live="polite"></p>
 <div id="drawing"></div>
-<p class="legend">Each box gives the service's load in its own outage, today → ${summary.covered ? "as covered → " : ""}with buckstop.
+<p class="legend">Each box gives the service's load in its own outage, today → ${summary.covered ? "as covered → " : ""}with buckstop → adaptive.
 Red: the path with the most layers of retries. Dashed: fail-open. Dotted: a queue, or cut from a cycle. Click a service to follow it.</p>
 <noscript>The drawing needs JavaScript.</noscript>
 </section>`;
 }
 
 /** One file that loads nothing, and may run no script but its own. */
-export function renderReport(assessment: Assessment): string {
+export function renderReport(assessment: Assessment, date = new Date()): string {
   const asset = (name: string): string => readFileSync(packagePath(`assets/report/${name}`), "utf8");
   // A browser hashes the text after it has turned CRLF into LF.
   const [script, style] = [`${layoutLibrary()}\n${asset("page.js")}`, asset("page.css")].map((code) =>
@@ -118,18 +124,21 @@ export function renderReport(assessment: Assessment): string {
 <body>
 <header>
 <h1>Storm radius: ${today.radius.max} today, ${buckstop.radius.max} with buckstop</h1>
-<p>${text(headline(assessment))}</p>
+<p class="conclusion">${text(conclusion(assessment))}</p>
+<p>${provenance(assessment, date, SOURCES_SHOWN).map(text).join("<br>")}</p>
 </header>
 <main>
+<div class="beside">
+${list("What it costs", costs(assessment))}
+${list("How far to trust it", trust(assessment))}
+</div>
 ${table("summary", summarySection(assessment))}
 ${assessment.outage ? table("outage", outageSection(assessment.outage)) : ""}
-${list("Assumed", assessment.assumptions)}
 ${graphSection(assessment)}
 ${table("install", installSection(assessment, Infinity))}
 ${table("roots", rootsSection(assessment), "root")}
 ${table("services", servicesSection(assessment), "service")}
 ${list("Not helped", assessment.notHelped)}
-${list("Input", inputNotes(assessment))}
 </main>
 <footer>buckstop assess ${VERSION}</footer>
 <script type="application/json" id="data">${drawingData(assessment)}</script>

@@ -18,6 +18,7 @@ const STATES = [
   ["today", "today"],
   ["covered", "as covered"],
   ["buckstop", "with buckstop"],
+  ["adaptive", "adaptive"],
 ] as const;
 
 /** Below this, the retries that each budget starts with still weigh on the result of an outage. */
@@ -31,13 +32,14 @@ function states<T>(comparison: Comparison<T>): [string, T][] {
 
 function impactColumns({ summary }: Assessment): Column[] {
   const [, ...others] = states(summary).map(([label]) => label);
-  return figures("radius today", ...others, "load today", ...others);
+  // The last state, adaptive, has the radius of the one before it.
+  return figures("radius today", ...others.slice(0, -1), "load today", ...others);
 }
 
 function impactCells(comparison: Comparison<Impact>): string[] {
   const impacts = states(comparison).map(([, impact]) => impact);
   return [
-    ...impacts.map(({ radius }) => String(radius)),
+    ...impacts.slice(0, -1).map(({ radius }) => String(radius)),
     ...impacts.map(({ loadFactor }) => formatFactor(loadFactor)),
   ];
 }
@@ -62,20 +64,19 @@ export function headline({ graph, input, services }: Assessment): string {
   return `${plural(graph.services, "service")}${known}, ${plural(graph.edges, "edge")}, ${plural(graph.roots, "root")}${spans}`;
 }
 
-export function inputNotes({ input: { skipped, orphans } }: Assessment): string[] {
+export function inputNotes({ input: { skipped, orphans, warnings } }: Assessment): string[] {
   const notes = skipped.map(
     ({ count, reason, first }) =>
       `Skipped ${formatCount(count)}: ${reason}${first ? ` (first: ${first})` : ""}.`,
   );
-  return orphans > 0
-    ? [...notes, `${plural(orphans, "span")} without the parent: the calls above are missing.`]
-    : notes;
+  if (orphans > 0) notes.push(`${plural(orphans, "span")} without the parent: the calls above are missing.`);
+  return [...warnings.map((warning) => `Warning, so calls may be missing: ${warning}`), ...notes];
 }
 
 export function summarySection({ summary }: Assessment): Section {
   return {
     title: "If one service fails",
-    note: "Radius: the layers whose retries multiply. Load: on that service, against health.",
+    note: "Radius: the layers whose retries multiply. Load: on that service, against health. Buckstop has the preset ownership, unless it says adaptive.",
     columns: [{ title: "" }, ...SUMMARY_COLUMNS],
     rows: states(summary).map(([label, figures]) => [label, ...summaryCells(figures)]),
   };
@@ -84,12 +85,12 @@ export function summarySection({ summary }: Assessment): Section {
 export function rootsSection(assessment: Assessment): Section {
   return {
     title: "Roots",
-    note: "Each with the outage that is worst for it.",
-    columns: [{ title: "root" }, ...impactColumns(assessment), { title: "deepest outage" }],
+    note: "Each row is one outage: the one under which the most layers multiply.",
+    columns: [{ title: "root" }, ...impactColumns(assessment), { title: "outage of" }],
     rows: assessment.roots.map((root) => [
       rootLabel(root.service, root.endpoint),
-      ...impactCells(root),
-      root.worstPath.at(-1) ?? "",
+      ...impactCells(root.outage ?? root),
+      root.outage?.service ?? "",
     ]),
   };
 }
@@ -116,7 +117,7 @@ export function installSection({ installOrder, graph }: Assessment, namesShown: 
     note:
       needed === undefined
         ? "No further service would gain from the filter."
-        : `The filter on ${formatCount(needed)} of ${plural(graph.services, "service")} gives the whole gain.`,
+        : `The filter on ${formatCount(needed)} of ${plural(graph.services, "service")} gives the whole gain of ownership. Adaptive also needs it on the roots.`,
     columns: [{ title: "add" }, ...figures("covered", "gain"), ...SUMMARY_COLUMNS],
     rows: installOrder.map((step) => [
       formatNames(step.services, namesShown),

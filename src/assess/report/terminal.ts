@@ -2,9 +2,8 @@ import { forTerminal } from "../../io/escape.ts";
 import { formatTable } from "../../io/table.ts";
 import { formatCount } from "../format.ts";
 import type { Assessment } from "../result.ts";
+import { conclusion, costs, provenance, trust } from "./opening.ts";
 import {
-  headline,
-  inputNotes,
   installSection,
   outageSection,
   rootsSection,
@@ -40,16 +39,17 @@ function formatList(title: string, items: string[]): string {
 }
 
 /** `top` is the number of rows in each long table. */
-export function formatAssessment(assessment: Assessment, top: number): string {
+export function formatAssessment(assessment: Assessment, top: number, date = new Date()): string {
   return [
-    headline(assessment),
+    forTerminal(conclusion(assessment)),
+    provenance(assessment, date, top).map(forTerminal).join("\n"),
+    formatList("What it costs", costs(assessment)),
+    formatList("How far to trust it", trust(assessment)),
     formatSection(summarySection(assessment)),
     formatSection(rootsSection(assessment), top),
     formatSection(servicesSection(assessment), top),
     formatSection(installSection(assessment, 2), top),
     assessment.outage && formatSection(outageSection(assessment.outage)),
-    formatList("Input", inputNotes(assessment)),
-    formatList("Assumed", assessment.assumptions),
     formatList("Not helped", assessment.notHelped),
   ]
     .filter(Boolean)

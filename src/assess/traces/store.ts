@@ -4,6 +4,8 @@ import { textOf } from "../read/fields.ts";
 import { hasFailed, shapeOf } from "./conventions.ts";
 import type { RawSpan, Shape, Span } from "./span.ts";
 
+/** In microseconds. A time outside these was written in another unit, or not at all. */
+const [EARLIEST, LATEST] = [Date.UTC(2000, 0) * 1000, Date.UTC(2200, 0) * 1000];
 const BASE64_ID = /^([\w+/-]{11}=|[\w+/-]{22}==)$/;
 
 /** One spelling for an id that may be hex of any width, or base64. "" is no id. */
@@ -48,6 +50,18 @@ export class SpanStore {
 
   get traceCount(): number {
     return this.#lastRowOfTrace.size;
+  }
+
+  /** When the first span and the last began. Undefined if none has a time that could be one. */
+  get period(): { from: string; to: string } | undefined {
+    let [first, last] = [Infinity, -Infinity];
+    for (const start of this.#starts) {
+      if (start < EARLIEST || start > LATEST) continue;
+      first = Math.min(first, start);
+      last = Math.max(last, start);
+    }
+    const text = (micros: number): string => new Date(micros / 1000).toISOString();
+    return first <= last ? { from: text(first), to: text(last) } : undefined;
   }
 
   /** Returns what the span lacks, if it cannot be used. */

@@ -1,12 +1,16 @@
 import type { Command } from "commander";
 import type { StudyOptions } from "../../assess/study.ts";
+import { isOutOfAddressSpace } from "../../errors.ts";
 import { forTerminal } from "../../io/escape.ts";
+import { refuseToOverwrite, writeWhole } from "../../io/files.ts";
+import { HEADER_HELP } from "../../metrics/request-headers.ts";
 import { toWindow, wholeNumber } from "../arguments.ts";
-import { examples, printJson, printNote, printResult, writeOutput } from "../output.ts";
+import { examples, printJson, printNote, printResult } from "../output.ts";
 
 interface Options extends Omit<StudyOptions, "roots"> {
   root?: string[];
   window?: number;
+  header?: string[];
   fail?: string;
   requests?: number;
   scenario?: string;
@@ -27,18 +31,27 @@ function addNames(text: string, earlier: string[] = []): string[] {
 }
 
 async function run(inputs: string[], options: Options): Promise<void> {
+  const outputs = [options.scenario, options.report];
+  refuseToOverwrite(outputs, inputs);
   const api = await import("../../assess/index.ts");
-  const read = await api.readInputs(inputs, options);
+  const read = await api.readInputs(inputs, { window: options.window, headers: options.header });
+  // Only now is it known which files of a folder are inputs.
+  refuseToOverwrite(
+    outputs,
+    read.summary.sources.map(({ name }) => name),
+  );
   const study = api.prepareStudy(read, { ...options, roots: options.root });
   const failure = options.fail === undefined ? undefined : api.parseFailure(study.graph, options.fail);
   const assessment = api.assess(study);
+  const mostExposed = api.parseFailure(study.graph, assessment.services[0]!.name);
+  assessment.trial = await api.playTrial(study, mostExposed.service).catch((error: unknown) => {
+    // The rest needs no WebAssembly, and the output says that this is missing.
+    if (isOutOfAddressSpace(error)) return undefined;
+    throw error;
+  });
 
   if (options.scenario !== undefined) {
-    const mostExposed = api.parseFailure(study.graph, assessment.services[0]!.name);
-    await writeOutput(
-      options.scenario,
-      api.scenarioText(study, failure ?? mostExposed, options.scenarioSize),
-    );
+    await writeWhole(options.scenario, api.scenarioText(study, failure ?? mostExposed, options.scenarioSize));
     printNote(`Wrote ${forTerminal(options.scenario)}`);
   }
   if (failure) {
@@ -47,7 +60,7 @@ async function run(inputs: string[], options: Options): Promise<void> {
     assessment.outage = await api.playOutage(study, failure, { requests: options.requests, onRun });
   }
   if (options.report !== undefined) {
-    await writeOutput(options.report, api.renderReport(assessment));
+    await writeWhole(options.report, api.renderReport(assessment));
     printNote(`Wrote ${forTerminal(options.report)}`);
   }
   if (!options.json) return printResult(api.formatAssessment(assessment, options.top));
@@ -80,9 +93,10 @@ export function addAssessCommand(program: Command): void {
       addNames,
     )
     .option("--window <duration>", "how far back to ask Prometheus (default: 1h)", toWindow)
+    .option("--header <header>", HEADER_HELP, (header, earlier: string[] = []) => [...earlier, header])
     .option(
       "--fail <service[:rate]>",
-      "play this outage in the model, with plain retries, budgets and buckstop",
+      "play this outage in the model, with plain retries, budgets and both presets",
     )
     .option(
       "--requests <n>",
