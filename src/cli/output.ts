@@ -1,7 +1,5 @@
 import { fstatSync, writeFileSync } from "node:fs";
 
-export { writeWhole as writeOutput } from "../io/files.ts";
-
 /** Results go to standard output. */
 export function printResult(text: string): void {
   const lines = text.endsWith("\n") ? text : `${text}\n`;

@@ -71,21 +71,3 @@ export function locate(
   }
   return { offset, missing: 0 };
 }
-
-export interface Damage {
-  offset: number;
-  cause: string;
-}
-
-const NO_BREAK_SPACE = "a no-break space where YAML needs a plain one";
-const PASTED: [RegExp, string][] = [
-  [/^```/m, "a Markdown code fence; remove it"],
-  [/\u00a0(?<=^(?: *-?|[ \w-]+:).)/m, NO_BREAK_SPACE],
-];
-
-/** What pasting from a web page leaves behind. YAML's own complaint would be about something else. */
-export function findPasteDamage(text: string): Damage | undefined {
-  return PASTED.map(([pattern, cause]) => ({ offset: text.search(pattern), cause })).find(
-    ({ offset }) => offset >= 0,
-  );
-}
