@@ -98,11 +98,6 @@ export class Config {
     return key != 0 && <f64>(mix(key) % 10_000) < this.enforcePercent * 100 ? Mode.Enforce : Mode.Observe;
   }
 
-  get exemptsSomeRequests(): bool {
-    for (let i = 0; i < this.exempt.length; i++) if (!this.exempt[i].namesDependency) return true;
-    return false;
-  }
-
   exemptsDependency(name: Bytes): bool {
     for (let i = 0; i < this.exempt.length; i++) {
       if (!this.exempt[i].namesRequest && this.exempt[i].matchesDependency(name)) return true;

@@ -3,7 +3,6 @@ import {
   OUT_SIZE,
   proxy_add_header_map_value,
   proxy_get_header_map_pairs,
-  proxy_get_header_map_value,
   proxy_remove_header_map_value,
   proxy_replace_header_map_value,
   proxy_send_local_response,
@@ -102,15 +101,6 @@ export class Headers {
     this.count = count;
     this.present = present;
     return true;
-  }
-
-  /** One request header's first value, without `read`. For a header that is absent, this is far cheaper. */
-  peek(id: HeaderId): Bytes {
-    const name = unchecked(this.names[id]);
-    const start = changetype<usize>(name);
-    return returnedBytes(
-      proxy_get_header_map_value(Section.RequestHeaders, start, name.byteLength, OUT_ADDRESS, OUT_SIZE),
-    );
   }
 
   @inline

@@ -2,7 +2,7 @@
 // through an app, and that Envoy's tracers leave alone.
 
 import { Builder, Bytes } from "../bytes/bytes";
-import { Headers, Section } from "../host/headers";
+import { Headers } from "../host/headers";
 import { Header } from "../http/names";
 import { hasRoom } from "../http/room";
 import { Char, hasKey, memberOfList } from "../bytes/text";
@@ -16,13 +16,6 @@ const MAX_BYTES = 8000;
 /** Its value, without any properties. */
 export function readOurMember(request: Headers): Bytes {
   return findOurMember(request).after(Char.Equals).before(Char.Semicolon).trim();
-}
-
-/** Without reading all headers, unless there is baggage. Libraries may put each member on a line of its own. */
-export function carriesOurMember(request: Headers): bool {
-  return (
-    !request.peek(Header.Baggage).isEmpty && request.read(Section.RequestHeaders) && hasOurMember(request)
-  );
 }
 
 export function hasOurMember(request: Headers): bool {

@@ -1,5 +1,6 @@
-// One path of a dependency may hang or fail while the others are well. Its calls would use up the retries of
-// all, so a path that has been answering, and whose own calls give no ground for it, is spared.
+// One path of a dependency may hang or fail while the others are well. Its failures would use up the retries of
+// all, and their successes would earn it lifts. So a path whose own calls give no ground for a denial is spared,
+// and one that only fails is not lifted.
 
 import { nextRetries, Tokens } from "./buckets";
 import { CallReport } from "./call-report";
@@ -8,25 +9,32 @@ import { Share } from "./scores";
 import { isWithin, SECOND, Time } from "./time";
 
 const MAX_PATHS = 16;
+const FIRST_RETRIES: Tokens = 2;
 const MAX_RETRIES: Tokens = 10;
 const LATELY: Time = 5 * SECOND;
 
 class PathRecord {
   key: u64 = 0;
+  lastCall: Time = 0;
   lastSuccess: Time = 0;
   timeouts: Share = 0;
   retries: Tokens = 0;
+  failuresInARow: i32 = 0;
 }
 
-/** The paths that succeeded last. Kept by each worker, and only while the dependency has failures. */
+/** A dependency's latest kinds of path. Each worker keeps its own. */
 export class Paths {
   private records: PathRecord[] = [];
 
   learn(key: u64, call: CallReport): void {
-    let record = this.find(key);
-    if (record == null && call.succeeded) record = this.admit(key);
-    if (record == null) return;
-    if (call.succeeded) record.lastSuccess = call.ended;
+    const known = this.find(key);
+    const record = known != null ? known : this.admit(key);
+    record.lastCall = call.ended;
+    if (call.isTrouble) record.failuresInARow++;
+    if (call.succeeded) {
+      record.lastSuccess = call.ended;
+      record.failuresInARow = 0;
+    }
     record.timeouts = nextTimeouts(record.timeouts, call);
     record.retries = min(nextRetries(record.retries, call), MAX_RETRIES);
   }
@@ -35,6 +43,12 @@ export class Paths {
     const record = this.find(key);
     if (record == null || !isWithin(LATELY, record.lastSuccess, time)) return false;
     return record.retries >= 1 && !timeoutsForbidRetry(record.timeouts, true);
+  }
+
+  isDead(key: u64, time: Time): bool {
+    const record = this.find(key);
+    if (record == null || isWithin(LATELY, record.lastSuccess, time)) return false;
+    return record.failuresInARow >= (record.lastSuccess == 0 ? 1 : 3);
   }
 
   private find(key: u64): PathRecord | null {
@@ -46,11 +60,11 @@ export class Paths {
     if (this.records.length < MAX_PATHS) this.records.push(new PathRecord());
     let stalest = this.records[0];
     for (let i = 1; i < this.records.length; i++) {
-      if (this.records[i].lastSuccess < stalest.lastSuccess) stalest = this.records[i];
+      if (this.records[i].lastCall < stalest.lastCall) stalest = this.records[i];
     }
     stalest.key = key;
-    stalest.timeouts = 0;
-    stalest.retries = 2;
+    stalest.lastSuccess = stalest.timeouts = stalest.failuresInARow = 0;
+    stalest.retries = FIRST_RETRIES;
     return stalest;
   }
 }

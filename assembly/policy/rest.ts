@@ -41,6 +41,6 @@ export function nextWatch(watch: Time, restedFor: Time): Time {
 export const RATE_WINDOW: Time = 2 * SECOND;
 
 /** A quiet worker never rests: its cost does not matter, and every request is evidence. */
-export function isBusy(streams: i32, span: Time, wasBusy: bool): bool {
-  return streams * SECOND >= (wasBusy ? 15 : 20) * span;
+export function isBusy(perSecond: i32, wasBusy: bool): bool {
+  return perSecond >= (wasBusy ? 15 : 20);
 }

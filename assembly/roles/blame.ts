@@ -72,7 +72,7 @@ export class Suspects {
     const call = lastFailureSince(requestBegan);
     if (call == null) return;
     this.reason = Reason.Resting;
-    if (call.began >= requestBegan) this.cause = call;
+    if (call.began >= requestBegan && !call.wasCancelled) this.cause = call;
   }
 
   /** One sample for each dependency. A failure that a blamed edge explains says nothing about the others. */

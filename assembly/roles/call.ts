@@ -11,7 +11,8 @@ import { kindOfPath } from "../http/fold";
 import * as marks from "../http/marks";
 import { Header } from "../http/names";
 import { Origin } from "../http/origin";
-import { setRequestMark } from "../http/request-marks";
+import { hasRequestMarks, setRequestMark } from "../http/request-marks";
+import { hasOurMember } from "../link/baggage";
 import { hasCallerLeft } from "../link/ledger";
 import { Link } from "../link/link";
 import { CallReport } from "../policy/call-report";
@@ -38,6 +39,8 @@ import { admitCall, chargeBudget } from "./limits";
 import { isRefusal, Stream } from "./stream";
 
 const NO_RETRIES = Bytes.constant("0");
+const MAX_AUTHORITY_BYTES = 260;
+const NO_AUTHORITY = new ArrayBuffer(0);
 const NOT_YET_KNOWN = new Dependency(0, 0, false, false);
 
 /** What is known of a failed call. */
@@ -57,33 +60,48 @@ export abstract class Call extends Stream {
   protected link: Link = new Link();
   /** How many calls a success counts for. At rest that is none, but for a sample. A failure counts once. */
   protected weight: i32 = 1;
+  private authority: ArrayBuffer = NO_AUTHORITY;
+  private authorityLength: i32 = 0;
   private limit: Mechanism = Mechanism.None;
   private isLifted: bool = false;
-  /** 0 while the dependency has no failures, when its paths need not be told apart. */
+  /** 0 at rest. */
   private path: u64 = 0;
   /** To the response's headers, since a long body says nothing of a queue. */
   private latency: Time = 0;
 
   /** Each call begins here. */
   protected prepare(): void {
-    this.forgetDependency();
+    this.dependency = NOT_YET_KNOWN;
     this.limit = Mechanism.None;
     this.isLifted = false;
     this.path = 0;
     this.weight = !this.isAtRest ? 1 : rest.drawSample() ? CALLS_PER_SAMPLE : 0;
+    // A sample is timed, so it needs the clock as it is now.
+    if (this.weight > 1) this.began = now();
   }
 
-  protected forgetDependency(): void {
-    this.dependency = NOT_YET_KNOWN;
+  /** A call with a mark of ours has it acted on, or removed. */
+  protected canRest(request: Headers): bool {
+    return !hasRequestMarks(request) && !hasOurMember(request);
   }
 
+  /** At rest, only a sampled call is asked at once where it goes. The others are asked if they fail. */
   protected findDependency(request: Headers): void {
-    this.dependency = this.plugin.dependencies.ofCall(request.get(Header.Authority));
+    if (this.weight > 0) this.dependency = this.plugin.dependencies.ofCall(request.get(Header.Authority));
+    else this.keepAuthority(request);
   }
 
-  /** At rest, only a call that did not succeed is asked where it went. Its host is no longer at hand by then. */
+  protected keepAuthority(request: Headers): void {
+    const authority = request.get(Header.Authority).slice(0, MAX_AUTHORITY_BYTES);
+    this.authority = authority.keepIn(this.authority);
+    this.authorityLength = authority.length;
+  }
+
+  /** The request's headers are gone by now, so this is for a call whose authority was kept. */
   protected findDependencyLate(): void {
-    if (this.dependency == NOT_YET_KNOWN) this.dependency = this.plugin.dependencies.ofCall(Bytes.empty());
+    this.dependency = this.plugin.dependencies.ofCall(
+      Bytes.kept(this.authority).slice(0, this.authorityLength),
+    );
   }
 
   /** Decides whether the call loses its retries, or asks the callee to lift its veto. */
@@ -91,7 +109,7 @@ export abstract class Call extends Stream {
     const config = this.plugin.config;
     const dependency = this.dependency;
     const health = readHealth(dependency.destination, this.began);
-    if (health.failedShortlyBefore(this.began)) this.path = kindOfPath(request);
+    this.path = kindOfPath(request);
     // The ledger is asked only when its answer can matter.
     const isDispensable =
       isUnderRetry || (timeoutsForbidRetry(health.timeouts, true) && hasCallerLeft(this.link, this.began));
@@ -102,7 +120,8 @@ export abstract class Call extends Stream {
       const denial = this.explainCall("denial").word("mechanism", MECHANISM_NAMES[this.limit]);
       denial.health(health).flag("dispensable", isDispensable).write();
     } else if (config.lifts && !dependency.isExternal && !dependency.standsForMany) {
-      this.isLifted = health.deservesLift(this.began) && setRequestMark(request, Header.Lift, true);
+      const mayCure = health.deservesLift(this.began) && !dependency.paths.isDead(this.path, this.began);
+      this.isLifted = mayCure && setRequestMark(request, Header.Lift, true);
       if (!this.isLifted) return;
       this.plugin.metrics.add(Metric.Lifts, 1, dependency.index, this.mode);
       if (isExplaining()) this.explainCall("lift").health(health).write();

@@ -52,7 +52,7 @@ export abstract class Stream {
   constructor(readonly plugin: Plugin) {}
 
   protected abstract begin(request: Headers): void;
-  /** False for a request that bears a mark to act on or remove. It reads no more of the request than it must. */
+  /** False for a request that must be handled in full, though the worker rests. */
   protected abstract canRest(request: Headers): bool;
   protected abstract beginAtRest(request: Headers): void;
   /** A failure, with the headers or trailers that tell of it; none for an answer that was cut short. */
@@ -73,25 +73,20 @@ export abstract class Stream {
   }
 
   onRequest(): void {
-    if (this.stage != Stage.Untouched) return;
-    const config = this.plugin.config;
     const request = this.plugin.headers;
-    this.began = now();
-    refreshLogLevel(this.began);
-    if (isExplaining()) this.requestId = request.peek(Header.RequestId).slice(0, MAX_VALUE_BYTES).keep();
-
-    this.isAtRest =
-      config.rest && rest.admit(config.role != Role.Outbound, this.began) && this.canRest(request);
-    if (this.isAtRest) {
-      this.stage = Stage.Waiting;
-      this.mode = config.enforcesInPart ? Mode.Observe : config.mode;
-      this.beginAtRest(request);
-      return;
-    }
+    if (this.stage != Stage.Untouched || !request.read(Section.RequestHeaders)) return;
     // A tunnel has no endpoint, no calls and no answer of its own.
-    if (!request.read(Section.RequestHeaders) || request.get(Header.Method).is("CONNECT")) return;
+    if (request.get(Header.Method).is("CONNECT")) return;
     this.stage = Stage.Waiting;
-    this.begin(request);
+
+    const config = this.plugin.config;
+    this.isAtRest = config.rest && rest.admit(config.role != Role.Outbound) && this.canRest(request);
+    this.began = this.isAtRest ? rest.time : now();
+    refreshLogLevel(this.began);
+    if (isExplaining()) this.requestId = request.get(Header.RequestId).slice(0, MAX_VALUE_BYTES).keep();
+    this.mode = config.enforcesInPart ? Mode.Observe : config.mode;
+    if (this.isAtRest) this.beginAtRest(request);
+    else this.begin(request);
   }
 
   onResponse(isLast: bool): void {
@@ -114,7 +109,8 @@ export abstract class Stream {
     this.stage = Stage.Ended;
     if (stage == Stage.Waiting) this.abandon();
     if (stage != Stage.Answering) return;
-    const flags = responseFlags();
+    // The flags cost as much as all the headers. At rest they are read only if the answer is known to be unfinished.
+    const flags = this.isAtRest && !this.awaitsGrpcStatus ? 0 : responseFlags();
     if (wasCutShort(flags)) this.fail(null);
     // A gRPC answer's outcome is in its trailers, so a caller that leaves before them has not been served.
     else if (this.awaitsGrpcStatus && callerLeft(flags)) this.abandon();

@@ -2,7 +2,7 @@
 
 import { scratch } from "../bytes/arena";
 import { Cell, MAX_TRIES, Table } from "../host/shared";
-import { randomId } from "../host/system";
+import { now, randomId } from "../host/system";
 import {
   CALLS_PER_SAMPLE,
   FIRST_WATCH,
@@ -17,6 +17,9 @@ import { isWithin, MILLISECOND, SECOND, Time } from "../policy/time";
 const LOOK_EVERY: Time = 25 * MILLISECOND;
 /** The shared times are renewed no more often than this. */
 const RENEW_EVERY: Time = SECOND;
+
+const CLOCK_READS_PER_SECOND = 200;
+const MAX_STREAMS_PER_CLOCK = 8;
 
 /** This layout is stored. */
 @unmanaged
@@ -34,6 +37,11 @@ class Vigil {
 }
 
 class Rest {
+  /** The clock as last read: a few streams ago, on a very busy worker. */
+  time: Time = 0;
+  private streamsPerClock: i32 = 1;
+  private streamsToClock: i32 = 0;
+
   // This worker's copy of the vigil.
   private awakeUntil: Time = 0;
   private watch: Time = 0;
@@ -51,10 +59,13 @@ class Rest {
   private sampledCall: u32 = 0;
 
   /** Counts a new stream, and returns whether it begins at rest. */
-  admit(isRequest: bool, time: Time): bool {
-    if (!isWithin(LOOK_EVERY, this.lookedAt, time)) this.look(time);
+  admit(isRequest: bool): bool {
     if (isRequest) this.requests++;
     else this.calls++;
+    if (--this.streamsToClock > 0 && this.mayRest(this.time)) return true;
+    this.streamsToClock = this.streamsPerClock;
+    const time = (this.time = now());
+    if (!isWithin(LOOK_EVERY, this.lookedAt, time)) this.look(time);
     return this.mayRest(time);
   }
 
@@ -101,7 +112,9 @@ class Rest {
     this.lookedAt = time;
     if (this.firstStream == 0) this.firstStream = this.windowBegan = time;
     if (time - this.windowBegan >= RATE_WINDOW) {
-      this.isBusy = isBusy(max(this.requests, this.calls), time - this.windowBegan, this.isBusy);
+      const perSecond = <i32>((max(this.requests, this.calls) * SECOND) / (time - this.windowBegan));
+      this.isBusy = isBusy(perSecond, this.isBusy);
+      this.streamsPerClock = min(perSecond / CLOCK_READS_PER_SECOND, MAX_STREAMS_PER_CLOCK);
       this.windowBegan = time;
       this.requests = this.calls = 0;
     }

@@ -1,5 +1,5 @@
 import { Errno, LOG_LEVELS, MetricType, PLUGIN_CONFIGURATION, Status } from "./abi.ts";
-import { getHeader, type HeaderList, withHeader, withoutHeader } from "./headers.ts";
+import { type HeaderList, withHeader, withoutHeader } from "./headers.ts";
 import { OutOfBounds } from "./memory.ts";
 import type { Guest } from "./state.ts";
 
@@ -39,13 +39,6 @@ const ENV: Record<string, Implementation> = {
   proxy_get_header_map_pairs({ context, memory }, type, pointerOut, sizeOut) {
     const headers = context?.maps?.[type];
     return headers ? memory.givePairs(headers, pointerOut, sizeOut) : Status.badArgument;
-  },
-
-  proxy_get_header_map_value({ context, memory }, type, key, keySize, pointerOut, sizeOut) {
-    const headers = context?.maps?.[type];
-    if (!headers) return Status.badArgument;
-    const value = getHeader(headers, memory.read(key, keySize).toLowerCase());
-    return value === undefined ? Status.notFound : memory.give(value, pointerOut, sizeOut);
   },
 
   proxy_add_header_map_value(vm, type, key, keySize, valuePointer, size) {
@@ -120,7 +113,6 @@ const KEY_ARGUMENT: Readonly<Record<string, number>> = {
   proxy_set_property: 0,
   proxy_get_shared_data: 0,
   proxy_set_shared_data: 0,
-  proxy_get_header_map_value: 1,
   proxy_add_header_map_value: 1,
   proxy_replace_header_map_value: 1,
   proxy_remove_header_map_value: 1,

@@ -90,6 +90,15 @@ describe("a caller", () => {
     expect(lifted.indexOf(false)).toBe(5);
   });
 
+  it("does not lift a path that only fails, whatever the others earn", () => {
+    const sidecar = partlyFailing();
+    const lifted = times(4, () => {
+      times(100, () => sidecar.call("db", OK));
+      return sidecar.call("db", LIFTED_IN_VAIN, { ":path": "/restore" }).lifted;
+    });
+    expect(lifted).toEqual([true, false, false, false]);
+  });
+
   it("sends no lift outside the mesh, nor one that its app made up", () => {
     expect(partlyFailing({ external: ["db"] }).begin("db", { [LIFT]: "1" }).lifted).toBe(false);
     expect(adaptive().begin("db", { [LIFT]: "1" }).lifted).toBe(false);

@@ -53,17 +53,16 @@ it("takes 46 host calls when both fail", () => {
   });
 });
 
-it("at rest, takes 8 host calls, of which 2 return bytes, and 6 more for one call in 64", () => {
+it("at rest, reads the headers, the clock and nothing else, but for one call in 64", () => {
   const sidecar = new Sidecar({ preset: "adaptive" }, { workers: 1 });
   sidecar.fallAsleep(20);
   const sampled = 1 / 64;
   expect(crossings({ ...OK, late: {} }, sidecar)).toEqual({
     callbacks: 8,
-    clock_time_get: 2 + 2 * sampled,
-    proxy_get_header_map_value: 2,
-    proxy_get_header_map_pairs: 2 + sampled,
+    proxy_get_header_map_pairs: 4,
+    clock_time_get: 2 + 3 * sampled,
     proxy_increment_metric: 2 + 3 * sampled,
-    proxy_get_property: 2 + 2 * sampled,
+    proxy_get_property: 2 * sampled,
     proxy_get_shared_data: sampled,
   });
 });

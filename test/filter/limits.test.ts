@@ -139,7 +139,7 @@ describe("the timeout guard", () => {
         (call) => !call.denied,
       ).length;
     };
-    expect([probes({}), probes({ [RETRIED]: "1" })]).toEqual([10, 0]);
+    expect([probes({}), probes({ [RETRIED]: "1" })]).toEqual([9, 0]);
   });
 
   it("spares a path that answers while another hangs", () => {

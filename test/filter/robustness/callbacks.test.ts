@@ -183,7 +183,6 @@ const failures = fc.record({
       ...["get_buffer_bytes", "get_property", "set_property", "get_shared_data", "set_shared_data", "log"],
       ...[
         "get_header_map_pairs",
-        "get_header_map_value",
         "get_log_level",
         "add_header_map_value",
         "replace_header_map_value",

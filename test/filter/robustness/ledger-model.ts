@@ -54,7 +54,9 @@ export class ModelRequest {
 
   get reason(): Reason {
     const answered = this.standing.filter((failure) => !failure.wasCancelled);
-    const weighed = this.standing.filter((call) => !call.wasCancelled || !answered.some((other) => isCauseOf(other, call)));
+    const weighed = this.standing.filter(
+      (call) => !call.wasCancelled || !answered.some((other) => isCauseOf(other, call)),
+    );
     return REASONS.find((reason) => weighed.some((failure) => failure.reason === reason)) ?? "own";
   }
 
