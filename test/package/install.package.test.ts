@@ -1,12 +1,13 @@
 import { execFile } from "node:child_process";
 import { appendFileSync, cpSync, existsSync, mkdirSync, mkdtempSync } from "node:fs";
-import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { packagePath, VERSION } from "../../src/package.ts";
+import { serve } from "../support/http.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "buckstop-package-"));
 const origin = join(scratch, "origin");
@@ -36,7 +37,7 @@ async function run(cwd: string, command: string, ...args: string[]) {
 }
 
 const moduleIn = (folder: string) => readFileSync(join(folder, "dist/buckstop.wasm"));
-const DEMO_TABLE = /ownership/;
+const DEMO_TABLE = /Uber's rule +adaptive/;
 
 beforeAll(async () => {
   // The work tree as a repository of its own, so that changes are tested before they are committed.
@@ -153,5 +154,93 @@ describe.each([
     const flags = ["--strict", "--module", "nodenext", "--target", "es2023", "--types", "node"];
     await run(folder, packagePath("node_modules/.bin/tsc"), ...flags, "main.ts");
     expect((await run(folder, "node", "main.js")).stdout).toBe("4,2\n");
+  });
+});
+
+describe("installed globally", () => {
+  const prefix = join(scratch, "global");
+  const folder = join(scratch, "elsewhere");
+  const installed = join(prefix, "lib/node_modules/buckstop");
+  /** Gives what a script printed, and last its exit code. */
+  const shell = async (script: string) => {
+    const setup = 'export PATH="$0/bin:$PATH"; exec 2>&1; set -o pipefail';
+    return (await run(folder, "bash", "-c", `${setup}; (${script}); echo "exit $?"`, prefix)).stdout;
+  };
+
+  beforeAll(async () => {
+    mkdirSync(folder);
+    writeFileSync(join(folder, "graph.json"), '[{ "parent": "web", "child": "cart" }]');
+    await run(
+      folder,
+      "npm",
+      "install",
+      "--global",
+      `--prefix=${prefix}`,
+      join(release, `buckstop-${VERSION}.tgz`),
+    );
+  });
+
+  test("drill lists the shipped scenarios, and runs one by its name", async () => {
+    const list = await shell("buckstop drill --list");
+    for (const file of readdirSync(join(installed, "scenarios")).filter((name) => name.endsWith(".yaml"))) {
+      expect(list).toMatch(new RegExp(`^${file.replace(".yaml", "")} `, "m"));
+    }
+    expect(await shell("buckstop drill chain --runner model")).toMatch(/served[^]*exit 0\n$/);
+  });
+
+  test("every page that the command points to is there", () => {
+    const scripts = readdirSync(join(installed, "dist"), { recursive: true, encoding: "utf8" }).filter(
+      (name) => name.endsWith(".js"),
+    );
+    const pages = scripts.flatMap(
+      (name) => readFileSync(join(installed, "dist", name), "utf8").match(/docs\/[\w-]+\.md/g) ?? [],
+    );
+    expect(pages.length).toBeGreaterThan(0);
+    expect(pages.filter((page) => !existsSync(join(installed, page)))).toEqual([]);
+  });
+
+  describe.runIf(process.platform === "linux")("one line, and no stack trace, for", () => {
+    test.each([
+      ["a full disk", "buckstop render envoy > /dev/full", "standard output: no space left"],
+      [
+        "output that is cut short",
+        "ulimit -f 1; buckstop render envoy > cut.yaml",
+        "standard output: larger than",
+      ],
+      ["a closed pipe", "exec 3> >(true); wait $!; buckstop render envoy >&3", "standard output: closed"],
+      [
+        "too little address space for the filter",
+        "ulimit -v 4000000; buckstop render envoy",
+        "too little address space",
+      ],
+      [
+        "too little address space for fetch",
+        "ulimit -v 4000000; buckstop status 127.0.0.1:$PORT",
+        "too little address space",
+      ],
+      [
+        "a report that is cut short",
+        "ulimit -f 8; buckstop assess graph.json --report cut.html",
+        "cut.html: larger than",
+      ],
+      ["an image that is cut short", "ulimit -f 8; buckstop image cut", "cut: larger than"],
+    ])("%s", async (_, script, message) => {
+      const port = await serve((_request, response) => response.end());
+      expect(await shell(`PORT=${port}; ${script}`)).toMatch(
+        new RegExp(`^buckstop: ${message}.*\nexit 2\n$`),
+      );
+      expect(readdirSync(folder).filter((name) => !["graph.json", "cut.yaml"].includes(name))).toEqual([]);
+    });
+
+    test("nothing, once the advice on address space is taken", async () => {
+      const script = "ulimit -v 4000000; NODE_OPTIONS=--disable-wasm-trap-handler buckstop render envoy";
+      expect(await shell(script)).toMatch(/exit 0\n$/);
+    });
+  });
+
+  test.runIf(process.platform === "linux")("assess gives its figures without WebAssembly", async () => {
+    expect(await shell("ulimit -v 4000000; buckstop assess graph.json")).toMatch(
+      /Requests served: not measured[^]*exit 0\n$/,
+    );
   });
 });
