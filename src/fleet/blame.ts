@@ -18,6 +18,8 @@ export interface Root extends Savings {
   hops: number;
   /** The most of them that were retried for one error. */
   layers: number;
+  /** The errors that more than one hop retried. */
+  multiplied: number;
 }
 
 export interface Owner extends Savings {
@@ -82,6 +84,7 @@ function rootsOf(errors: RootErrors[]): Root[] {
       errors: countOf(alike),
       hops: Math.max(...alike.map(({ hops }) => hops)),
       layers: Math.max(...alike.map(({ cost }) => cost.layers)),
+      multiplied: countOf(alike.filter(({ cost }) => cost.layers > 1)),
       ...savingsOf(alike),
     }))
     .sort(

@@ -8,6 +8,7 @@ export const CALL_GRAPH_METRICS: MetricKey[] = [
   "retriesRemoved",
   "edgeSamples",
   "edgeFailures",
+  "edgeScore",
   "servedBy",
 ];
 
@@ -52,6 +53,13 @@ export class Hop {
   /** Those of them that it answered with no error. */
   get survived(): number {
     return Math.max(0, this.samples - this.series("edgeFailures").total);
+  }
+
+  /** The chance that a request fails when such a call does. Without samples, as at rest, by what was learned before. */
+  get needed(): number {
+    if (this.samples > 0) return 1 - this.survived / this.samples;
+    const scores = this.series("edgeScore").samples.map(({ value }) => value / 1000);
+    return scores.length > 0 ? scores.reduce((a, b) => Math.max(a, b)) : 1;
   }
 
   #count(key: MetricKey, outcome: string[]): number {

@@ -2,7 +2,8 @@
  * Follows errors past an owner that a gateway named for want of a better: one that did not answer in time, or one
  * that was at rest and had kept no record of its calls. The counts of failed calls show where those errors began.
  */
-import { type CallGraph, callsOf, type Hop, MAX_HOPS } from "./call-graph.ts";
+import { classOf } from "../metrics/edge-class.ts";
+import { type CallGraph, callsOf, FAILED, type Hop, MAX_HOPS } from "./call-graph.ts";
 import { type Series, sum } from "./metrics.ts";
 import type { Timeouts } from "./timeouts.ts";
 
@@ -28,18 +29,23 @@ export class Follower {
     private readonly verdictsOf: (service: string) => Series,
   ) {}
 
-  /** Whose are the errors that name `service`, as shares. `hops` are the calls to it by which they came. */
-  ownersBehind(service: string, hops: Hop[], areDeadlinesErrors: boolean): Map<string, number> {
+  /** Whose are so many `errors` that name `service`, as shares. `hops` are the calls to it by which they came. */
+  ownersBehind(service: string, errors: number, hops: Hop[], areDeadlinesErrors: boolean): Map<string, number> {
     const verdicts = this.verdictsOf(service);
     const perVerdict = hops.length > 0 ? callsOf(hops, "failure") / (verdicts.total || 1) : 1;
     const answered = verdicts.total > 0 ? perVerdict * this.#own(service) : callsOf(hops, "failure");
     const late = areDeadlinesErrors ? sum(hops, (hop) => this.timeouts.of(hop)) : callsOf(hops, "timeout");
+    const own = answered + callsOf(hops, "unreached");
+    // A sidecar at rest mostly names the owner itself, so only what is still unexplained can be such an error.
+    const resting = Math.min(verdicts.where({ reason: "resting" }).total * perVerdict, Math.max(0, errors - own - late));
     const leads: Lead[] = [
-      { service, kind: "owner", weight: answered + callsOf(hops, "unreached") },
+      { service, kind: "owner", weight: own },
       { service, kind: "late", weight: late },
-      { service, kind: "passed", weight: perVerdict * this.#unrecorded(service) },
+      { service, kind: "passed", weight: resting + perVerdict * this.#overtaken(service) },
     ];
-    const owners = this.#follow(scaled(leads, 1));
+    const callers = this.#mistakenBy(hops);
+    const mistaken = Math.min(1, sum(callers, (lead) => lead.weight) / errors);
+    const owners = this.#follow([...scaled(leads, 1 - mistaken), ...scaled(callers, mistaken)]);
     return owners.size > 0 ? owners : new Map([[service, 1]]);
   }
 
@@ -48,6 +54,17 @@ export class Follower {
     const unrecorded = this.#unrecorded(service);
     const unexplained = unrecorded > 0 ? this.#afterPassed(service).at(-1)!.weight : 0;
     return this.#own(service) + Math.min(unrecorded, unexplained);
+  }
+
+  /** A sidecar at rest names whichever call failed last, even one that its app does without. */
+  #mistakenBy(hops: Hop[]): Lead[] {
+    const failing = hops.filter((hop) => hop.calls(...FAILED) > 0);
+    if (failing.some((hop) => classOf(hop.needed) !== "fail-open")) return [];
+    return failing.map(({ caller }) => ({
+      service: caller,
+      kind: "passed",
+      weight: this.verdictsOf(caller).where({ reason: "resting" }).total,
+    }));
   }
 
   #own(service: string): number {
@@ -107,10 +124,9 @@ export class Follower {
   /** The last lead is the service itself, with the errors for which it has no failed call to show. */
   #afterPassed(service: string): Lead[] {
     const leads = this.graph.from(service).flatMap((hop) => {
-      const needed = hop.samples > 0 ? 1 - hop.survived / hop.samples : 1;
       return scaled(
         this.#behindFailedCalls(hop),
-        needed * (hop.calls("failure", "unreached") + this.timeouts.of(hop)),
+        hop.needed * (hop.calls("failure", "unreached") + this.timeouts.of(hop)),
       );
     });
     const passed = this.verdictsOf(service).total - this.#own(service);

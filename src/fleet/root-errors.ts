@@ -47,26 +47,28 @@ export function findRootErrors(
   follower: Follower,
   policy: Policy,
 ): RootErrors[] {
-  return errors.by("workload", "owner", "hops").flatMap(([{ workload: gateway, owner: label }, alike]) => {
+  const grown = errors.by("workload", "owner", "hops").filter(([, alike]) => alike.total > 0);
+  return grown.flatMap(([{ workload: gateway, owner: label }, alike]) => {
     const named = graph.directory.serviceOf(label);
     const namedHops = countIn(alike.samples[0]!, "hops");
     const isDirect = namedHops === 1;
     const lastHops = graph.into(named).filter((hop) => (hop.caller === gateway) === isDirect);
     // A client that leaves a gateway is no root error, but an app that gives up a call answers with one.
-    const shares = follower.ownersBehind(named, lastHops, !isDirect);
+    const shares = follower.ownersBehind(named, alike.total, lastHops, !isDirect);
 
     const ways = new Map(
       [...shares.keys()].map((owner) => {
-        const beyond = graph.failingPath(named, owner) ?? [];
+        const beyond = graph.failingPath(named, owner);
         const toNamed = namedHops > 0 ? graph.failingPath(gateway, named, namedHops) : undefined;
-        return [owner, { beyond, path: toNamed && [...toNamed, ...beyond] }];
+        const path = beyond ? toNamed && [...toNamed, ...beyond] : graph.failingPath(gateway, owner);
+        return [owner, { beyond: beyond ?? [], path }];
       }),
     );
     return alike.by("endpoint", "layers", "mode").flatMap(([{ endpoint, mode }, series]) =>
       apportion(series.total, shares).map(([owner, count]) => {
         const { beyond, path } = ways.get(owner)!;
         const isTraced = owner !== named;
-        const hops = namedHops + beyond.length;
+        const hops = path?.length ?? namedHops + beyond.length;
         const layers = countIn(series.samples[0]!, "layers");
         const cost =
           path && !policy.isStated

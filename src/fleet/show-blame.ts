@@ -93,8 +93,16 @@ function showTables({ owners, unseenDependencies }: Blame): (string | false)[] {
       ),
     roots.length > 0 &&
       formatTable(
-        [...left("OWNER", "GATEWAY", "ROOT ENDPOINT"), ...right("ERRORS", "HOPS", "LAYERS")],
-        roots.map((row) => [row.owner, row.gateway, row.endpoint, count(row.errors), row.hops, row.layers]),
+        [...left("OWNER", "GATEWAY", "ROOT ENDPOINT"), ...right("ERRORS", "HOPS", "LAYERS", "MULTIPLIED")],
+        roots.map((row) => [
+          row.owner,
+          row.gateway,
+          row.endpoint,
+          count(row.errors),
+          row.hops,
+          row.layers,
+          count(row.multiplied),
+        ]),
       ),
     unseenDependencies.length > 0 &&
       formatTable(

@@ -69,7 +69,9 @@ function showForecast(workloads: WorkloadStatus[]): string {
       `and lose at most ${count(all("lostAtMost"))} requests.`,
     stoppable > 0 &&
       `Apps that obey stop signals would leave out ${count(stoppable)} more of their own retries.`,
-    inApps > 0 && `If apps retry in their own code, stopping them could lose at most ${count(inApps)} more.`,
+    inApps > 0 &&
+      `If apps retry in their own code, stopping them could lose at most ${count(inApps)} more.` +
+        (workloads.some(({ appRetries }) => appRetries > 0) ? "" : " None was seen to."),
   ]
     .filter(Boolean)
     .join("\n");

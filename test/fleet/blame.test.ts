@@ -3,51 +3,17 @@ import { findBlame } from "../../src/fleet/blame.ts";
 import { toFleet } from "../../src/fleet/metrics.ts";
 import { findOnset } from "../../src/fleet/onset.ts";
 import { showBlame } from "../../src/fleet/show-blame.ts";
+import { hang, HANGS, withAds } from "./hangs.ts";
 import { chain, play } from "./model.ts";
-import { calls, edge, fleetOf, info, rootErrors, verdicts } from "./stats.ts";
+import { calls, edge, fleetOf, info, rootErrors, stat, verdicts } from "./stats.ts";
 
-const IMPATIENT = { retries: 1, perTryTimeout: "300ms" };
 const DOWN = { faults: [{ service: "stock", errors: 1 }] };
 
 const rootErrorsBy = ({ owners }: ReturnType<typeof findBlame>) =>
   Object.fromEntries(owners.filter((row) => row.rootErrors > 0).map((row) => [row.owner, row.rootErrors]));
 
 describe("timeouts are blamed on the service where they end", () => {
-  const hang = (service: string, more = {}) => ({ faults: [{ service, hangs: 1, ...more }] });
-  const withAds = (timeout: string) => ({
-    web: { calls: ["orders"] },
-    orders: { calls: [{ to: "ads", optional: true, retries: 0, perTryTimeout: false, timeout }, "stock"] },
-    ads: {},
-    stock: {},
-  });
-
-  test.each([
-    ["a full hang", chain(IMPATIENT, hang("stock")), "stock"],
-    ["a hang in observe", chain(IMPATIENT, { ...hang("stock"), filter: { mode: "observe" } }), "stock"],
-    ["a slow-down", chain(IMPATIENT, { faults: [{ service: "stock", delay: "450ms" }] }), "stock"],
-    ["a stall after a good call", chain(IMPATIENT, hang("orders", { afterCalls: true })), "orders"],
-    ["a hang of the first hop", chain(IMPATIENT, hang("web")), "web"],
-    [
-      "apps that cancel their calls when the caller leaves",
-      chain(IMPATIENT, { ...hang("stock"), defaults: { cancels: true } }),
-      "stock",
-    ],
-    [
-      "deadlines in the apps alone, over gRPC",
-      chain({}, { ...hang("stock"), defaults: { appTimeout: "300ms", protocol: "grpc" } }),
-      "stock",
-    ],
-    [
-      "some hangs, which retries below cure too late for the gateway",
-      chain(IMPATIENT, { ...hang("stock", { hangs: 0.3 }), gateway: { timeout: "250ms" } }),
-      "stock",
-    ],
-    [
-      "an optional dependency that is waited for too long",
-      chain(IMPATIENT, { ...hang("ads"), services: withAds("2s") }),
-      "ads",
-    ],
-  ])("%s", async (_, scenario, culprit) => {
+  test.each(HANGS)("%s", async (_, scenario, culprit) => {
     const { fleet, metrics, sent, succeeded } = await play(scenario);
     const blame = findBlame(fleet);
     expect(rootErrorsBy(blame)).toEqual({ [culprit]: sent - succeeded });
@@ -120,6 +86,26 @@ describe("errors at rest", () => {
     const below = verdicts("orders", "resting", 80) + calls("orders", "stock", "failure", 80);
     const blame = findBlame(fleetOf(...atRest, below, verdicts("stock", "own", 160)));
     expect(blame.owners).toMatchObject([{ owner: "stock", rootErrors: 20, roots: [{ hops: 3 }] }]);
+  });
+
+  test("do not take a service's own errors with them, where its sidecar has named their owner", () => {
+    const roots =
+      rootErrors("orders", 2, 1, 100) + rootErrors("web", 1, 1, 10) + calls("gateway", "web", "failure", 110);
+    const web =
+      verdicts("web", "resting", 100) + verdicts("web", "own", 10) + calls("web", "orders", "failure", 100);
+    expect(rootErrorsBy(findBlame(fleetOf(roots, web, verdicts("orders", "own", 100))))).toEqual({
+      orders: 100,
+      web: 10,
+    });
+  });
+
+  test("are taken back from an optional dependency that happened to fail last", () => {
+    const roots = rootErrors("ads", 2, 1, 10) + calls("gateway", "web", "failure", 10);
+    const web = verdicts("web", "resting", 10) + calls("web", "ads", "failure", 500);
+    const learned = stat("edge_score_permille", "web", { endpoint: "GET /", dependency: "ads" }, 0);
+    expect(findBlame(fleetOf(roots, web, learned)).owners).toMatchObject([
+      { owner: "web", rootErrors: 10, roots: [{ hops: 1 }] },
+    ]);
   });
 
   test("stay with a service whose only failed calls are optional", () => {
