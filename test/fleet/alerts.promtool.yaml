@@ -2,6 +2,146 @@
 rule_files: [../../envoy/monitoring/alerts.yaml]
 evaluation_interval: 1m
 tests:
+  - name: stacked retries alert, on errors and on timeouts, unlike one layer or a few errors
+    interval: 1m
+    external_labels: { buckstop_docs: "https://wiki.example/buckstop" }
+    input_series:
+      - series: buckstop_requests_total{workload="front"}
+        values: 0+6000x15
+      - series: buckstop_root_errors_total{workload="front",owner="stormed",layers="12"}
+        values: 0+600x15
+      - series: buckstop_root_errors_total{workload="front",owner="held",layers="1"}
+        values: 0+600x15
+      - series: buckstop_root_errors_total{workload="front",owner="held",layers="2"}
+        values: 0+200x15
+      - series: buckstop_root_errors_total{workload="front",owner="flaky",layers="3"}
+        values: 0+30x15
+      - series: buckstop_calls_total{workload="a",dependency="b.ns.svc.cluster.local",outcome="timeout"}
+        values: 0+60x15
+      - series: buckstop_attempts_total{workload="a",dependency="b.ns.svc.cluster.local",outcome="timeout"}
+        values: 0+120x15
+      - series: buckstop_calls_total{workload="b",dependency="hung.ns.svc.cluster.local",outcome="timeout"}
+        values: 0+120x15
+      - series: buckstop_attempts_total{workload="b",dependency="hung.ns.svc.cluster.local",outcome="timeout"}
+        values: 0+240x15
+      - series: buckstop_calls_total{workload="x",dependency="y",outcome="timeout"}
+        values: 0+60x15
+      - series: buckstop_attempts_total{workload="x",dependency="y",outcome="timeout"}
+        values: 0+63x15
+      - series: buckstop_calls_total{workload="y",dependency="guarded",outcome="timeout"}
+        values: 0+63x15
+      - series: buckstop_attempts_total{workload="y",dependency="guarded",outcome="timeout"}
+        values: 0+126x15
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: BuckstopRetryStorm
+        exp_alerts:
+          - exp_labels: { severity: critical, workload: front, owner: stormed }
+            exp_annotations:
+              summary: Retries are multiplying on the way from front to stormed
+              description: &storm More than one hop retries each error. `buckstop blame` shows where they begin.
+              runbook_url: &runbook https://wiki.example/buckstop/runbooks.md#buckstopretrystorm
+          - exp_labels: { severity: critical, workload: b, owner: hung }
+            exp_annotations:
+              summary: Retries are multiplying on the way from b to hung
+              description: *storm
+              runbook_url: *runbook
+
+  - name: taking away retries that cure alerts, unlike lifting the veto, observing, or an outage
+    interval: 1m
+    input_series:
+      - series: buckstop_calls_total{workload="vetoing",dependency="db",outcome="success"}
+        values: 0+300x15
+      - series: buckstop_attempts_total{workload="vetoing",dependency="db",outcome="success"}
+        values: 0+300x15
+      - series: buckstop_calls_total{workload="vetoing",dependency="db",outcome="recovered"}
+        values: 0+150x15
+      - series: buckstop_attempts_total{workload="vetoing",dependency="db",outcome="recovered"}
+        values: 0+300x15
+      - series: buckstop_calls_total{workload="vetoing",dependency="db",outcome="failure"}
+        values: 0+150x15
+      - series: buckstop_attempts_total{workload="vetoing",dependency="db",outcome="failure"}
+        values: 0+300x15
+      - series: buckstop_vetoes_total{workload="vetoing",mode="enforce"}
+        values: 0+150x15
+      - series: buckstop_calls_total{workload="released",dependency="db",outcome="success"}
+        values: 0+300x15
+      - series: buckstop_attempts_total{workload="released",dependency="db",outcome="success"}
+        values: 0+300x15
+      - series: buckstop_calls_total{workload="released",dependency="db",outcome="recovered"}
+        values: 0+150x15
+      - series: buckstop_attempts_total{workload="released",dependency="db",outcome="recovered"}
+        values: 0+300x15
+      - series: buckstop_calls_total{workload="released",dependency="db",outcome="failure"}
+        values: 0+150x15
+      - series: buckstop_attempts_total{workload="released",dependency="db",outcome="failure"}
+        values: 0+300x15
+      - series: buckstop_verdicts_total{workload="released",instance="old",mode="enforce",reason="passed"}
+        values: 0+150x15
+      - series: buckstop_info{workload="released",instance="old",version="0.1.0"}
+        values: 1x15
+      - series: buckstop_calls_total{workload="lifted",dependency="db",outcome="success"}
+        values: 0+300x15
+      - series: buckstop_attempts_total{workload="lifted",dependency="db",outcome="success"}
+        values: 0+300x15
+      - series: buckstop_calls_total{workload="lifted",dependency="db",outcome="recovered"}
+        values: 0+150x15
+      - series: buckstop_attempts_total{workload="lifted",dependency="db",outcome="recovered"}
+        values: 0+300x15
+      - series: buckstop_calls_total{workload="lifted",dependency="db",outcome="failure"}
+        values: 0+150x15
+      - series: buckstop_attempts_total{workload="lifted",dependency="db",outcome="failure"}
+        values: 0+300x15
+      - series: buckstop_verdicts_total{workload="lifted",instance="new",mode="enforce",reason="passed"}
+        values: 0+150x15
+      - series: buckstop_info{workload="lifted",instance="new",version="0.2.0"}
+        values: 1x15
+      - series: buckstop_calls_total{workload="observing",dependency="db",outcome="success"}
+        values: 0+300x15
+      - series: buckstop_attempts_total{workload="observing",dependency="db",outcome="success"}
+        values: 0+300x15
+      - series: buckstop_calls_total{workload="observing",dependency="db",outcome="recovered"}
+        values: 0+150x15
+      - series: buckstop_attempts_total{workload="observing",dependency="db",outcome="recovered"}
+        values: 0+300x15
+      - series: buckstop_calls_total{workload="observing",dependency="db",outcome="failure"}
+        values: 0+150x15
+      - series: buckstop_attempts_total{workload="observing",dependency="db",outcome="failure"}
+        values: 0+300x15
+      - series: buckstop_vetoes_total{workload="observing",mode="observe"}
+        values: 0+150x15
+      - series: buckstop_calls_total{workload="budgeted",dependency="db",outcome="success"}
+        values: 0+300x15
+      - series: buckstop_attempts_total{workload="budgeted",dependency="db",outcome="success"}
+        values: 0+300x15
+      - series: buckstop_calls_total{workload="budgeted",dependency="db",outcome="recovered"}
+        values: 0+30x15
+      - series: buckstop_attempts_total{workload="budgeted",dependency="db",outcome="recovered"}
+        values: 0+60x15
+      - series: buckstop_calls_total{workload="budgeted",dependency="db",outcome="failure"}
+        values: 0+270x15
+      - series: buckstop_attempts_total{workload="budgeted",dependency="db",outcome="failure"}
+        values: 0+300x15
+      - series: buckstop_retries_removed_total{workload="budgeted",dependency="db",mode="enforce",mechanism="budget"}
+        values: 0+240x15
+      - series: buckstop_calls_total{workload="outage",dependency="db",outcome="recovered"}
+        values: 0+0x15
+      - series: buckstop_attempts_total{workload="outage",dependency="db",outcome="recovered"}
+        values: 0+0x15
+      - series: buckstop_calls_total{workload="outage",dependency="db",outcome="failure"}
+        values: 0+600x15
+      - series: buckstop_attempts_total{workload="outage",dependency="db",outcome="failure"}
+        values: 0+660x15
+      - series: buckstop_vetoes_total{workload="outage",mode="enforce"}
+        values: 0+600x15
+    promql_expr_test:
+      - expr: count by (workload) (ALERTS{alertname="BuckstopEnforcingCostsRequests",alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - { labels: '{workload="vetoing"}', value: 1 }
+          - { labels: '{workload="released"}', value: 1 }
+          - { labels: '{workload="budgeted"}', value: 1 }
+
   - name: a bad config alerts until it is mended
     interval: 1m
     input_series:
@@ -15,6 +155,7 @@ tests:
             exp_annotations:
               summary: in has a bad config on 1 pods of cart
               description: It leaves traffic untouched. Envoy's log and `buckstop check` name the cause.
+              runbook_url: docs/runbooks.md#buckstopfilterinert
       - { eval_time: 12m, alertname: BuckstopFilterInert, exp_alerts: [] }
 
   - name: a filter that stops counting under traffic is dead, unlike an idle one or one that is off
@@ -32,6 +173,10 @@ tests:
       - { series: 'buckstop_info{instance="off",workload="cart",mode="off"}', values: 1x30 }
       - { series: 'buckstop_info{instance="off",workload="cart",mode="enforce"}', values: 0x30 }
       - { series: 'istio_requests_total{instance="off"}', values: 0+60x30 }
+      - { series: 'buckstop_info{instance="resting",workload="cart",mode="enforce"}', values: 1x30 }
+      - { series: 'buckstop_requests_total{instance="resting",workload="cart"}', values: 0+6000x30 }
+      - { series: 'buckstop_ledger_open{instance="resting",workload="cart"}', values: 0x30 }
+      - { series: 'istio_requests_total{instance="resting"}', values: 0+6000x30 }
       - { series: 'buckstop_info{instance="cron",workload="cron",mode="enforce"}', values: 1x30 }
       - { series: 'buckstop_calls_total{instance="cron",workload="cron"}', values: 0+60x30 }
       - { series: 'istio_requests_total{instance="cron"}', values: 0+60x30 }

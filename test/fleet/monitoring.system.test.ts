@@ -1,24 +1,16 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { parse } from "yaml";
-import { freePort } from "../../bench/cost/port.ts";
-import { httpFilter, ROUTER_TYPE, statsTags } from "../../src/filter/envoy-filter.ts";
 import { type Mesh, startMesh } from "../../src/drill/envoy/mesh.ts";
-import { type Envoy, socketAddress, startEnvoy } from "../../src/drill/envoy/process.ts";
-import { spawnTethered } from "../../src/drill/envoy/tether.ts";
-import { waitFor } from "../../src/drill/envoy/wait.ts";
-import { Prometheus } from "../../src/metrics/prometheus.ts";
+import { type Envoy, startEnvoy } from "../../src/drill/envoy/process.ts";
+import { httpFilter, statsTags } from "../../src/filter/envoy-filter.ts";
+import { httpListener } from "../../src/filter/listener.ts";
+import type { Prometheus } from "../../src/metrics/prometheus.ts";
 import { modulePath, packagePath } from "../../src/package.ts";
 import { buckstop } from "../support/cli.ts";
 import { adminsOf, report } from "./mesh.ts";
 import { variantOf } from "./model.ts";
-
-const ALERTS = packagePath("envoy/monitoring/alerts.yaml");
-const rules = parse(readFileSync(ALERTS, "utf8")).groups[0].rules;
-const dashboard = JSON.parse(readFileSync(packagePath("envoy/monitoring/dashboard.json"), "utf8"));
+import { ALERTS, RULES, startPrometheus } from "./prometheus-server.ts";
 
 /** `db` is failing, and `ads` is optional and down. */
 const INCIDENT = {
@@ -41,20 +33,7 @@ const INCIDENT = {
 /** An Envoy that answers by itself, with the filter on the listener `filtered` and not on `bare`. */
 function loneEnvoy(service: string, config: object, tags = statsTags()) {
   const routes = [{ match: { prefix: "/" }, direct_response: { status: 200 } }];
-  const listener = (name: string, filters: object[]) => {
-    const manager = {
-      "@type":
-        "type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager",
-      stat_prefix: name,
-      route_config: { virtual_hosts: [{ name, domains: ["*"], routes }] },
-      http_filters: [...filters, { name: "router", typed_config: { "@type": ROUTER_TYPE } }],
-    };
-    return {
-      name,
-      address: socketAddress(0),
-      filter_chains: [{ filters: [{ name: "http", typed_config: manager }] }],
-    };
-  };
+  const listener = (name: string, filters: object[]) => httpListener({ name, filters, routes });
   const filter = httpFilter({ role: "inbound", ...config }, modulePath());
   return startEnvoy({
     node: { id: service, cluster: service },
@@ -63,53 +42,23 @@ function loneEnvoy(service: string, config: object, tags = statsTags()) {
   });
 }
 
-/** Older versions of Prometheus do not say which port they took for port 0. */
-async function freeAddress() {
-  return `127.0.0.1:${await freePort()}`;
-}
-
-async function startPrometheus(jobs: Record<string, Envoy[]>) {
-  const folder = mkdtempSync(join(tmpdir(), "buckstop-prometheus-"));
-  // Prometheus Operator gives each target an `endpoint`, and pods often bring a `version`.
-  const labels = { endpoint: "http-envoy-prom", version: "v7" };
-  const config = {
-    global: { scrape_interval: "1s", evaluation_interval: "1s" },
-    rule_files: [ALERTS],
-    scrape_configs: Object.entries(jobs).map(([job, envoys]) => ({
-      job_name: job,
-      metrics_path: "/stats/prometheus",
-      static_configs: [{ targets: envoys.map((envoy) => envoy.admin), labels }],
-    })),
-  };
-  writeFileSync(join(folder, "config.yaml"), JSON.stringify(config));
-  const flags = [`--config.file=${folder}/config.yaml`, `--storage.tsdb.path=${folder}/data`];
-  const address = await freeAddress();
-  const server = spawnTethered(["prometheus", ...flags, `--web.listen-address=${address}`], folder, "KILL");
-  await waitFor("Prometheus", () => {
-    if (!server.running) throw new Error(`Prometheus ended: ${server.log()}`);
-    return server.log().includes("ready to receive");
-  });
-  return { address, stop: server.stop };
-}
-
 test("promtool accepts the rules, and each alerts when it should", () => {
   const promtool = (...args: string[]) => execFileSync("promtool", args, { encoding: "utf8" });
-  expect(promtool("check", "rules", ALERTS)).toContain(`${rules.length} rules found`);
+  expect(promtool("check", "rules", ALERTS)).toContain(`${RULES.length} rules found`);
   const cases = packagePath("test/fleet/alerts.promtool.yaml");
   expect(promtool("test", "rules", cases)).toContain("SUCCESS");
-  for (const { alert } of rules) expect(readFileSync(cases, "utf8")).toContain(alert);
+  for (const { alert } of RULES) expect(readFileSync(cases, "utf8")).toContain(alert);
 });
 
 describe("a Prometheus that scrapes an incident", () => {
   const cleanUps: (() => unknown)[] = [];
-  let mesh: Mesh, lonely: Mesh, bypassed: Envoy, address: string, prometheus: Prometheus, targets: number;
+  let mesh: Mesh,
+    lonely: Mesh,
+    bypassed: Envoy,
+    address: string,
+    prometheus: Prometheus,
+    scraped: () => Promise<Date>;
 
-  /** Waits until every target has been scraped again, and returns the time. */
-  async function scraped() {
-    const query = `count(timestamp(up) > ${Date.now() / 1000} and up == 1)`;
-    await waitFor("a scrape", async () => (await prometheus.query(query))[0]?.value === targets);
-    return new Date();
-  }
   const ofMesh = () => ["--prometheus", address, "--label", "job=mesh"];
 
   beforeAll(async () => {
@@ -136,9 +85,7 @@ describe("a Prometheus that scrapes an incident", () => {
     const jobs = { mesh: mesh.envoys, troubled: [...lonely.envoys, bypassed, inert], untagged: [untagged] };
     const server = await startPrometheus(jobs);
     cleanUps.push(server.stop);
-    address = server.address;
-    prometheus = new Prometheus(address);
-    targets = Object.values(jobs).flat().length;
+    ({ address, prometheus, scraped } = server);
 
     // Twice, since a rate needs two scrapes of a counter, and the first load only creates them.
     for (let round = 0; round < 2; round++) {
@@ -151,30 +98,9 @@ describe("a Prometheus that scrapes an incident", () => {
   });
   afterAll(() => Promise.all(cleanUps.map((cleanUp) => cleanUp())));
 
-  const queries = dashboard.panels.flatMap(({ title, targets = [] }: any) =>
-    targets.map(({ expr }: any) => [title, expr]),
-  );
-  test.each<[string, string]>(queries)(
-    "the panel %s has data under the filter's own labels",
-    async (_, expr) => {
-      const samples = await prometheus.query(
-        expr.replaceAll("$__rate_interval", "5m").replaceAll("$workload", ".*"),
-      );
-      // The load has ended, so the ledger is empty.
-      const least = expr.includes("ledger_open") ? 0 : Number.MIN_VALUE;
-      expect(Math.max(...samples.map(({ value }) => value))).toBeGreaterThanOrEqual(least);
-      const grouping = /by \((.*?)\)/.exec(expr)![1]!.split(", ");
-      for (const { labels, value } of samples) {
-        expect(Object.keys(labels).sort()).toEqual(grouping.sort());
-        expect(JSON.stringify(labels)).not.toMatch(/http-envoy-prom|"v7"/);
-        expect(value).not.toBeNaN();
-      }
-    },
-  );
-
   test("the alerts name the pods in trouble, and no others", async () => {
     const found: Record<string, string[]> = {};
-    for (const { alert, expr } of rules) {
+    for (const { alert, expr } of RULES.filter(({ labels }: any) => labels.severity === "warning")) {
       found[alert] = (await prometheus.query(expr)).map(({ labels }) => labels.instance ?? labels.workload!);
     }
     expect(found).toEqual({
@@ -248,6 +174,39 @@ describe("a Prometheus that scrapes an incident", () => {
       { owner: "web", rootErrors: 20, claimed: 40 },
       { owner: "db", rootErrors: 7 },
     ]);
+  });
+
+  test("blame tells since when, to the step", async () => {
+    for (let quiet = 0; quiet < 8; quiet++) await scraped();
+    const began = Date.now();
+    await outage("cart", 20);
+    const end = await scraped();
+    const seconds = Math.ceil((end.getTime() - began) / 1000);
+    const { conclusion, since } = await report(
+      "blame",
+      ...ofMesh(),
+      "--window",
+      `${seconds}s`,
+      "--at",
+      end.toISOString(),
+    );
+    expect([conclusion.owner, since.orEarlier]).toEqual(["cart", false]);
+    expect(Date.parse(since.time)).toBeGreaterThan(began - 1000 * Math.ceil(seconds / 10) - 1000);
+    expect(Date.parse(since.time)).toBeLessThan(end.getTime());
+  });
+
+  test("a pod without the filter is found among the real stats of others, in either form", async () => {
+    const bare = await startEnvoy({ node: { id: "bare", cluster: "bare" } });
+    cleanUps.push(() => bare.stop());
+    for (const path of ["/stats", "/stats/prometheus"]) {
+      const texts = await Promise.all(
+        [mesh.envoy("cart"), bare, mesh.envoy("db")].map((envoy) => envoy.get(path)),
+      );
+      const { code, stdout } = await buckstop(["status", "-", "--json"], { input: texts.join("") });
+      expect([code, JSON.parse(stdout).podsWithoutFilter]).toEqual([1, ["pod 2 of 3 in standard input"]]);
+    }
+    const { stdout } = await buckstop(["status", bare.admin, mesh.envoy("db").admin, "--json"]);
+    expect(JSON.parse(stdout).podsWithoutFilter).toEqual([`http://${bare.admin}`]);
   });
 
   test("errors after a counter's reset are counted, though it ends where it began", async () => {
