@@ -7,37 +7,42 @@
  */
 import type { IncomingMessage } from "node:http";
 import { join } from "node:path";
-import { httpFilter, type Role, ROLES, ROUTER_TYPE, statsTags } from "../../src/filter/envoy-filter.ts";
 import { type AccessLogEntry, AccessLogReader } from "../../src/drill/envoy/access-log.ts";
-import { TYPES } from "../../src/drill/envoy/clusters.ts";
-import { type Envoy, socketAddress, startEnvoy } from "../../src/drill/envoy/process.ts";
+import { type Envoy, type EnvoyOptions, startEnvoy } from "../../src/drill/envoy/process.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { Door } from "../../src/drill/net/door.ts";
-import { modulePath } from "../../src/package.ts";
-import { dualServer, type Fields, type Handler, type Message, type Reply, send } from "./wire.ts";
+import { socketAddress } from "../../src/filter/listener.ts";
+import type { Role } from "../../src/filter/envoy-filter.ts";
+import {
+  ATTEMPTS,
+  bootstrap,
+  type BootstrapOptions,
+  DEPENDENCIES,
+  IDENTITY,
+  publishFilters,
+} from "./envoy-bootstrap.ts";
+import {
+  dualServer,
+  endToEnd,
+  type Fields,
+  type Handler,
+  linesOf,
+  type Message,
+  type Reply,
+  send,
+} from "./wire.ts";
 
-/** Clusters that cannot be reached: one refuses connections, and one has no hosts. */
-export const REFUSING = "refusing";
-export const HOSTLESS = "hostless";
-
-/** A call is retried once. This header picks another policy: `none`, or `impatient` for a short per-try timeout. */
-export const POLICY = "x-test-policy";
-
-/** Finds a line in the access log. A span id may change between attempts, so it does not keep a call from being absorbed. */
-const IDENTITY = "x-b3-spanid";
-
-const DEPENDENCIES = 80;
-
-export interface EnvoySidecarOptions {
-  /** The filter's config for every role; `enforce` unless it says otherwise. `false` leaves the filter out. */
-  config?: object | false;
-  /** Further fields of Envoy's bootstrap. */
-  bootstrap?: object;
+export interface EnvoySidecarOptions extends BootstrapOptions {
+  /** How many hosts each dependency has. Default: 1. */
+  pods?: number;
+  envoy?: EnvoyOptions;
 }
 
 type LogLine = Omit<AccessLogEntry, "role" | "path" | "cluster">;
 
 export interface Answer extends Reply {
+  /** How often Envoy's router tried a call. */
+  attempts: number;
   /** Waits for this exchange's line in the access log. */
   logged(): Promise<LogLine>;
 }
@@ -45,6 +50,8 @@ export interface Answer extends Reply {
 export function answer(status: number, headers: Fields = {}, body = ""): Handler {
   return (_, response) => response.writeHead(status, headers).end(body);
 }
+
+const podPath = (folder: string, index: number) => join(folder, `pod-${index}.sock`);
 
 export class EnvoySidecar {
   envoy!: Envoy;
@@ -56,14 +63,10 @@ export class EnvoySidecar {
   attempts: IncomingMessage[] = [];
   /** The cluster that calls go to, unless their `authority` names another. */
   dependencyName = "dependency-0";
+  /** The dependency's hosts. One that is shut refuses connections until `reset`. */
+  pods: Door[] = [];
 
   private readonly appDoor = new Door(dualServer((request, response) => this.app(request, response)));
-  private readonly dependencyDoor = new Door(
-    dualServer((request, response) => {
-      this.attempts.push(request);
-      return this.dependency(request, response);
-    }),
-  );
   private readonly log = new Map<string | null | undefined, LogLine>();
   private reader!: AccessLogReader;
   private reading = Promise.resolve();
@@ -77,8 +80,18 @@ export class EnvoySidecar {
   }
 
   async launch(options: EnvoySidecarOptions = {}): Promise<void> {
-    const ports = { app: await this.appDoor.openPort(), dependency: await this.dependencyDoor.openPort() };
-    this.envoy = await startEnvoy((folder) => bootstrap(options, ports, folder));
+    const app = socketAddress(await this.appDoor.openPort());
+    const receive: Handler = (request, response) => {
+      this.attempts.push(request);
+      return this.dependency(request, response);
+    };
+    this.pods = Array.from({ length: options.pods ?? 1 }, () => new Door(dualServer(receive)));
+    this.envoy = await startEnvoy((folder) => {
+      const pods = this.pods.map((_, index) => ({ pipe: { path: podPath(folder, index) } }));
+      if (options.isLive) publishFilters(options, folder);
+      return bootstrap(options, { folder, app, pods });
+    }, options.envoy);
+    this.openPods();
     this.reader = new AccessLogReader(join(this.envoy.folder, "access.log"));
   }
 
@@ -88,6 +101,7 @@ export class EnvoySidecar {
     this.dependencyName = `dependency-${this.resets}`;
     this.attempts = [];
     this.app = this.dependency = answer(200);
+    this.openPods();
   }
 
   async send(listener: Role, message: Message = {}): Promise<Answer> {
@@ -97,7 +111,8 @@ export class EnvoySidecar {
       ...message,
       headers: { [IDENTITY]: identity, ...message.headers },
     });
-    return { ...reply, logged: () => this.logged(identity) };
+    const attempts = Number(reply.headers[ATTEMPTS] ?? 0);
+    return { ...reply, attempts, logged: () => this.logged(identity) };
   }
 
   /** A call by an app that forwards the trace context and baggage of its request. */
@@ -111,6 +126,31 @@ export class EnvoySidecar {
     return this.send("inbound", message);
   }
 
+  /** A handler that passes each request on to a listener, as the network between two pods does. */
+  behind(listener: Role): Handler {
+    return async (request, response) => {
+      const headers = endToEnd(linesOf(request));
+      const reply = await this.send(listener, { path: request.url, headers });
+      response.writeHead(reply.status, endToEnd(reply.headers)).end(reply.body);
+    };
+  }
+
+  /** An app that makes one call, and answers with its status. */
+  proxy(call: Message = {}): Handler {
+    return async (request, response) => response.writeHead((await this.callFor(request, call)).status).end();
+  }
+
+  /** Gives every role another module or config, in a sidecar that `isLive`. Resolves once Envoy has taken them. */
+  async swap(options: BootstrapOptions): Promise<void> {
+    const loads = async () =>
+      Object.values(await this.envoy.stats("^extension_config_discovery.*config_reload$"));
+    const before = await loads();
+    publishFilters(options, this.envoy.folder);
+    await waitFor("Envoy to swap the filters", async () =>
+      (await loads()).every((count, at) => count > before[at]!),
+    );
+  }
+
   /** The sum of the filter's series of this name that have these labels. */
   async metric(name: string, labels: Record<string, string> = {}): Promise<number> {
     const wanted = Object.entries(labels);
@@ -121,10 +161,25 @@ export class EnvoySidecar {
       .reduce((sum, { value }) => sum + value, 0);
   }
 
+  /** The debug lines so far, each as its keys and values and the `decision` that it is about. */
+  decisions(): Record<string, string>[] {
+    return [...this.envoy.log().matchAll(/buckstop: (\w+) (request=.*)/g)].map(([, decision, pairs]) =>
+      Object.fromEntries([["decision", decision], ...pairs!.split(" ").map((pair) => pair.split("="))]),
+    );
+  }
+
+  /** For a count that Envoy makes when it tears a stream down, a little after the client has left. */
+  async untilCounted(count: number, name: string, labels: Record<string, string> = {}): Promise<void> {
+    await waitFor(`${count} in ${name}`, async () => (await this.metric(name, labels)) >= count);
+  }
+
   async stop(): Promise<void> {
+    for (const door of [this.appDoor, ...this.pods]) door.shut();
     await this.envoy.stop();
-    this.appDoor.shut();
-    this.dependencyDoor.shut();
+  }
+
+  private openPods(): void {
+    this.pods.forEach((pod, index) => pod.openPath(podPath(this.envoy.folder, index)));
   }
 
   private logged(identity: string): Promise<LogLine> {
@@ -136,107 +191,4 @@ export class EnvoySidecar {
       return this.log.get(identity);
     });
   }
-}
-
-function bootstrap(options: EnvoySidecarOptions, ports: { app: number; dependency: number }, folder: string) {
-  const dependencies = Array.from({ length: DEPENDENCIES }, (_, index) => `dependency-${index}`);
-  return {
-    node: { id: "cart", cluster: "cart" },
-    stats_config: { stats_tags: statsTags() },
-    static_resources: {
-      listeners: ROLES.map((role) => listener(role, options.config ?? {}, join(folder, "access.log"))),
-      clusters: [
-        cluster("app", [socketAddress(ports.app)]),
-        cluster(REFUSING, [{ pipe: { path: join(folder, "nobody.sock") } }]),
-        cluster(HOSTLESS, []),
-        ...dependencies.map((name) => cluster(name, [socketAddress(ports.dependency)])),
-      ],
-    },
-    ...options.bootstrap,
-  };
-}
-
-/** Speaks to its hosts in the protocol in which the request came. */
-function cluster(name: string, addresses: object[]) {
-  const options = "extensions.upstreams.http.v3.HttpProtocolOptions";
-  return {
-    name,
-    connect_timeout: "10s",
-    circuit_breakers: { thresholds: [{ max_retries: 1024 }] },
-    typed_extension_protocol_options: {
-      [`envoy.${options}`]: {
-        "@type": `${TYPES}.${options}`,
-        use_downstream_protocol_config: { http_protocol_options: {}, http2_protocol_options: {} },
-      },
-    },
-    load_assignment: {
-      cluster_name: name,
-      endpoints: [{ lb_endpoints: addresses.map((address) => ({ endpoint: { address } })) }],
-    },
-  };
-}
-
-function routes(role: Role) {
-  const target = {
-    ...(role === "inbound" ? { cluster: "app" } : { cluster_header: ":authority" }),
-    timeout: "0s",
-  };
-  const once = { retry_on: "5xx,unavailable", num_retries: 1, retry_back_off: { base_interval: "0.001s" } };
-  const under = (policy: string) => ({
-    prefix: "/",
-    headers: [{ name: POLICY, string_match: { exact: policy } }],
-  });
-  return [
-    { match: { connect_matcher: {} }, route: { cluster: role === "inbound" ? "app" : "dependency-0" } },
-    { match: under("none"), route: target },
-    { match: under("impatient"), route: { ...target, retry_policy: { ...once, per_try_timeout: "0.05s" } } },
-    { match: { prefix: "/" }, route: { ...target, retry_policy: role === "inbound" ? undefined : once } },
-  ];
-}
-
-function listener(role: Role, config: object | false, logPath: string) {
-  const manager = {
-    "@type": `${TYPES}.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager`,
-    stat_prefix: role,
-    upgrade_configs: [{ upgrade_type: "websocket" }, { upgrade_type: "CONNECT" }],
-    route_config: {
-      virtual_hosts: [
-        {
-          name: role,
-          domains: ["*"],
-          include_request_attempt_count: role !== "inbound",
-          routes: routes(role),
-        },
-      ],
-    },
-    http_filters: [
-      ...(config ? [httpFilter({ mode: "enforce", ...config, role }, modulePath())] : []),
-      { name: "envoy.filters.http.router", typed_config: { "@type": ROUTER_TYPE } },
-    ],
-    access_log: [accessLog(logPath)],
-  };
-  return {
-    name: role,
-    address: socketAddress(0),
-    enable_reuse_port: false,
-    connection_balance_config: { exact_balance: {} },
-    filter_chains: [
-      { filters: [{ name: "envoy.filters.network.http_connection_manager", typed_config: manager }] },
-    ],
-  };
-}
-
-function accessLog(path: string) {
-  const state = (key: string) => `%FILTER_STATE(wasm.buckstop.${key}:PLAIN)%`;
-  const json_format = {
-    identity: `%REQ(${IDENTITY})%`,
-    status: "%RESPONSE_CODE%",
-    flags: "%RESPONSE_FLAGS%",
-    attempts: "%UPSTREAM_REQUEST_ATTEMPT_COUNT%",
-    verdict: state("verdict"),
-    reason: state("reason"),
-    origin: state("origin"),
-  };
-  const type = `${TYPES}.extensions.access_loggers.file.v3.FileAccessLog`;
-  return { name: "file", typed_config: { "@type": type, path, log_format: { json_format } } };
 }

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, beforeEach } from "vitest";
+import { MODULE_0_1_0 } from "../support/released.ts";
 import { EnvoySidecar, type EnvoySidecarOptions } from "./envoy-sidecar.ts";
 
 /** One Envoy for the enclosing suite, with a fresh dependency for each test. */
@@ -8,4 +9,33 @@ export function sharedSidecar(options?: EnvoySidecarOptions): EnvoySidecar {
   beforeEach(() => sidecar.reset());
   afterAll(() => sidecar.stop());
   return sidecar;
+}
+
+export const PRESETS = ["ownership", "adaptive", "uber"] as const;
+
+/** The two controls come first: Envoy alone shows what is right, and 0.1.0 shows that a test can fail. */
+export const SUBJECTS = ["plain", "0.1.0", ...PRESETS] as const;
+export type Subject = (typeof SUBJECTS)[number];
+
+export function optionsFor(subject: Subject, options: EnvoySidecarOptions = {}): EnvoySidecarOptions {
+  if (subject === "plain") return { ...options, config: false };
+  if (subject === "0.1.0") return { ...options, module: MODULE_0_1_0 };
+  // Rest would make a verdict depend on how long the tests before it took. It has tests of its own.
+  return { ...options, config: { preset: subject, rest: false, ...options.config } };
+}
+
+export type Play<T> = (sidecar: EnvoySidecar, subject: Subject) => Promise<T>;
+
+/** One Envoy for each subject. Returns a function that plays a case on all of them, and gives each one's result. */
+export function sideBySide(options?: EnvoySidecarOptions, subjects: readonly Subject[] = SUBJECTS) {
+  const sidecars = subjects.map((subject) => [subject, sharedSidecar(optionsFor(subject, options))] as const);
+  return async <T>(play: Play<T>) => {
+    const results = sidecars.map(async ([subject, sidecar]) => [subject, await play(sidecar, subject)]);
+    return Object.fromEntries(await Promise.all(results)) as Record<Subject, T>;
+  };
+}
+
+/** The same expected result for each preset. */
+export function everyPreset<T>(result: T): Record<(typeof PRESETS)[number], T> {
+  return { ownership: result, adaptive: result, uber: result };
 }

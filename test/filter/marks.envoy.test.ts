@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { ROLES } from "../../src/filter/envoy-filter.ts";
 import { VERSION } from "../../src/package.ts";
-import { answer, type EnvoySidecar, POLICY } from "./envoy-sidecar.ts";
+import { LISTENERS, POLICY } from "./envoy-bootstrap.ts";
+import { answer, type EnvoySidecar } from "./envoy-sidecar.ts";
 import { sharedSidecar } from "./envoy-suite.ts";
 import { CLAIM, ORIGIN, RETRIED, UNCLAIMED, VETO } from "./sidecar.ts";
 import { STOP_SIGNALS } from "./stop-signals.ts";
@@ -20,7 +20,7 @@ describe("under the default config", () => {
   const sidecar = sharedSidecar();
 
   it("each role reports itself, with labels that Envoy extracts", async () => {
-    for (const role of ROLES) {
+    for (const role of LISTENERS) {
       const labels = {
         workload: "cart",
         filter: `buckstop-${role}`,
@@ -119,11 +119,11 @@ describe("with a bad config", () => {
     await expect
       .poll(() => sidecar.envoy.log())
       .toContain('bad config: linkByTiem: unknown key; did you mean "linkByTime"?');
-    expect(await sidecar.metric("buckstop_info", { role: "unknown", mode: "inert" })).toBe(ROLES.length);
+    expect(await sidecar.metric("buckstop_info", { role: "unknown", mode: "inert" })).toBe(LISTENERS.length);
     expect(await sidecar.metric("buckstop_config_errors_total")).toBeGreaterThan(0);
   });
 
-  it.each(ROLES)("%s leaves requests and responses as they are", async (role) => {
+  it.each(LISTENERS)("%s leaves requests and responses as they are", async (role) => {
     const sent = { baggage: "buckstop=old", [RETRIED]: "1" };
     sidecar.app = sidecar.dependency = (request, response) =>
       response.writeHead(503, UNCLAIMED.headers).end(JSON.stringify(request.headers));

@@ -1,12 +1,13 @@
 import { once } from "node:events";
-import type { ServerHttp2Stream } from "node:http2";
 import { connect } from "node:net";
 import { Client, credentials, type StatusObject } from "@grpc/grpc-js";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { type Role, ROLES } from "../../src/filter/envoy-filter.ts";
 import { LOOPBACK } from "../../src/drill/net/wire.ts";
-import { answer, HOSTLESS, POLICY, REFUSING } from "./envoy-sidecar.ts";
+import type { Role } from "../../src/filter/envoy-filter.ts";
+import { HOSTLESS, LISTENERS, POLICY, REFUSING } from "./envoy-bootstrap.ts";
+import { answer } from "./envoy-sidecar.ts";
 import { sharedSidecar } from "./envoy-suite.ts";
+import { GRPC_CALL, grpcAnswer, under } from "./envoy-traffic.ts";
 import { CLAIM, ORIGIN, VETO } from "./sidecar.ts";
 import { type Handler, type Message, PROTOCOLS } from "./wire.ts";
 
@@ -36,15 +37,19 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
   const failAfter = (call: Message = {}) =>
     sidecar.serve((request) => sidecar.callFor(request, { protocol, ...call }).then(() => 500), { protocol });
 
-  it("a success passes with its body, and with a token in its baggage", async () => {
+  it("a success passes with its body, and only the app sees the token in its baggage", async () => {
     const body = "0123456789".repeat(20_000);
     sidecar.dependency = (request, response) => request.pipe(response);
-    sidecar.app = async (request, response) =>
+    let baggage: unknown;
+    sidecar.app = async (request, response) => {
+      baggage = request.headers.baggage;
       response.end((await sidecar.callFor(request, { protocol, method: "POST", body })).body);
+    };
     const reply = await sidecar.send("inbound", { protocol, headers: { baggage: ["a=1", "b=2"] } });
     expect(reply.body === body).toBe(true);
     expect(reply.headers).not.toHaveProperty([CLAIM]);
-    expect(sidecar.attempts[0]!.headers.baggage).toMatch(/^buckstop=\w+,a=1,b=2$/);
+    expect(baggage).toMatch(/^buckstop=\w+,a=1,b=2$/);
+    expect(sidecar.attempts[0]!.headers.baggage).toBe("a=1,b=2");
     expect(await reply.logged()).toMatchObject({ verdict: null, reason: null, origin: null });
   });
 
@@ -130,7 +135,7 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
     expect((await sidecar.send("inbound", { protocol, method: "HEAD" })).headers[CLAIM]).toBe("true");
   });
 
-  it.each(ROLES)(
+  it.each(LISTENERS)(
     "server-sent events pass %s one by one, and a listener that leaves is no failure",
     async (role) => {
       const listener = new AbortController();
@@ -156,7 +161,7 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
   );
 });
 
-describe.each(ROLES)("through %s", (role) => {
+describe.each(LISTENERS)("through %s", (role) => {
   it.each([
     ["WebSocket", "GET /chat HTTP/1.1\r\nconnection: upgrade\r\nupgrade: websocket", "101"],
     ["CONNECT", "CONNECT db:5432 HTTP/1.1", "200"],
@@ -176,30 +181,6 @@ describe.each(ROLES)("through %s", (role) => {
 });
 
 describe("over gRPC", () => {
-  const GRPC = { "content-type": "application/grpc" };
-  const FRAME = Buffer.from([0, 0, 0, 0, 1, 42]);
-  const call: Message = {
-    protocol: "HTTP/2",
-    method: "POST",
-    path: "/shop.Stock/Take",
-    headers: GRPC,
-    body: FRAME,
-  };
-
-  /** Trailers-only, or with messages first and the status in trailers. */
-  function status(code: number, messages?: number): Handler {
-    return (request, response) => {
-      const fields = { "grpc-status": String(code) };
-      if (messages === undefined) {
-        const { stream } = request as unknown as { stream: ServerHttp2Stream };
-        return stream.respond({ ":status": 200, ...GRPC, ...fields }, { endStream: true });
-      }
-      response.writeHead(200, GRPC).addTrailers(fields);
-      for (let i = 0; i < messages; i++) response.write(FRAME);
-      return response.end();
-    };
-  }
-
   /** What a real client makes of a streaming method. */
   async function read(role: Role) {
     const options = { "grpc.default_authority": sidecar.dependencyName, "grpc.enable_http_proxy": 0 };
@@ -219,14 +200,14 @@ describe("over gRPC", () => {
 
   function respondAfterCall(response: Handler): void {
     sidecar.app = async (request, reply) => {
-      await sidecar.callFor(request.resume(), call);
+      await sidecar.callFor(request.resume(), GRPC_CALL);
       response(request, reply);
     };
   }
 
   it("a trailers-only failure is retried, and passed on with the veto", async () => {
-    sidecar.dependency = status(14);
-    respondAfterCall(status(14));
+    sidecar.dependency = grpcAnswer(14);
+    respondAfterCall(grpcAnswer(14));
     expect(await read("inbound")).toMatchObject({
       code: 14,
       metadata: { [CLAIM]: "false", [VETO]: "buckstop" },
@@ -238,16 +219,16 @@ describe("over gRPC", () => {
   });
 
   it("a stream that fails in its trailers keeps its messages, and is unclaimed there", async () => {
-    sidecar.dependency = status(14);
-    respondAfterCall(status(13, 3));
+    sidecar.dependency = grpcAnswer(14);
+    respondAfterCall(grpcAnswer(13, 3));
     const result = await read("inbound");
     expect(result).toMatchObject({ code: 13, messages: 3, metadata: { [CLAIM]: "false" } });
     expect(result.metadata).not.toHaveProperty([VETO]);
   });
 
   it("a call that fails in its trailers cannot be retried, so the retry is handed up", async () => {
-    sidecar.dependency = status(14, 1);
-    respondAfterCall(status(14));
+    sidecar.dependency = grpcAnswer(14, 1);
+    respondAfterCall(grpcAnswer(14));
     expect((await read("inbound")).metadata[ORIGIN]).toContain("reason=unretried");
     expect(sidecar.attempts).toHaveLength(1);
   });
@@ -256,8 +237,8 @@ describe("over gRPC", () => {
     [0, 3],
     [5, undefined],
   ])("the status %i is no failure", async (code, messages) => {
-    sidecar.app = sidecar.dependency = status(code, messages);
-    for (const role of ROLES) {
+    sidecar.app = sidecar.dependency = grpcAnswer(code, messages);
+    for (const role of LISTENERS) {
       const result = await read(role);
       expect(result).toMatchObject({ code, messages: messages ?? 0 });
       expect(result.metadata).not.toHaveProperty([CLAIM]);
@@ -267,10 +248,7 @@ describe("over gRPC", () => {
 
   it("a settled failure tells the client not to retry, also when it is Envoy's own reply", async () => {
     sidecar.dependency = () => {};
-    const { headers } = await sidecar.send("outbound", {
-      ...call,
-      headers: { ...GRPC, [POLICY]: "impatient" },
-    });
+    const { headers } = await sidecar.send("outbound", under("impatient", GRPC_CALL));
     expect(headers).toMatchObject({ ":status": 200, "grpc-retry-pushback-ms": "-1" });
   });
 });

@@ -2,6 +2,7 @@
 import http from "node:http";
 import http2 from "node:http2";
 import net from "node:net";
+import type { Writable } from "node:stream";
 import { LOOPBACK } from "../../src/drill/net/wire.ts";
 
 export type Protocol = "HTTP/1.1" | "HTTP/2";
@@ -20,6 +21,8 @@ export interface Message {
   authority?: string;
   headers?: Fields;
   body?: string | Buffer;
+  /** Sends the body, but never its end. */
+  stalls?: boolean;
   /** Hangs up. */
   signal?: AbortSignal;
   /** Called for each piece of the response's body. */
@@ -69,6 +72,8 @@ export function send(port: number, message: Message = {}): Promise<Reply> {
     reply.body += chunk.toString("latin1");
     message.onData?.(chunk.toString("latin1"));
   };
+  const sendBody = (stream: Writable) =>
+    message.stalls ? stream.write(message.body) : stream.end(message.body);
 
   return new Promise((resolve) => {
     if (message.protocol === "HTTP/2") {
@@ -83,11 +88,11 @@ export function send(port: number, message: Message = {}): Promise<Reply> {
           session.close();
           resolve({ ...reply, complete: reply.status !== 0 && stream.rstCode === 0 });
         });
-      stream.end(message.body);
+      sendBody(stream);
       return;
     }
     const options = { host: LOOPBACK, port, method, path, signal, agent: false, maxHeaderSize: 128 * 1024 };
-    http
+    const request = http
       .request({ ...options, headers: { host: authority, ...headers } }, (response) => {
         Object.assign(reply, { status: response.statusCode, headers: response.headers });
         response
@@ -95,7 +100,23 @@ export function send(port: number, message: Message = {}): Promise<Reply> {
           .on("error", () => {})
           .on("close", () => resolve({ ...reply, trailers: response.trailers, complete: response.complete }));
       })
-      .on("error", () => resolve(reply))
-      .end(message.body);
+      .on("error", () => resolve(reply));
+    sendBody(request);
   });
+}
+
+/** What a proxy passes on: all but the headers that describe one connection. */
+export function endToEnd(headers: Fields): Fields {
+  const isPerHop = /^(:|(host|connection|keep-alive|transfer-encoding|content-length)$)/;
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !isPerHop.test(name)));
+}
+
+/** A request's headers, with every line of a repeated one. */
+export function linesOf({ rawHeaders }: http.IncomingMessage): Fields {
+  const fields: Record<string, string[]> = {};
+  for (let at = 0; at < rawHeaders.length; at += 2) {
+    const name = rawHeaders[at]!;
+    if (!/^(:|host$)/.test(name)) (fields[name] ??= []).push(rawHeaders[at + 1]!);
+  }
+  return fields;
 }

@@ -1,10 +1,10 @@
-import type { IncomingMessage } from "node:http";
 import { describe, expect, test } from "vitest";
 import type { Role } from "../../../src/filter/envoy-filter.ts";
-import { answer, type EnvoySidecar, POLICY } from "../envoy-sidecar.ts";
+import { POLICY } from "../envoy-bootstrap.ts";
+import { answer, type EnvoySidecar } from "../envoy-sidecar.ts";
 import { sharedSidecar } from "../envoy-suite.ts";
 import { CLAIM, ORIGIN, RETRIED, times, traceparent, VETO } from "../sidecar.ts";
-import { type Fields, type Handler, type Message, PROTOCOLS } from "../wire.ts";
+import { type Fields, type Message, PROTOCOLS } from "../wire.ts";
 
 const filtered = sharedSidecar();
 const control = sharedSidecar({ config: false });
@@ -30,24 +30,6 @@ const everyHeader = (value: string | string[]) =>
 const lines = (count: number) => Object.fromEntries(times(count, (index) => [`x-${index}`, "v"]));
 const bytes = (count: number) => ({ padding: "x".repeat(count) });
 
-function linesOf({ rawHeaders }: IncomingMessage): Fields {
-  const fields: Record<string, string[]> = {};
-  for (let at = 0; at < rawHeaders.length; at += 2) {
-    const name = rawHeaders[at]!;
-    if (!/^(:|host$)/.test(name)) (fields[name] ??= []).push(rawHeaders[at + 1]!);
-  }
-  return fields;
-}
-
-/** A reverse proxy, so that a second listener has to read whatever the filter made of a message. */
-function proxyTo(sidecar: EnvoySidecar, listener: Role): Handler {
-  return async (request, response) => {
-    const reply = await sidecar.send(listener, { path: request.url, headers: linesOf(request) });
-    for (const name of ["connection", "transfer-encoding"]) delete reply.headers[name];
-    response.writeHead(reply.status, reply.headers).end(reply.body);
-  };
-}
-
 /** Plays each case with the filter and without it. Returns the statuses, which must agree. */
 async function sameStatuses<T>(cases: T[], play: (sidecar: EnvoySidecar, given: T) => Promise<number>) {
   const playAll = async (sidecar: EnvoySidecar) => {
@@ -63,13 +45,13 @@ async function sameStatuses<T>(cases: T[], play: (sidecar: EnvoySidecar, given: 
 }
 
 async function statusOfRequest(sidecar: EnvoySidecar, message: Message, listener: Role = "inbound") {
-  sidecar.app = proxyTo(sidecar, "outbound");
+  sidecar.app = sidecar.behind("outbound");
   return (await sidecar.send(listener, message)).status;
 }
 
 async function statusOfFailure(sidecar: EnvoySidecar, headers: Fields) {
   sidecar.app = answer(500, headers);
-  sidecar.dependency = proxyTo(sidecar, "inbound");
+  sidecar.dependency = sidecar.behind("inbound");
   return (await sidecar.send("outbound", { headers: NO_RETRY })).status;
 }
 
