@@ -1,0 +1,155 @@
+/** A call or request that somebody gave up on says little, and must not be taken for a failure or a success. */
+import type { IncomingMessage } from "node:http";
+import { describe, expect, it } from "vitest";
+import { REFUSING } from "./envoy-bootstrap.ts";
+import { answer, type EnvoySidecar } from "./envoy-sidecar.ts";
+import { everyPreset, PRESETS, sideBySide } from "./envoy-suite.ts";
+import { atLeast, GRPC_CALL, grpcAnswer, grpcStream, repeat, under } from "./envoy-traffic.ts";
+import { ORIGIN } from "./sidecar.ts";
+import { type Message, PROTOCOLS } from "./wire.ts";
+
+// These are verdicts and counts, which Envoy alone does not have.
+const compare = sideBySide({ clusters: ["sibling"] }, ["0.1.0", ...PRESETS]);
+
+/** Starts a call that gets no answer. Resolves, once the dependency has it, to a function that cancels it. */
+async function startCall(sidecar: EnvoySidecar, request: IncomingMessage, message: Message) {
+  const app = new AbortController();
+  const before = sidecar.dependency;
+  const labels = { dependency: message.authority ?? sidecar.dependencyName, outcome: "cancelled" };
+  await new Promise((arrived) => {
+    sidecar.dependency = arrived;
+    void sidecar.callFor(request, { ...message, signal: app.signal });
+  });
+  sidecar.dependency = before;
+  return async () => {
+    const cancelled = await sidecar.metric("buckstop_calls_total", labels);
+    app.abort();
+    await sidecar.untilCounted(cancelled + 1, "buckstop_calls_total", labels);
+  };
+}
+
+/** Such as `db passed`. */
+function ownerAndReason({ headers }: { headers: Record<string, unknown> }): string {
+  const [, owner, reason] = /owner="(.*?)(?:-\d+)?", reason=(\w+)/.exec(String(headers[ORIGIN]))!;
+  return `${owner} ${reason}`;
+}
+
+const failAfter = (
+  sidecar: EnvoySidecar,
+  work: (request: IncomingMessage) => Promise<unknown>,
+  message?: Message,
+) => sidecar.serve((request) => work(request).then(() => 500), message);
+
+describe.each(PROTOCOLS)("over %s", (protocol) => {
+  it("hedges that lose and are cancelled leave a dependency calm", async () => {
+    const verdicts = await compare(async (sidecar) => {
+      await repeat(40, () => sidecar.send("outbound"), 4);
+      await repeat(20, () =>
+        sidecar.serve(async (request) => {
+          const cancel = await startCall(sidecar, request, { protocol });
+          await sidecar.callFor(request, { protocol });
+          await cancel();
+          return 200;
+        }),
+      );
+      sidecar.dependency = answer(503);
+      return ownerAndReason(await failAfter(sidecar, (request) => sidecar.callFor(request)));
+    });
+    // The published rule knows no calm.
+    const [calm, passed] = ["dependency calm", "dependency passed"];
+    expect(verdicts).toEqual({ "0.1.0": passed, ownership: calm, adaptive: calm, uber: passed });
+  });
+
+  describe("when parallel calls fail fast", () => {
+    const failFast = (sidecar: EnvoySidecar, culprit: Message) =>
+      failAfter(sidecar, async (request) => {
+        const cancel = await startCall(sidecar, request, { protocol, authority: "sibling" });
+        await sidecar.callFor(request, culprit);
+        await cancel();
+      });
+
+    it("the cancelled sibling is not the owner", async () => {
+      const verdicts = await compare((sidecar) =>
+        failFast(sidecar, { authority: REFUSING }).then(ownerAndReason),
+      );
+      const culprit = `${REFUSING} unreached`;
+      expect(verdicts).toEqual({
+        "0.1.0": "sibling unretried",
+        ...everyPreset(culprit),
+        uber: `${REFUSING} passed`,
+      });
+    });
+
+    it("the culprit's edge is learned, though it was optional before", async () => {
+      const results = await compare(async (sidecar) => {
+        sidecar.dependency = answer(503);
+        await repeat(14, () => sidecar.serve((request) => sidecar.callFor(request).then(() => 200)));
+        const replies = await repeat(24, () => failFast(sidecar, {}));
+        const failures = await sidecar.metric("buckstop_edge_failures_total", {
+          dependency: sidecar.dependencyName,
+        });
+        return [failures, ownerAndReason(replies.at(-1)!)];
+      });
+      expect(results).toEqual({
+        "0.1.0": [0, "sibling unretried"],
+        ...everyPreset([24, "dependency passed"]),
+      });
+    });
+  });
+
+  it("a call that the app gave up on, with no other failure, still names the owner", async () => {
+    const verdicts = await compare(async (sidecar) =>
+      ownerAndReason(
+        await failAfter(sidecar, async (request) => (await startCall(sidecar, request, { protocol }))()),
+      ),
+    );
+    expect(verdicts).toEqual({ "0.1.0": "dependency unretried", ...everyPreset("dependency unretried") });
+  });
+
+  it("a cancelled repeat leaves the settled failure before it", async () => {
+    const verdicts = await compare(async (sidecar) => {
+      sidecar.dependency = answer(503);
+      const reply = await failAfter(sidecar, async (request) => {
+        await sidecar.callFor(request, { protocol });
+        await (
+          await startCall(sidecar, request, { protocol })
+        )();
+      });
+      return ownerAndReason(reply);
+    });
+    expect(verdicts).toEqual({ "0.1.0": "dependency unretried", ...everyPreset("dependency passed") });
+  });
+});
+
+describe("a caller that leaves after the gRPC response headers", () => {
+  function leaveEarly(sidecar: EnvoySidecar, listener: "inbound" | "outbound" | "edge") {
+    const caller = new AbortController();
+    return sidecar.send(listener, { ...GRPC_CALL, signal: caller.signal, onData: () => caller.abort() });
+  }
+
+  it.each(["outbound", "edge"] as const)("has cancelled its call, at %s", async (listener) => {
+    const outcomes = await compare(async (sidecar) => {
+      const dependency = sidecar.dependencyName;
+      sidecar.dependency = grpcStream;
+      await leaveEarly(sidecar, listener);
+      await sidecar.untilCounted(1, "buckstop_calls_total", { dependency });
+      const calls = (await sidecar.envoy.metrics()).filter(({ name }) => name === "buckstop_calls_total");
+      return calls.find(({ labels }) => labels.dependency === dependency)!.labels.outcome;
+    });
+    expect(outcomes).toEqual({ "0.1.0": "success", ...everyPreset("cancelled") });
+  });
+
+  it("does not teach that the request could do without a failed call", async () => {
+    const samples = await compare(async (sidecar) => {
+      sidecar.dependency = grpcAnswer(14);
+      sidecar.app = async (request, response) => {
+        await sidecar.callFor(request.resume(), under("none", GRPC_CALL));
+        grpcStream(request, response);
+      };
+      await repeat(5, () => leaveEarly(sidecar, "inbound"));
+      await expect.poll(() => sidecar.metric("buckstop_ledger_open"), { timeout: 30_000 }).toBe(0);
+      return sidecar.metric("buckstop_edge_samples_total", { dependency: sidecar.dependencyName });
+    });
+    expect(samples).toEqual({ "0.1.0": atLeast(4), ...everyPreset(0) });
+  });
+});

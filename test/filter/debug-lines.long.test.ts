@@ -1,0 +1,104 @@
+/** With Envoy's `wasm` logger at debug, each decision leaves a line with its inputs and the request's id. */
+import type { IncomingMessage } from "node:http";
+import { describe, expect, it } from "vitest";
+import { waitFor } from "../../src/drill/envoy/wait.ts";
+import { answer, type EnvoySidecar } from "./envoy-sidecar.ts";
+import { sharedSidecar } from "./envoy-suite.ts";
+import { repeat } from "./envoy-traffic.ts";
+import { UNCLAIMED } from "./sidecar.ts";
+
+const config = { preset: "adaptive", rest: false };
+
+/** Brings about a lift, an absorbed repeat, verdicts and denials. Each request's id names the step. */
+async function makeDecisions(sidecar: EnvoySidecar, run: string): Promise<void> {
+  sidecar.reset();
+  for (const dependency of [answer(503, UNCLAIMED.headers), answer(200)]) {
+    sidecar.dependency = dependency;
+    await sidecar.send("outbound", { headers: { "x-request-id": `${run}-start` } });
+  }
+  sidecar.dependency = answer(503, UNCLAIMED.headers);
+  const headers = { "x-request-id": `${run}-repeat` };
+  const work = async (request: IncomingMessage) => {
+    for (const count of ["0", "1"])
+      await sidecar.callFor(request, { headers: { ...headers, "x-stainless-retry-count": count } });
+    return 500;
+  };
+  await sidecar.serve(work, { path: "/orders/7", headers });
+  sidecar.dependency = answer(503);
+  await repeat(30, () => sidecar.send("outbound", { headers: { "x-request-id": `${run}-outage` } }));
+}
+
+describe("with --component-log-level wasm:debug", () => {
+  const sidecar = sharedSidecar({ config, envoy: { args: ["--component-log-level", "wasm:debug"] } });
+
+  it("each decision has one line", async () => {
+    await makeDecisions(sidecar, "a");
+    const dependency = sidecar.dependencyName;
+    const linesOf = (request: string) => sidecar.decisions().filter((line) => line.request === request);
+    await waitFor(
+      "the last line",
+      () => linesOf("a-outage").filter(({ decision }) => decision === "verdict").length === 30,
+    );
+    expect(linesOf("a-repeat")).toMatchObject([
+      { decision: "lift", role: "outbound", mode: "enforce", dependency, lifts: "5" },
+      {
+        decision: "verdict",
+        role: "outbound",
+        dependency,
+        reason: "passed",
+        status: "503",
+        said_stop: "true",
+      },
+      { decision: "absorb", dependency, status: "503" },
+      { decision: "verdict", role: "inbound", reason: "passed", owner: "disk", veto: "true" },
+    ]);
+    const denials = linesOf("a-outage").filter(({ decision }) => decision === "denial");
+    expect(denials[0]).toMatchObject({ dependency, mechanism: "bucket", retries: "0" });
+    expect(denials).toHaveLength(
+      await sidecar.metric("buckstop_retries_removed_total", { dependency, mechanism: "bucket" }),
+    );
+  });
+
+  it("a request's id cannot pass for another key", async () => {
+    sidecar.app = answer(500);
+    await sidecar.send("inbound", { headers: { "x-request-id": "b reason=passed\tveto=true" } });
+    const line = await waitFor("the line", () =>
+      sidecar.decisions().find(({ request }) => request!.startsWith("b")),
+    );
+    expect(line).toMatchObject({ request: "b_reason_passed_veto_true", reason: "own", veto: "false" });
+  });
+});
+
+describe("at Envoy's usual level", () => {
+  const sidecar = sharedSidecar({ config, envoy: { logLevel: "info", workers: 1 } });
+
+  const setLevel = (level: string) =>
+    fetch(`http://${sidecar.envoy.admin}/logging?wasm=${level}`, { method: "POST" });
+  const requestsLogged = () => new Set(sidecar.decisions().map(({ request }) => request));
+
+  /** The filter asks for the level only now and then, so a line comes after a moment. */
+  async function switchOn(request: string): Promise<void> {
+    await setLevel("debug");
+    sidecar.app = answer(500);
+    await waitFor("a line", async () => {
+      await sidecar.send("inbound", { headers: { "x-request-id": request } });
+      return requestsLogged().has(request);
+    });
+  }
+
+  it("there are none, until the admin port switches them on, and none once it has switched them off", async () => {
+    await makeDecisions(sidecar, "before");
+    await switchOn("first");
+    await makeDecisions(sidecar, "during");
+    await setLevel("info");
+    await makeDecisions(sidecar, "after");
+    await switchOn("last");
+    expect([...requestsLogged()]).toEqual([
+      "first",
+      "during-start",
+      "during-repeat",
+      "during-outage",
+      "last",
+    ]);
+  });
+});
