@@ -2,18 +2,16 @@
 
 import { Builder, Bytes } from "../bytes/bytes";
 import { Char, hexDigit, isDigit, isLetter, isNameChar, isUpperCase } from "../bytes/text";
-import { Headers } from "../host/headers";
-import { Header } from "./names";
 
 const MAX_SEGMENTS = 8;
 const MAX_WORD_LENGTH = 40;
 const MAX_FOLDED_LENGTH = 80;
 
-/** Equal for requests with one method and one kind of path. */
-export function kindOfPath(request: Headers): u64 {
+/** Equal for paths that fold alike, and never 0. */
+export function kindOfPath(path: Bytes): u32 {
   const folded = Builder.create();
-  foldPath(request.get(Header.Path).before(Char.Question), folded);
-  return folded.finish().hash(request.get(Header.Method).hash());
+  foldPath(path.before(Char.Question), folded);
+  return (<u32>folded.finish().hash()) | 1;
 }
 
 /** Whatever the path holds, the result is short and safe in a metric's name. */

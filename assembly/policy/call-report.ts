@@ -6,6 +6,8 @@ import { Time } from "./time";
 export class CallReport {
   began: Time = 0;
   ended: Time = 0;
+  /** The kind of path that it asked for. */
+  path: u32 = 0;
   outcome: Outcome = Outcome.Success;
   /** Made by Envoy, after the first attempt. */
   retries: i32 = 0;

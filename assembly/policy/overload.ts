@@ -12,7 +12,7 @@ export function saysOverloaded(status: i32, grpcStatus: i32): bool {
 }
 
 const NOISE: Time = 5 * MILLISECOND;
-const RECENT_SAMPLES = 8;
+const RECENT_SAMPLES = 4;
 const USUAL_SAMPLES = 256;
 
 /** How long a dependency's successes take. A queue in front of it shows here before anything says so. */
@@ -21,13 +21,18 @@ export class Latency {
   private usual: f64 = 0;
   private samples: i32 = 0;
 
-  /** What is usual follows any change but a slow-down that comes with failures. */
+  /** What is usual follows a slow-down only slowly, and not at all while it comes with failures. */
   learn(latency: Time, isInTrouble: bool): void {
     const value = <f64>latency;
     this.samples = min(this.samples + 1, USUAL_SAMPLES);
-    this.recent += (value - this.recent) / min(this.samples, RECENT_SAMPLES);
-    const mayBeQueue = isInTrouble && this.isSlow && value > this.usual && this.samples > RECENT_SAMPLES;
-    if (!mayBeQueue) this.usual += (value - this.usual) / this.samples;
+    if (this.samples <= RECENT_SAMPLES) {
+      this.recent = this.usual += (value - this.usual) / this.samples;
+      return;
+    }
+    // One straggler is no queue.
+    this.recent += (min(value, 3 * this.usual + 2 * <f64>NOISE) - this.recent) / RECENT_SAMPLES;
+    if (!this.isSlow || value < this.usual) this.usual += (value - this.usual) / this.samples;
+    else if (!isInTrouble) this.usual += (value - this.usual) / USUAL_SAMPLES;
   }
 
   get isSlow(): bool {

@@ -5,16 +5,19 @@
 import { nextRetries, Tokens } from "./buckets";
 import { CallReport } from "./call-report";
 import { nextTimeouts, timeoutsForbidRetry } from "./guard";
+import { Health } from "./health";
 import { Share } from "./scores";
 import { isWithin, SECOND, Time } from "./time";
 
 const MAX_PATHS = 16;
 const FIRST_RETRIES: Tokens = 2;
 const MAX_RETRIES: Tokens = 10;
+const FAILURES_OF_THE_DEAD = 3;
+const A_MOMENT: Time = 2 * SECOND;
 const LATELY: Time = 5 * SECOND;
 
 class PathRecord {
-  key: u64 = 0;
+  key: u32 = 0;
   lastCall: Time = 0;
   lastSuccess: Time = 0;
   timeouts: Share = 0;
@@ -26,9 +29,9 @@ class PathRecord {
 export class Paths {
   private records: PathRecord[] = [];
 
-  learn(key: u64, call: CallReport): void {
-    const known = this.find(key);
-    const record = known != null ? known : this.admit(key);
+  learn(call: CallReport): void {
+    const known = this.find(call.path);
+    const record = known != null ? known : this.admit(call.path);
     record.lastCall = call.ended;
     if (call.isTrouble) record.failuresInARow++;
     if (call.succeeded) {
@@ -39,24 +42,29 @@ export class Paths {
     record.retries = min(nextRetries(record.retries, call), MAX_RETRIES);
   }
 
-  isSpared(key: u64, time: Time): bool {
+  isSpared(key: u32, time: Time): bool {
     const record = this.find(key);
     if (record == null || !isWithin(LATELY, record.lastSuccess, time)) return false;
     return record.retries >= 1 && !timeoutsForbidRetry(record.timeouts, true);
   }
 
-  isDead(key: u64, time: Time): bool {
+  isDead(key: u32, health: Health, time: Time): bool {
     const record = this.find(key);
-    if (record == null || isWithin(LATELY, record.lastSuccess, time)) return false;
-    return record.failuresInARow >= (record.lastSuccess == 0 ? 1 : 3);
+    if (record != null && isWithin(A_MOMENT, record.lastSuccess, time)) return false;
+    return (
+      health.failsAlone(key) ||
+      (record != null &&
+        record.failuresInARow >= FAILURES_OF_THE_DEAD &&
+        !isWithin(LATELY, record.lastSuccess, time))
+    );
   }
 
-  private find(key: u64): PathRecord | null {
+  private find(key: u32): PathRecord | null {
     for (let i = 0; i < this.records.length; i++) if (this.records[i].key == key) return this.records[i];
     return null;
   }
 
-  private admit(key: u64): PathRecord {
+  private admit(key: u32): PathRecord {
     if (this.records.length < MAX_PATHS) this.records.push(new PathRecord());
     let stalest = this.records[0];
     for (let i = 1; i < this.records.length; i++) {

@@ -3,6 +3,7 @@
 
 import { scratch } from "../bytes/arena";
 import { Bytes } from "../bytes/bytes";
+import { KeptBytes } from "../bytes/kept";
 import { Mode } from "../config/config";
 import { Headers } from "../host/headers";
 import { attemptCount, responseFlags } from "../host/properties";
@@ -39,8 +40,7 @@ import { admitCall, chargeBudget } from "./limits";
 import { isRefusal, Stream } from "./stream";
 
 const NO_RETRIES = Bytes.constant("0");
-const MAX_AUTHORITY_BYTES = 260;
-const NO_AUTHORITY = new ArrayBuffer(0);
+const MAX_ADDRESS_BYTES = 260;
 const NOT_YET_KNOWN = new Dependency(0, 0, false, false);
 
 /** What is known of a failed call. */
@@ -60,12 +60,11 @@ export abstract class Call extends Stream {
   protected link: Link = new Link();
   /** How many calls a success counts for. At rest that is none, but for a sample. A failure counts once. */
   protected weight: i32 = 1;
-  private authority: ArrayBuffer = NO_AUTHORITY;
-  private authorityLength: i32 = 0;
+  private keptAuthority: KeptBytes = new KeptBytes();
+  private keptPath: KeptBytes = new KeptBytes();
   private limit: Mechanism = Mechanism.None;
   private isLifted: bool = false;
-  /** 0 at rest. */
-  private path: u64 = 0;
+  private path: u32 = 0;
   /** To the response's headers, since a long body says nothing of a queue. */
   private latency: Time = 0;
 
@@ -74,7 +73,6 @@ export abstract class Call extends Stream {
     this.dependency = NOT_YET_KNOWN;
     this.limit = Mechanism.None;
     this.isLifted = false;
-    this.path = 0;
     this.weight = !this.isAtRest ? 1 : rest.drawSample() ? CALLS_PER_SAMPLE : 0;
     // A sample is timed, so it needs the clock as it is now.
     if (this.weight > 1) this.began = now();
@@ -87,21 +85,18 @@ export abstract class Call extends Stream {
 
   /** At rest, only a sampled call is asked at once where it goes. The others are asked if they fail. */
   protected findDependency(request: Headers): void {
-    if (this.weight > 0) this.dependency = this.plugin.dependencies.ofCall(request.get(Header.Authority));
-    else this.keepAuthority(request);
+    if (this.weight > 0) this.address(request.get(Header.Authority), request.get(Header.Path));
+    else this.keepAddress(request);
   }
 
-  protected keepAuthority(request: Headers): void {
-    const authority = request.get(Header.Authority).slice(0, MAX_AUTHORITY_BYTES);
-    this.authority = authority.keepIn(this.authority);
-    this.authorityLength = authority.length;
+  protected keepAddress(request: Headers): void {
+    this.keptAuthority.keep(request.get(Header.Authority), MAX_ADDRESS_BYTES);
+    this.keptPath.keep(request.get(Header.Path), MAX_ADDRESS_BYTES);
   }
 
-  /** The request's headers are gone by now, so this is for a call whose authority was kept. */
+  /** The request's headers are gone by now, so this is for a call whose address was kept. */
   protected findDependencyLate(): void {
-    this.dependency = this.plugin.dependencies.ofCall(
-      Bytes.kept(this.authority).slice(0, this.authorityLength),
-    );
+    this.address(this.keptAuthority.bytes, this.keptPath.bytes);
   }
 
   /** Decides whether the call loses its retries, or asks the callee to lift its veto. */
@@ -109,7 +104,6 @@ export abstract class Call extends Stream {
     const config = this.plugin.config;
     const dependency = this.dependency;
     const health = readHealth(dependency.destination, this.began);
-    this.path = kindOfPath(request);
     // The ledger is asked only when its answer can matter.
     const isDispensable =
       isUnderRetry || (timeoutsForbidRetry(health.timeouts, true) && hasCallerLeft(this.link, this.began));
@@ -120,7 +114,8 @@ export abstract class Call extends Stream {
       const denial = this.explainCall("denial").word("mechanism", MECHANISM_NAMES[this.limit]);
       denial.health(health).flag("dispensable", isDispensable).write();
     } else if (config.lifts && !dependency.isExternal && !dependency.standsForMany) {
-      const mayCure = health.deservesLift(this.began) && !dependency.paths.isDead(this.path, this.began);
+      const mayCure =
+        health.deservesLift(this.began) && !dependency.paths.isDead(this.path, health, this.began);
       this.isLifted = mayCure && setRequestMark(request, Header.Lift, true);
       if (!this.isLifted) return;
       this.plugin.metrics.add(Metric.Lifts, 1, dependency.index, this.mode);
@@ -232,10 +227,16 @@ export abstract class Call extends Stream {
     return this.limit != Mechanism.None && this.isEnforcing;
   }
 
+  private address(authority: Bytes, path: Bytes): void {
+    this.dependency = this.plugin.dependencies.ofCall(authority);
+    this.path = kindOfPath(path.slice(0, MAX_ADDRESS_BYTES));
+  }
+
   private report(outcome: Outcome, attempts: i32): CallReport {
     const call = scratch<CallReport>();
     call.began = this.began;
     call.ended = now();
+    call.path = this.path;
     call.outcome = outcome;
     call.retries = max(attempts - 1, 0);
     call.weight = isSuccess(outcome) ? this.weight : 1;
@@ -247,7 +248,7 @@ export abstract class Call extends Stream {
 
   private learn(call: CallReport): Health {
     const health = updateHealth(this.dependency.destination, call);
-    if (this.path != 0) this.dependency.paths.learn(this.path, call);
+    this.dependency.paths.learn(call);
     const isInBudget = chargeBudget(this.plugin.config, this.dependency, call, health);
     const cause = this.plugin.config.rest ? causeToWake(call, health.trouble, isInBudget) : Wake.None;
     if (cause != Wake.None) this.wake(cause, this.dependency.name, call.ended);

@@ -14,7 +14,7 @@ export function admitCall(
   config: Config,
   dependency: Dependency,
   health: Health,
-  path: u64,
+  path: u32,
   isDispensable: bool,
   time: Time,
 ): Mechanism {
