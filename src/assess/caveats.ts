@@ -150,6 +150,7 @@ export function notHelped(graph: CallGraph, mesh: Mesh, covered: number | undefi
   return [
     "Under the preset ownership, the hop next to the failing service keeps its retries; adaptive or a retryBudget caps those.",
     "The figures are those of a settled outage. Under adaptive, each sidecar first spends up to 50 retries that it has saved.",
+    "Adaptive lets each hop retry an error from below once in 250 successes. Where few of a hop's calls meet the failure, that is little load but can be a large factor.",
     "The figures count Envoy's retries of errors. Timeouts and retries in app code are not in them.",
     "Above a service without the filter, buckstop steps in only once 10% of the calls to that service fail.",
     failOpen.length > 0 &&

@@ -17,6 +17,11 @@ describe("radius and load factor", () => {
     expect(assumptions.join("\n")).toMatch(/1 retry assumed on 25 edges[^]*Fail-close assumed on 25 edges/);
   });
 
+  test("under adaptive, what each hop earns for a rare failure adds up, and does not multiply", async () => {
+    const { adaptive } = serviceIn(await assessEdges(`${chain(10)} s10>z:1`), "z");
+    expect(adaptive.loadFactor).toBeCloseTo((1 + 10 * 99 * 0.004) * 1.1);
+  });
+
   test("paths count by their traffic", async () => {
     const result = await assessEdges("a>c:90 a>b:10 b>c:10", { retries: 2 });
     expect(serviceIn(result, "c").today).toEqual({ radius: 2, loadFactor: 3.6 });

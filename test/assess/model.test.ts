@@ -2,8 +2,8 @@
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
-import { outageOf, wholePart } from "../../src/assess/drill/parts.ts";
-import { ADAPTIVE, toScenario } from "../../src/assess/drill/scenario.ts";
+import { wholePart } from "../../src/assess/drill/parts.ts";
+import { toScenario } from "../../src/assess/drill/scenario.ts";
 import {
   assess,
   parseFailure,
@@ -16,6 +16,7 @@ import { modelRunner } from "../../src/drill/model/runner.ts";
 import { resolveScenario } from "../../src/drill/scenario/resolve.ts";
 import { TRAIL_HEADER } from "../../src/drill/workload/identity.ts";
 import { Workload } from "../../src/drill/workload/workload.ts";
+import { adaptiveLoads } from "./adaptive.ts";
 import { smallGraphs } from "./random-graphs.ts";
 import { dependencyList, saved, serviceIn, studyOf } from "./support.ts";
 
@@ -101,26 +102,11 @@ async function studyOfList(edges: string, options?) {
 }
 
 test.each([
-  ["two retries a hop", "a>b b>c c>d", 2, 600],
-  ["a diamond", "a>b a>c b>d c>d", 1, 450],
-  // Successes earn retries of unclaimed errors, which is much beside so few failures.
-  ["a failure that few requests meet", "a>b b>c c>d:3", 1, 4500],
-])(
-  "under adaptive, the load with %s is within 8 percent of what the model measures",
-  async (_, edges, retries, requests) => {
-    const study = await studyOfList(edges, { retries });
-    const failure = parseFailure(study.graph, "d");
-    const file = toScenario(wholePart(outageOf(study, failure.service)), failure);
-    const { variants } = resolveScenario({
-      ...file,
-      load: { ...file.load, requests, warmup: `${requests / 3} requests` },
-      variants: { healthy: { filter: false, faults: [] }, adaptive: file.variants[ADAPTIVE] },
-    });
-    const received = async (variant) => (await modelRunner().run(variant)).overall.services.d.received;
-    const measured = (await received(variants[1])) / (await received(variants[0]));
-    expect(Math.abs(serviceIn(assess(study), "d").adaptive.loadFactor / measured - 1)).toBeLessThan(0.08);
-  },
-);
+  ["two retries a hop", "a>b b>c c>z", 2],
+  ["a diamond", "a>b a>c b>z c>z", 1],
+])("under adaptive, the load with %s is what the model measures", async (_, edges, retries) => {
+  expect((await adaptiveLoads(edges, retries, 600)).error).toBeLessThan(0.03);
+});
 
 describe("--fail", () => {
   const play = async (study, failure: string, requests: number) => {

@@ -6,6 +6,7 @@
  * service and the most layers that retry on the way. No path is ever listed: there may be 2^100.
  */
 import type { Service } from "../graph.ts";
+import { earnedAttempts, sharesUnderRetries } from "./earned.ts";
 import type { Link, Mesh, Node } from "./mesh.ts";
 import type { Outage } from "./outage.ts";
 
@@ -17,8 +18,6 @@ const NO_PATH = -1;
 const MAX_LOAD = 1e150;
 /** The filter's default `calmBelow`. */
 const CALM_BELOW = 0.1;
-/** Under `adaptive`: the retries that a call earns, and the retries of unclaimed errors that a success earns. */
-const [RETRIES_PER_CALL, LIFTS_PER_SUCCESS] = [0.1, 0.004];
 
 export type Preset = "ownership" | "adaptive";
 
@@ -36,15 +35,11 @@ export interface Impact {
   loadFactor: number;
 }
 
-function attempts(link: Link, ending: number): number {
-  return ending === CLAIMED || (ending === UNCLAIMED && link.ignoresVeto) ? 1 + link.retries : 1;
-}
-
-/** In an outage no retry cures, so a caller under `adaptive` has only what its other calls to the dependency earn. */
-function earnedAttempts(link: Link, ending: number, failedShare: number): number {
-  if (ending === SUCCESS) return 1;
-  const earned = attempts(link, ending) > 1 ? RETRIES_PER_CALL : LIFTS_PER_SUCCESS * (1 - failedShare);
-  return 1 + Math.min(link.retries, earned / failedShare || 0);
+/** With `earnedAt`, retries have to be earned, and that share of the calls fails. */
+function attempts(link: Link, ending: number, earnedAt?: number): number {
+  const isFree = ending === CLAIMED || (ending === UNCLAIMED && link.ignoresVeto);
+  if (earnedAt !== undefined && ending !== SUCCESS) return earnedAttempts(link, isFree, earnedAt);
+  return isFree ? 1 + link.retries : 1;
 }
 
 /** The filter's decision: how a request ends for one call's ending, if its service is covered. */
@@ -66,13 +61,13 @@ export class Storm {
   readonly #unclaimable: Float64Array;
   /** The least ending of any request to an endpoint, set by the calls that all of them make. */
   readonly #floor: Uint8Array;
-  readonly #attempts: typeof earnedAttempts;
+  readonly #preset: Preset;
   #outage!: Outage;
   #coverage!: Coverage;
 
   /** With `adaptive`, only the loads differ, and the filter must be everywhere. */
   constructor({ nodes: { length } }: Mesh, preset: Preset = "ownership") {
-    this.#attempts = preset === "adaptive" ? earnedAttempts : attempts;
+    this.#preset = preset;
     this.#load = new Float64Array(length * ENDINGS);
     this.#layers = new Int32Array(length * ENDINGS);
     this.#weight = new Float64Array(length * ENDINGS);
@@ -90,11 +85,9 @@ export class Storm {
       this.#load[index * ENDINGS + CLAIMED] = this.#healthyLoad[index] = 1;
       this.#layers[index * ENDINGS + CLAIMED] = 0;
     }
-    const { links } = outage;
-    for (let first = 0, end = 0; first < links.length; first = end) {
-      while (end < links.length && links[end]!.from === links[first]!.from) end++;
-      this.#playCaller(links[first]!.from.index, first, end);
-    }
+    this.#playCallers();
+    // The first pass tells how calls end, and so which of their retries have to be earned.
+    if (this.#preset === "adaptive") this.#playCallers(sharesUnderRetries(outage, this.#meanEarnedAttempts));
     return this;
   }
 
@@ -163,7 +156,27 @@ export class Storm {
     }
   }
 
-  #playCaller(caller: number, first: number, end: number): void {
+  readonly #meanEarnedAttempts = (link: Link, failedShare: number): number => {
+    const [claimed, unclaimed] = [
+      this.#load[link.to.index * ENDINGS + CLAIMED]!,
+      this.#load[link.to.index * ENDINGS + UNCLAIMED]!,
+    ];
+    const retries =
+      claimed * (attempts(link, CLAIMED, failedShare) - 1) +
+      unclaimed * (attempts(link, UNCLAIMED, failedShare) - 1);
+    return 1 + (retries / this.#loadFrom(link.to.index) || 0);
+  };
+
+  /** With `earnedAt`, retries have to be earned, and that share of each link's calls fails. */
+  #playCallers(earnedAt?: Float32Array): void {
+    const { links } = this.#outage;
+    for (let first = 0, end = 0; first < links.length; first = end) {
+      while (end < links.length && links[end]!.from === links[first]!.from) end++;
+      this.#playCaller(links[first]!.from.index, first, end, earnedAt);
+    }
+  }
+
+  #playCaller(caller: number, first: number, end: number, earnedAt?: Float32Array): void {
     const { links, failedShare } = this.#outage;
     const ceiling = this.#ceiling(caller);
     this.#clear(caller);
@@ -182,7 +195,7 @@ export class Storm {
       for (let ending = SUCCESS; ending < ENDINGS; ending++) {
         const below = link.to.index * ENDINGS + ending;
         if (this.#layers[below] === NO_PATH) continue;
-        const tries = this.#attempts(link, ending, failedShare[at]!);
+        const tries = attempts(link, ending, earnedAt?.[at]);
         const load = link.callsPerRequest * tries * this.#load[below]!;
         const decided = Math.max(floor, verdict(link, ending, failedShare[at]!));
         if (decided === UNCLAIMED) this.#unclaimable[caller]! += load;
