@@ -1,7 +1,7 @@
 import { DEFAULT_HEADER_PREFIX } from "../filter/envoy-filter.ts";
 import type { Field } from "../io/field.ts";
 import { checkDefaultConfig, checkPlugins, filterReport } from "./check-plugins.ts";
-import { distinct, groupBy } from "./collections.ts";
+import { distinct, groupBy } from "../io/collections.ts";
 import {
   chainsOf,
   discovered,

@@ -2,11 +2,11 @@
 import { configProblems } from "../filter/filter-config.ts";
 import type { Field } from "../io/field.ts";
 import { VERSION } from "../package.ts";
-import { distinct, groupBy } from "./collections.ts";
+import { distinct, groupBy } from "../io/collections.ts";
 import { type Finding, finding } from "./finding.ts";
-import { modeOf, type Plugin, presetOf } from "./plugin.ts";
+import { envoyPlugin, modeOf, type Plugin, presetOf } from "./plugin.ts";
 import { unknownTo } from "./releases.ts";
-import type { FilterReport, Report } from "./report.ts";
+import { type FilterReport, merge, type Report } from "./report.ts";
 
 export function filterReport(
   plugin: Pick<Plugin, "name" | "config" | "version">,
@@ -51,6 +51,17 @@ export function checkPlugins(all: Plugin[]): Partial<Report> {
     ],
     notSeen: unknown ? [`the version of a module. Its config was judged as ${VERSION} would`] : [],
   };
+}
+
+/** Takes lists of HTTP filters that are not yet on a listener. */
+export function checkPieces(document: Field): Report {
+  const entries = document.find("http_filters").flatMap((list) => list.items());
+  const plugins = entries.flatMap((entry) => envoyPlugin(entry) ?? []);
+  return merge(checkPlugins(plugins), {
+    filters: plugins.map((plugin) => filterReport(plugin)),
+    read: [{ source: document.place.source, kind: "filter entry", count: plugins.length }],
+    notSeen: ["the Envoy config that these pieces go into"],
+  });
 }
 
 function checkRelease({ name, config, version }: Plugin): Finding[] {

@@ -5,6 +5,7 @@ import { ROLES } from "../filter/envoy-filter.ts";
 import { parseDocuments } from "../io/documents.ts";
 import { Field, isRecord } from "../io/field.ts";
 import { nearest } from "../io/nearest.ts";
+import { ISTIOD_VALUES } from "../mesh/kinds.ts";
 import { type Manifest, manifestsIn } from "../mesh/manifests.ts";
 import { packagePath } from "../package.ts";
 import { isEnvoyConfig } from "./envoy-config.ts";
@@ -12,6 +13,8 @@ import type { Input } from "./inputs.ts";
 
 export type Content = { field: Field } & (
   | { is: "envoy" }
+  /** What "render envoy" prints. */
+  | { is: "pieces" }
   | { is: "objects"; manifests: Manifest[] }
   | { is: "config"; text: string }
   /** Meant as one of those, but not YAML or JSON. */
@@ -57,6 +60,11 @@ function contentOf(field: Field, input: Input, isAlone: boolean): Content {
   if (isEnvoyConfig(field)) return { is: "envoy", field };
   const manifests = manifestsIn(field);
   if (manifests.length > 0 || field.get("kind").present) return { is: "objects", field, manifests };
+  if (isRecord(field.get("meshConfig").value)) {
+    const values = { kind: ISTIOD_VALUES, group: "", name: input.source, root: field };
+    return { is: "objects", field, manifests: [values] };
+  }
+  if (ROLES.some((role) => field.get(role, "http_filters").present)) return { is: "pieces", field };
   if (isAlone && isFilterConfig(field, input)) {
     // JSON goes to the module as it was written, since YAML's reader forgives more than the module does.
     return { is: "config", field, text: looksLikeJson(input) ? input.text : JSON.stringify(field.value) };

@@ -6,7 +6,7 @@ import { classOf, sectionsTargeted, type Target, targetOf, targetRefsOf } from "
 import { mayShareNamespace } from "../mesh/hosts.ts";
 import { describeManifest, type Manifest } from "../mesh/manifests.ts";
 import { filterReport } from "./check-plugins.ts";
-import { distinct, groupBy } from "./collections.ts";
+import { distinct, groupBy } from "../io/collections.ts";
 import { type Finding, finding } from "./finding.ts";
 import type { Mesh } from "./mesh.ts";
 import { envoyPlugin, extensionPlugin, type Plugin } from "./plugin.ts";

@@ -1,7 +1,7 @@
 /** The routes of one Envoy. */
 import type { Field } from "../io/field.ts";
 import { fromEnvoy } from "../mesh/retry-policy.ts";
-import { distinct } from "./collections.ts";
+import { distinct } from "../io/collections.ts";
 import type { EnvoyConfig, Manager } from "./envoy-config.ts";
 import type { RouteReport } from "./report.ts";
 import { routeReport } from "./routes.ts";

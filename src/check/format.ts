@@ -1,7 +1,7 @@
 import { forTerminal } from "../io/escape.ts";
 import { formatPlace } from "../io/field.ts";
 import { formatTable } from "../io/table.ts";
-import { distinct, groupBy } from "./collections.ts";
+import { distinct, groupBy } from "../io/collections.ts";
 import { type Finding, SEVERITIES } from "./finding.ts";
 import type { FilterReport, PassedOver, Report, RouteReport } from "./report.ts";
 

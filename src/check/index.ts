@@ -1,7 +1,7 @@
 import { UserError } from "../errors.ts";
 import { checkEnvoy } from "./check-envoy.ts";
 import { checkManifests } from "./check-manifests.ts";
-import { checkConfig, filterReport } from "./check-plugins.ts";
+import { checkConfig, checkPieces, filterReport } from "./check-plugins.ts";
 import { type Content, contentsOf } from "./contents.ts";
 import { byCause, finding } from "./finding.ts";
 import type { Input } from "./inputs.ts";
@@ -38,6 +38,8 @@ function checkAlone(content: Content): Partial<Report> {
   switch (content.is) {
     case "envoy":
       return checkEnvoy(field);
+    case "pieces":
+      return checkPieces(field);
     case "config":
       return {
         findings: checkConfig(content.text, field),

@@ -4,7 +4,7 @@ import { UserError } from "../errors.ts";
 import { MAX_INPUT_MIB } from "../io/documents.ts";
 import { displayUrl, fetchText, isAddress, parseAddress } from "../io/http.ts";
 import { displayName, fileError, readText } from "../io/text.ts";
-import { distinct } from "./collections.ts";
+import { distinct } from "../io/collections.ts";
 
 const ADMIN_TIMEOUT_SECONDS = 20;
 

@@ -4,7 +4,7 @@ import { meshSetting } from "../mesh/control-planes.ts";
 import { describeManifest } from "../mesh/manifests.ts";
 import { fromEnvoy, fromIstioInbound } from "../mesh/retry-policy.ts";
 import type { EffectivePolicy, MeshRoute } from "../mesh/route.ts";
-import { distinct } from "./collections.ts";
+import { distinct } from "../io/collections.ts";
 import { jsonPatchesOf } from "./envoy-gateway.ts";
 import type { Mesh } from "./mesh.ts";
 import { merge, passOver, type Report, type RouteReport } from "./report.ts";

@@ -1,11 +1,11 @@
 /** How Istio itself is installed and set up, for the mesh and for single pods. */
 import { DEFAULT_HEADER_PREFIX } from "../filter/envoy-filter.ts";
 import { embeddedDocument } from "../io/documents.ts";
-import type { Field } from "../io/field.ts";
+import { type Field, formatPlace } from "../io/field.ts";
 import { meshSetting, proxyVersionsIn } from "../mesh/control-planes.ts";
 import { mayShareNamespace } from "../mesh/hosts.ts";
 import { STAT_TAGS_ANNOTATION } from "../mesh/istio.ts";
-import type { Manifest } from "../mesh/manifests.ts";
+import { describeManifest, type Manifest } from "../mesh/manifests.ts";
 import type { Finding } from "./finding.ts";
 import type { Mesh } from "./mesh.ts";
 import type { Workload } from "./pods.ts";
@@ -17,7 +17,7 @@ import {
   liveInstallCrash,
   noAttemptCount,
 } from "./proxy-settings.ts";
-import { merge, type Report } from "./report.ts";
+import { merge, type PassedOver, passOver, type Report } from "./report.ts";
 
 const BOOTSTRAP_OVERRIDE = "sidecar.istio.io/bootstrapOverride";
 
@@ -34,7 +34,19 @@ export function checkSettings(mesh: Mesh): Report {
     ...checkHeaderPrefix(override ? "error" : "warning", plugins, override ?? DEFAULT_HEADER_PREFIX),
   ];
   const running = workloads.filter((pods) => mesh.running(pods).length > 0);
-  return merge({ findings }, ...running.map((pods) => checkWorkload(pods, mesh)));
+  return merge(
+    { findings, passedOver: unusedMeshConfigs(mesh) },
+    ...running.map((pods) => checkWorkload(pods, mesh)),
+  );
+}
+
+function unusedMeshConfigs({ manifests, shownPlanes }: Mesh): PassedOver[] {
+  const used = shownPlanes.flatMap(({ meshConfigs }) => meshConfigs.map(({ place }) => formatPlace(place)));
+  return manifests.flatMap((manifest) => {
+    const field = manifest.root.get("data", "mesh");
+    if (!field.present || used.includes(formatPlace(field.place))) return [];
+    return [passOver(describeManifest(manifest), field, "no istiod among the inputs takes its mesh config")];
+  });
 }
 
 /** Checks the pod template of a workload that runs the filter. */

@@ -1,6 +1,6 @@
 /** Configs that are each right, but do not work together. */
 import { DEFAULT_CLAIM_HEADER } from "../filter/envoy-filter.ts";
-import { distinct } from "./collections.ts";
+import { distinct } from "../io/collections.ts";
 import { type Finding, finding } from "./finding.ts";
 import { modeOf, type Plugin, presetOf } from "./plugin.ts";
 

@@ -4,10 +4,11 @@ import { embeddedDocument } from "../io/documents.ts";
 import type { Field } from "../io/field.ts";
 import { isKnownKind, KINDS, KINDS_BY_GROUP } from "../mesh/kinds.ts";
 import { describeManifest, type Manifest } from "../mesh/manifests.ts";
-import { groupBy } from "./collections.ts";
+import { groupBy } from "../io/collections.ts";
 import { type Finding, finding } from "./finding.ts";
 import { passOver, type Report } from "./report.ts";
 
+const KUSTOMIZED = 'what it adds or patches shows only in the output of "kubectl kustomize"';
 const MOST_TYPOS = 2;
 /** Real kinds of the Gateway API that are as near to one of ours as a slip of the hand. */
 const NEIGHBOURS = ["TCPRoute", "TLSRoute", "UDPRoute", "XGateway"];
@@ -47,7 +48,11 @@ export function takeStock(manifests: Manifest[]): Partial<Report> {
       count: group.length,
     })),
     passedOver: others.map(({ kind, group, root }) =>
-      passOver(KINDS.includes(kind) && group !== "" ? `${kind}.${group}` : kind, root, "no rule reads them"),
+      passOver(
+        KINDS.includes(kind) && group !== "" ? `${kind}.${group}` : kind,
+        root,
+        kind === "Kustomization" ? KUSTOMIZED : "no rule reads them",
+      ),
     ),
     findings: others.flatMap(checkSpelling),
   };
@@ -59,7 +64,7 @@ function checkSpelling(manifest: Manifest): Finding[] {
   const isNear = (one: string, other: string, typos = MOST_TYPOS): boolean =>
     distance(one.toLowerCase(), other.toLowerCase()) <= typos;
   const ofGroup = KINDS_BY_GROUP.get(group) ?? [];
-  // Short names are near everything, and in a group that is not known here only the case can be wrong.
+  // Short names are near everything, so only their case counts as a slip.
   const meant = (group === "" ? KINDS : ofGroup).find((one) =>
     isNear(kind, one, one.length > 5 ? MOST_TYPOS : 0),
   );

@@ -6,7 +6,7 @@ import { mayShareNamespace } from "../mesh/hosts.ts";
 import { REVISION_LABEL } from "../mesh/istio.ts";
 import { formatLabels, type Labels, selects } from "../mesh/labels.ts";
 import { containersOf, describeManifest, labelOf, type Manifest, podTemplateOf } from "../mesh/manifests.ts";
-import { distinct } from "./collections.ts";
+import { distinct } from "../io/collections.ts";
 import { GATEWAY_NAME_LABEL, type Installation, type Scope } from "./istio-objects.ts";
 import { isGatewayRole, type Listener } from "./roles.ts";
 

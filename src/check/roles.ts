@@ -87,7 +87,7 @@ export type Facing = "clients" | "mesh" | "unknown";
 
 /** By its name and labels. An "internal" load balancer may well serve clients that are outside the mesh. */
 export function facingByName(name: string): Facing {
-  if (/egress|east-?west|cross-network/.test(name)) return "mesh";
+  if (/egress|east-?west|cross-network|(cluster|knative)-local/.test(name)) return "mesh";
   return /ingress|public/.test(name) && !/internal|private/.test(name) ? "clients" : "unknown";
 }
 

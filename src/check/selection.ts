@@ -11,6 +11,7 @@ import type { Mesh } from "./mesh.ts";
 import { describeScope, proxyFor, type Workload } from "./pods.ts";
 
 const MOST_TYPOS = 2;
+const OPTED_OUT = /^(|no|none|off|false|disabled)$/;
 
 export function checkSelection(mesh: Mesh): Finding[] {
   const sidecars = mesh.workloads.filter(({ proxy }) => proxy === "sidecar");
@@ -51,7 +52,19 @@ function checkMiss({ name, manifest, labelsAt }: Workload, mesh: Mesh): Finding[
       ),
     ];
   }
-  return [];
+  // The object that selects this value may only be missing from the inputs.
+  const label = labelsAt.get("buckstop");
+  if (mesh.installations.length === 0 || OPTED_OUT.test(label.text() ?? "")) return [];
+  const message = `${name} has buckstop=${label.text()}, which no object here selects.`;
+  return [
+    finding(
+      "info",
+      "no-pod-selected",
+      label,
+      message,
+      "Add its override, or give it a value that is selected.",
+    ),
+  ];
 }
 
 /** Objects are applied before pods are labelled, so this alone is no fault. */

@@ -2,6 +2,7 @@
 import { embeddedDocument } from "../io/documents.ts";
 import type { Field } from "../io/field.ts";
 import { REVISION_LABEL } from "./istio.ts";
+import { ISTIOD_VALUES } from "./kinds.ts";
 import { containersOf, labelOf, type Manifest, podTemplateOf } from "./manifests.ts";
 
 export const DEFAULT_REVISION = "default";
@@ -110,16 +111,16 @@ function istiodIn(manifest: Manifest): Sighting[] {
   return [{ revision: revision || DEFAULT_REVISION, version, env }];
 }
 
-/** Istio's ConfigMap, an IstioOperator, or the Sail operator's Istio. */
+/** Istio's ConfigMap, an IstioOperator, the Sail operator's Istio, or the values of istiod's chart. */
 function configurationIn(manifest: Manifest): Sighting[] {
   const { kind, name, root } = manifest;
   if (kind === "ConfigMap" && name.startsWith("istio") && root.get("data", "mesh").present) {
     const revision = labelOf(manifest, REVISION_LABEL).text() ?? name.replace(/^istio-?/, "");
     return [{ revision: revision || DEFAULT_REVISION, meshConfig: meshConfigOf(manifest) }];
   }
-  if (kind !== "IstioOperator" && kind !== "Istio") return [];
+  if (kind !== "IstioOperator" && kind !== "Istio" && kind !== ISTIOD_VALUES) return [];
   const spec = root.get("spec");
-  const values = spec.get("values");
+  const values = kind === ISTIOD_VALUES ? root : spec.get("values");
   const setting = (key: string): Field => spec.get(key).or(values.get(key));
   // An operator of the empty profile adds gateways to a control plane that another installs.
   if (setting("profile").text() === "empty" && !setting("meshConfig").present) return [];

@@ -14,8 +14,6 @@ interface Binding {
 
 interface Context {
   gateways: Gateways;
-  /** Oldest first, since of two on one target that one wins. */
-  trafficPolicies: Manifest[];
   istioPolicies: IstioPolicies;
 }
 
@@ -23,14 +21,9 @@ export function gatewayApiRoutes(
   manifests: Manifest[],
   istioPolicies: IstioPolicies,
 ): (MeshRoute | UnknownRoute)[] {
-  const age = ({ root, name }: Manifest): string =>
-    `${root.get("metadata", "creationTimestamp").text()} ${name}`;
-  const trafficPolicies = manifests
-    .filter(({ kind }) => kind === "BackendTrafficPolicy")
-    .sort((one, other) => age(one).localeCompare(age(other)));
-  const context = { gateways: new Gateways(manifests), trafficPolicies, istioPolicies };
+  const context = { gateways: new Gateways(manifests), istioPolicies };
   const routes = manifests.filter(({ kind }) => kind === "HTTPRoute" || kind === "GRPCRoute");
-  return [...routes.flatMap((route) => rulesOf(route, context)), ...unattached(routes, context)];
+  return [...routes.flatMap((route) => rulesOf(route, context)), ...unattached(manifests, routes, context)];
 }
 
 function isService(parent: Field): boolean {
@@ -109,10 +102,16 @@ function listenersOf(parent: Field, { manifest }: Target): (string | undefined)[
     : all.map((listener) => listener.get("name").text());
 }
 
-/** The `spec` of the policy on this section of the target, or else on the whole. */
+/** The `spec` of the policy on this section of the target, or else on the whole. Of two, the older wins. */
 function closestPolicy(target: Target, section: string | undefined, context: Context): Field | undefined {
+  const age = ({ root, name }: Manifest): string =>
+    `${root.get("metadata", "creationTimestamp").text()} ${name}`;
+  const policies = context.gateways
+    .policiesOn(target)
+    .filter(isTrafficPolicy)
+    .sort((one, other) => age(one).localeCompare(age(other)));
   const on = (part: string | undefined): Manifest | undefined =>
-    context.trafficPolicies.find((policy) => sectionsTargeted(policy, target).includes(part));
+    policies.find((policy) => sectionsTargeted(policy, target).includes(part));
   return (on(section) ?? on(undefined))?.root.get("spec");
 }
 
@@ -125,19 +124,22 @@ function attachedPolicy(ofRoute: Field | undefined, ofGateway: Field | undefined
     : { policy: NO_RETRIES, from: "route", attached: "nowhere" };
 }
 
-function unattached(routes: Manifest[], { gateways, trafficPolicies }: Context): UnknownRoute[] {
+function isTrafficPolicy({ kind }: Manifest): boolean {
+  return kind === "BackendTrafficPolicy";
+}
+
+function unattached(manifests: Manifest[], routes: Manifest[], { gateways }: Context): UnknownRoute[] {
   const targets = routes.flatMap((route) => {
     const parents = route.root.get("spec", "parentRefs").items();
     return [targetOf(route), ...parents.map((parent) => gateways.named(parent, route))];
   });
-  return trafficPolicies
+  const attached = new Set(targets.flatMap((target) => gateways.policiesOn(target)));
+  return manifests
+    .filter((manifest) => isTrafficPolicy(manifest) && !attached.has(manifest))
     .map((manifest) => ({
       manifest,
       field: manifest.root.get("spec", "retry"),
       reason: "the routes that it gives retries are not among the inputs",
     }))
-    .filter(
-      ({ manifest, field }) =>
-        field.present && !targets.some((target) => sectionsTargeted(manifest, target).length > 0),
-    );
+    .filter(({ field }) => field.present);
 }

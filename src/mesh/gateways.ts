@@ -1,4 +1,5 @@
 /** The Gateways of the Gateway API: who runs each, and which of Envoy Gateway's policies attach to what. */
+import { groupBy } from "../io/collections.ts";
 import type { Field } from "../io/field.ts";
 import { mayShareNamespace } from "./hosts.ts";
 import { ENVOY_GATEWAY } from "./kinds.ts";
@@ -55,14 +56,22 @@ export class Gateways {
   readonly all: Manifest[];
   readonly showsEnvoyGateway: boolean;
   private readonly classes: Manifest[];
-  private readonly ofEnvoyGateway: Manifest[];
+  /** Envoy Gateway's policies by each name in their references, and under undefined those that select by label. */
+  private readonly policies: Map<string | undefined, { policy: Manifest }[]>;
   private readonly showsIstio: boolean;
 
   constructor(manifests: Manifest[]) {
     this.all = manifests.filter((manifest) => classOf(manifest) !== undefined);
     this.classes = manifests.filter(({ kind }) => kind === "GatewayClass");
-    this.ofEnvoyGateway = manifests.filter(({ group }) => group === ENVOY_GATEWAY);
-    this.showsEnvoyGateway = this.ofEnvoyGateway.length > 0;
+    const references = manifests
+      .filter(({ group, kind }) => group === ENVOY_GATEWAY || kind === "BackendTrafficPolicy")
+      .flatMap((policy) => {
+        const names = targetRefsOf(policy).map((reference) => reference.get("name").text());
+        const selects = policy.root.get("spec", "targetSelectors").present;
+        return [...names, ...(selects ? [undefined] : [])].map((name) => ({ name, policy }));
+      });
+    this.policies = groupBy(references, ({ name }) => name);
+    this.showsEnvoyGateway = manifests.some(({ group }) => group === ENVOY_GATEWAY);
     this.showsIstio = manifests.some(({ group }) => group.endsWith("istio.io"));
   }
 
@@ -72,6 +81,14 @@ export class Gateways {
     const namespace = reference.get("namespace").text() ?? from.namespace;
     const manifest = this.all.find((one) => one.name === name && mayShareNamespace(one, { namespace }));
     return { kind: "Gateway", name, namespace: namespace ?? manifest?.namespace, manifest };
+  }
+
+  /** The policies of Envoy Gateway that attach to the target or to a section of it. */
+  policiesOn(target: Target): Manifest[] {
+    return [target.name, undefined]
+      .flatMap((name) => this.policies.get(name) ?? [])
+      .map(({ policy }) => policy)
+      .filter((policy) => sectionsTargeted(policy, target).length > 0);
   }
 
   classNamed(name: string | undefined): Manifest | undefined {
@@ -86,9 +103,7 @@ export class Gateways {
     if ((controller ?? className)?.includes("istio")) return "Istio";
     if (controller !== undefined) return "other";
     const targets = route ? [gateway, targetOf(route)] : [gateway];
-    const isTargeted = this.ofEnvoyGateway.some((policy) =>
-      targets.some((target) => sectionsTargeted(policy, target).length > 0),
-    );
+    const isTargeted = targets.some((target) => this.policiesOn(target).length > 0);
     const parameters = gateway.manifest?.root.get("spec", "infrastructure", "parametersRef", "group").text();
     if (isTargeted || parameters === ENVOY_GATEWAY || /^eg$|^eg-|envoy/.test(className ?? ""))
       return "Envoy Gateway";

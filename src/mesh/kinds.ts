@@ -4,8 +4,11 @@ export const ISTIO_NETWORKING = "networking.istio.io";
 export const GATEWAY_API = "gateway.networking.k8s.io";
 export const ENVOY_GATEWAY = "gateway.envoyproxy.io";
 
+/** The values of istiod's chart are no object, but stand in for the mesh config that they become. */
+export const ISTIOD_VALUES = "istiod values file";
+
 export const KINDS_BY_GROUP: ReadonlyMap<string, readonly string[]> = new Map([
-  ["", ["ConfigMap", "Namespace", "Pod"]],
+  ["", ["ConfigMap", "Namespace", "Pod", ISTIOD_VALUES]],
   ["apps", ["Deployment", "StatefulSet", "DaemonSet"]],
   ["batch", ["Job", "CronJob"]],
   ["argoproj.io", ["Rollout"]],

@@ -14,8 +14,6 @@ export interface MeshRoutes {
   routes: MeshRoute[];
   /** The policy of calls that no route takes: one, or several where revisions of Istio differ. */
   fallbacks: EffectivePolicy[];
-  /** The first of those. */
-  fallback: EffectivePolicy;
   unknown: UnknownRoute[];
   controlPlanes: ControlPlane[];
 }
@@ -35,11 +33,9 @@ export function meshRoutes(all: Manifest[]): MeshRoutes {
         : route;
     },
   );
-  const fallbacks = policies();
   return {
     routes: found.filter((route) => "policy" in route),
-    fallbacks,
-    fallback: fallbacks[0]!,
+    fallbacks: policies(),
     unknown: found.filter((route) => "reason" in route),
     controlPlanes,
   };

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { formatReport } from "../../src/check/format.ts";
+import { formatEnvoyPieces, renderEnvoy } from "../../src/deploy/render-envoy.ts";
 import { packagePath } from "../../src/package.ts";
 import { checked, object, problemsIn } from "./samples.ts";
 
@@ -63,6 +64,12 @@ const clusterPolicy = (retry_policy: object) => ({
 
 test("the shipped sidecar is clean, as a file and as a dump", () => {
   expect([...checked(SHIPPED).findings, ...checked(dump()).findings]).toEqual([]);
+});
+
+test("the pieces that render envoy prints are checked before they are in a bootstrap", () => {
+  const text = formatEnvoyPieces(renderEnvoy({ config: { mode: "observe" }, modulePath: "buckstop.wasm" }));
+  expect(checked(text).findings).toEqual([]);
+  expect(problemsIn(text.replace("fail_open: true", "fail_open: false"))).toEqual(["fail-closed"]);
 });
 
 test("a service with no outbound listener needs no outbound role", () => {

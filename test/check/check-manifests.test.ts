@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { formatReport } from "../../src/check/format.ts";
 import { LABELS, statsTags } from "../../src/filter/envoy-filter.ts";
 import { parseSelector } from "../../src/mesh/labels.ts";
+import { meshValues } from "../../src/deploy/stat-tags.ts";
 import { toYaml } from "../../src/deploy/yaml-output.ts";
 import {
   checked,
@@ -111,6 +112,7 @@ describe("nothing that matters is found in", () => {
       "tags in a bootstrap override",
       [FILTERS, deployment("enabled", OVERRIDE), bootstrap({ stats_config: { stats_tags: statsTags() } })],
     ],
+    ["tags in the values of istiod's chart", [FILTERS, deployment("enabled"), toYaml(meshValues())]],
     ["Istio 1.31", [FILTERS, object("IstioOperator", "mesh", { spec: { tag: "1.31.0" } })]],
   ])("%s", (_, documents) => expect(problemsIn(...documents)).toEqual([]));
 });
@@ -336,6 +338,12 @@ describe("check finds", () => {
       },
     ]);
   });
+});
+
+test("a mesh config that no istiod is known to read is passed over", () => {
+  expect(checked(meshConfig({}), meshConfig({}, "common")).passedOver).toMatchObject([
+    { what: "ConfigMap shop/common" },
+  ]);
 });
 
 test("one cause in many workloads is one finding, with every place", () => {

@@ -51,6 +51,11 @@ describe("pods", () => {
       [filters({ namespace: "bank" }), deployment("enabled", TAGS)],
       ["warning no-pod-selected"],
     ],
+    [
+      "the value of an override that is gone",
+      [FILTERS, deployment("enabled", TAGS), deployment("search", TAGS, "search")],
+      ["info no-pod-selected"],
+    ],
     ["none labelled yet", [FILTERS, deployment("disabled")], ["info no-pod-selected"]],
     ["one labelled and one not", [FILTERS, deployment("enabled", TAGS), deployment("no", {}, "ads")], []],
     [
@@ -133,6 +138,7 @@ describe("gateways", () => {
     ["a relay", [door("relay")], []],
     ["a relay at the ingress", [deployment("relay", GATEWAY, "ingress")], ["warning no-edge-filter"]],
     ["an egress gateway without a role", [deployment("no", GATEWAY, "egress")], ["info no-relay"]],
+    ["a cluster-local one", [deployment("no", GATEWAY, "cluster-local-gateway")], ["info no-relay"]],
     ["edge on one named egress", [deployment("edge", GATEWAY, "egress")], ["warning wrong-role"]],
     [
       "edge on one labelled so",
