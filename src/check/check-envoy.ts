@@ -120,7 +120,7 @@ function checkPresence({ root, bootstrap }: EnvoyConfig, plugins: Plugin[], prox
     // Istio's id holds the pod's name, as `router~ADDRESS~POD.NAMESPACE~DOMAIN`.
     const pod = id.text()?.replace(/^.*?~.*?~|\.[^~]*~.*$/g, "") ?? "";
     const label = bootstrap.get("node", "metadata", "LABELS", "istio").text() ?? "";
-    return checkGateway(`This Envoy (${pod})`, id, facingByName(`${pod} ${label}`), plugins);
+    return checkGateway(pod || "This Envoy", id, facingByName(`${pod} ${label}`), plugins);
   }
   if (plugins.length > 0) return [];
   const fix =
