@@ -1,4 +1,5 @@
 /** What the figures rest on, and where buckstop does not help. Every output carries both. */
+import { isKnownKind } from "../mesh/kinds.ts";
 import { describeManifest } from "../mesh/manifests.ts";
 import type { MeshRoutes } from "../mesh/mesh-routes.ts";
 import { type Link, type Mesh, MIN_SAMPLES } from "./analysis/mesh.ts";
@@ -80,7 +81,7 @@ function aboutClasses({ links }: Mesh): string[] {
   return notes;
 }
 
-function aboutGuesses({ graph, routes }: Study): string[] {
+function aboutGuesses({ graph, routes, manifests }: Study): string[] {
   const unknown = routes?.unknown ?? [];
   const byName = [
     ...new Set(
@@ -91,10 +92,16 @@ function aboutGuesses({ graph, routes }: Study): string[] {
         ),
     ),
   ];
+  const unread = manifests.filter(
+    (manifest) =>
+      !isKnownKind(manifest) && /^(virtualservice|(http|grpc)route)/i.test(manifest.kind.normalize("NFKC")),
+  );
   const unnamed = [...graph.services.keys()].filter(isUnnamed);
   return [
     unknown.length > 0 &&
       `${plural(unknown.length, "route")} left out (first: ${describeManifest(unknown[0]!.manifest)}, since ${unknown[0]!.reason}).`,
+    unread.length > 0 &&
+      `Not read, being misspelt or of another project: ${formatNames(unread.map(describeManifest))}.`,
     byName.length > 0 &&
       `Taken for a datastore or a broker by name alone, so not retried: ${formatNames(byName)}.`,
     unnamed.length > 0 &&

@@ -212,6 +212,12 @@ describe("manifests", () => {
     expect(edges).toMatchObject([{ retries }]);
   });
 
+  test("a route whose kind is misspelt is named", async () => {
+    const misspelt = manifest("networking.istio.io/v1", "Virtualservice", "tax", {});
+    const { assumptions } = await assessFiles([callFrom("front", "tax"), misspelt]);
+    expect(assumptions.join()).toContain("misspelt or of another project: Virtualservice shop/tax");
+  });
+
   test("a gateway does not get the routes of sidecars", async () => {
     const { edges } = await assessFiles([
       callFrom("door", "tax", { component: "proxy", node_id: "router~" }),
