@@ -48,6 +48,21 @@ export class LinkKeys {
   }
 }
 
+/** A stream's first trace id and its request id, kept for a link that is looked for only after a failure. */
+export class KeptKeys {
+  first: u64 = 0;
+  last: u64 = 0;
+
+  keep(keys: LinkKeys): void {
+    this.first = keys.at(0);
+    this.last = keys.at(keys.length - 1);
+  }
+
+  includes(key: u64): bool {
+    return key != 0 && (key == this.first || key == this.last);
+  }
+}
+
 export function hasTraceHeader(request: Headers): bool {
   for (let header = Header.Traceparent; header <= Header.GrpcTraceBin; header++)
     if (request.has(header)) return true;

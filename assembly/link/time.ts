@@ -11,13 +11,17 @@ import { isWithin, Time } from "../policy/time";
 import { ALL } from "../policy/scores";
 import { Blame } from "../state/blame";
 import { FailedCall } from "./failed-call";
+import { KeptKeys } from "./keys";
 
 /** The dependencies have the indexes from 0. */
 const SIDECAR_SCORE = KEYS_PER_TABLE - 1;
 const MAX_KEPT = 32;
 
 /** Keeps a settled failure that matched no request, for as long as `window`. */
-export function keepUnlinked(call: FailedCall, window: Time): void {
+export function keepUnlinked(call: FailedCall, keys: KeptKeys, window: Time): void {
+  // With no request, and no repeat to absorb, these two fields are free to hold its ids.
+  call.request = keys.first;
+  call.fingerprint = keys.last;
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const cell = Cell.read(Table.Unlinked, 0);
     const kept = readKept(cell);
@@ -35,9 +39,14 @@ export function keepUnlinked(call: FailedCall, window: Time): void {
 
 /** For a failing request with no linked failure: the call that explains it, if both scores bear that out. */
 export function linkByTime(requestBegan: Time, window: Time): FailedCall | null {
-  const call = takeUnlinked(requestBegan, window);
+  const call = takeUnlinked(requestBegan, null, window);
   const areErrorsExplained = isCredible(SIDECAR_SCORE, call != null);
   return call != null && isCredible(call.dependency, true) && areErrorsExplained ? call : null;
+}
+
+/** For a failing request that began at rest, and so is in no ledger: the call that bears one of its ids. */
+export function linkLate(requestBegan: Time, keys: KeptKeys, window: Time): FailedCall | null {
+  return takeUnlinked(requestBegan, keys, window);
 }
 
 /** Decides first, then counts the sample. */
@@ -47,8 +56,8 @@ function isCredible(score: i32, sample: bool): bool {
   return blame.score >= ALL / 2;
 }
 
-/** Of the calls that began after the request did, the one that began first. */
-function takeUnlinked(requestBegan: Time, window: Time): FailedCall | null {
+/** Of the calls that began after the request did, and bear its keys if any are given, the one that began first. */
+function takeUnlinked(requestBegan: Time, keys: KeptKeys | null, window: Time): FailedCall | null {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const cell = Cell.read(Table.Unlinked, 0);
     const kept = readKept(cell);
@@ -57,7 +66,9 @@ function takeUnlinked(requestBegan: Time, window: Time): FailedCall | null {
 
     let first = -1;
     for (let i = 0; i < kept.length; i++) {
-      const began = kept.at(i).began;
+      const call = kept.at(i);
+      const began = call.began;
+      if (keys != null && !keys.includes(call.request) && !keys.includes(call.fingerprint)) continue;
       if (began >= requestBegan && (first < 0 || began < kept.at(first).began)) first = i;
     }
     if (first < 0 && expired.length == 0) return null;

@@ -5,7 +5,7 @@ import { scratch } from "../bytes/arena";
 import { Target } from "../http/target";
 import { lastFailureSince } from "../link/at-rest";
 import { FailedCall } from "../link/failed-call";
-import { isWithin, SECOND, Time } from "../policy/time";
+import { isWithin, MILLISECOND, Time } from "../policy/time";
 import { Reason, reasonOfEdge } from "../policy/verdict";
 import { Edge } from "../state/edges";
 import { dependencyNames } from "../state/names";
@@ -13,7 +13,7 @@ import { Plugin } from "./plugin";
 import { ruleForEdge } from "./rules";
 
 /** An app that fails fast cancels a failed call's siblings at once. Later than this, its deadline has passed. */
-const PROMPTLY: Time = SECOND;
+const PROMPTLY: Time = 100 * MILLISECOND;
 
 function wasCancelledForSibling(call: FailedCall, calls: Rows<FailedCall>): bool {
   for (let i = 0; call.wasCancelled && i < calls.length; i++) {

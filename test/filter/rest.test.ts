@@ -138,6 +138,17 @@ describe("at rest", () => {
     ]);
   });
 
+  it.each(["traceparent", "x-request-id"])(
+    "a settled failure still finds its request by %s, and no other",
+    (name) => {
+      const sidecar = resting();
+      const ids = (id: number) => ({ traceparent: traceparent(id), "x-request-id": `r${id}` }) as Headers;
+      const [bystander, request] = [sidecar.receive(ids(1)), sidecar.receive(ids(2))];
+      sidecar.call("db", UNCLAIMED, { [name]: ids(2)[name] });
+      expect([bystander.respond(503).reason, request.respond(503).reason]).toEqual(["resting", "passed"]);
+    },
+  );
+
   it("a request that fails when no call has is the service's own", () => {
     const sidecar = resting();
     sidecar.call("db", EXHAUSTED);

@@ -23,7 +23,7 @@ const isSameUrl = (one: Call, other: Call) => one.dependency === other.dependenc
 
 /** An app that fails fast cancels the calls that were under way when one failed. */
 const isCauseOf = (failure: Failure, cancelled: Failure) =>
-  failure.ended >= cancelled.began && Math.abs(failure.ended - cancelled.ended) <= 1000;
+  failure.ended >= cancelled.began && Math.abs(failure.ended - cancelled.ended) <= 100;
 
 export class ModelRequest {
   /** False once a race, or a limit of the ledger, allows more than one verdict. */
