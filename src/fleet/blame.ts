@@ -1,10 +1,11 @@
 import { ASSUMED_ATTEMPTS, attemptsAlong } from "./attempts.ts";
 import { type BlindSpot, findBlindSpots } from "./blind-spots.ts";
 import { CALL_GRAPH_METRICS, CallGraph, callsOf, FAILED, UNSUCCESSFUL } from "./call-graph.ts";
+import { conclude, type Conclusion, type Suspect } from "./conclusion.ts";
 import { Follower } from "./follow.ts";
-import { compareText, type Fleet, groupBy, type MetricKey, type Selection, sum } from "./metrics.ts";
-import { findRootErrors, type Policy, type RootErrors } from "./root-errors.ts";
-import { type Cost, costAlong, type Savings } from "./savings.ts";
+import { compareText, type Fleet, groupBy, type MetricKey, sum } from "./metrics.ts";
+import { countOf, findRootErrors, type Policy, type RootErrors } from "./root-errors.ts";
+import { type Cost, type Savings } from "./savings.ts";
 import { Timeouts } from "./timeouts.ts";
 
 export const BLAME_METRICS: MetricKey[] = ["info", "verdicts", "rootErrors", ...CALL_GRAPH_METRICS];
@@ -32,22 +33,9 @@ export interface Owner extends Savings {
   rootErrors: number;
   /** Those of them for which the gateway named a service on the way, which was late or at rest. */
   traced: number;
+  /** Requests whose client left a gateway while they waited for it. These are no root errors. */
+  abandoned: number;
   roots: Root[];
-}
-
-/** What there is to say of the worst owner. */
-export interface Conclusion {
-  owner: string;
-  symptom: "errors" | "timeouts" | "unreachable";
-  /** Failed calls to it, or its failed requests if no caller is among the sources. */
-  failures: number;
-  rootErrors: number;
-  /** The root endpoints, the worst first. */
-  endpoints: string[];
-  /** Whether more than one hop retries most of its errors; null if no caller is among the sources. */
-  multiplying: boolean | null;
-  /** The requests that it gets for each that fails. */
-  load: number | null;
 }
 
 export interface Blame extends Savings {
@@ -64,8 +52,6 @@ export interface Blame extends Savings {
   unseenDependencies: { dependency: string; failedCalls: number; callers: string[] }[];
   blindSpots: BlindSpot[];
 }
-
-const countOf = (errors: RootErrors[]): number => sum(errors, ({ count }) => count);
 
 function savingsOf(errors: RootErrors[]): Savings {
   const all = (key: keyof Savings): number => Math.round(sum(errors, ({ count, cost }) => count * cost[key]));
@@ -113,48 +99,39 @@ function usualAttempts(graph: CallGraph): number | undefined {
     .map(({ plain }) => Math.max(2, Math.round(plain.envoy)))[0];
 }
 
-/** A service, with the failures that began there by their kind. */
-interface Suspect {
-  owner: Owner;
-  errors: RootErrors[];
-  caused: Record<Conclusion["symptom"], number>;
-  /** Its failures, less those that callers did without. */
-  harm: number;
+/** With no timeout at the gateway, which is Istio's default, a hang shows there only as clients that leave. */
+function findAbandoned(
+  fleet: Fleet,
+  graph: CallGraph,
+  timeouts: Timeouts,
+  follower: Follower,
+): Map<string, number> {
+  const abandoned = new Map<string, number>();
+  for (const hop of fleet.info
+    .where({ role: "edge" })
+    .values("workload")
+    .flatMap((gateway) => graph.from(gateway))) {
+    const left = timeouts.deadlines(hop);
+    for (const [owner, share] of left > 0 ? follower.ownersOfWait(hop.callee) : []) {
+      abandoned.set(owner, (abandoned.get(owner) ?? 0) + share * left);
+    }
+  }
+  return abandoned;
 }
 
-function conclude({ owner, errors, caused }: Suspect, graph: CallGraph): Conclusion {
-  const symptoms = Object.keys(caused) as Conclusion["symptom"][];
-  const symptom = symptoms.reduce((worst, next) => (caused[next] > caused[worst] ? next : worst));
-  const path = graph.failingPathTo(owner.owner);
-  const unrooted = { mode: "", hops: path.length, layers: undefined };
-  const costs =
-    errors.length > 0 ? errors : path.length > 0 ? [{ count: 1, cost: costAlong(path, unrooted) }] : [];
-  const mean = (valueOf: (cost: Cost) => number): number =>
-    sum(costs, ({ count, cost }) => count * valueOf(cost)) / sum(costs, ({ count }) => count);
-  const failedCalls = callsOf(graph.into(owner.owner), "failure", "unreached") + owner.timeouts;
-  return {
-    owner: owner.owner,
-    symptom,
-    failures: failedCalls || Math.round(caused.errors),
-    rootErrors: owner.rootErrors,
-    endpoints: [...new Set(owner.roots.map((root) => root.endpoint))],
-    multiplying: costs.length > 0 ? mean((cost) => Number(cost.layers > 1)) >= 0.5 : null,
-    load: costs.length > 0 ? Math.round(10 * mean((cost) => cost.load)) / 10 : null,
-  };
-}
-
-function findSuspects(fleet: Fleet, graph: CallGraph, policy: Policy): Suspect[] {
+function findSuspects(fleet: Fleet, graph: CallGraph, policy: Policy): (Suspect & { owner: Owner })[] {
   const verdictsOf = fleet.verdicts.index("workload");
   const timeouts = new Timeouts(graph);
   const follower = new Follower(graph, timeouts, verdictsOf);
   const errorsOf = groupBy(findRootErrors(fleet.rootErrors, graph, follower, policy), ({ owner }) => owner);
+  const abandonedOf = findAbandoned(fleet, graph, timeouts, follower);
   const services = new Set([
     ...fleet.verdicts.values("workload"),
     ...errorsOf.keys(),
     ...graph.hops.map((hop) => hop.callee),
   ]);
 
-  const suspects = [...services].map((service): Suspect => {
+  const suspects = [...services].map((service) => {
     const [verdicts, errors, hops] = [verdictsOf(service), errorsOf.get(service) ?? [], graph.into(service)];
     const isSeen = graph.directory.sees(service);
     const caused = {
@@ -168,6 +145,7 @@ function findSuspects(fleet: Fleet, graph: CallGraph, policy: Policy): Suspect[]
       timeouts: caused.timeouts,
       rootErrors: countOf(errors),
       traced: countOf(errors.filter(({ isTraced }) => isTraced)),
+      abandoned: Math.round(abandonedOf.get(service) ?? 0),
       ...savingsOf(errors),
       roots: rootsOf(errors),
     };
@@ -177,7 +155,7 @@ function findSuspects(fleet: Fleet, graph: CallGraph, policy: Policy): Suspect[]
   });
   return suspects.sort(
     (a, b) =>
-      b.owner.rootErrors - a.owner.rootErrors ||
+      b.owner.rootErrors + b.owner.abandoned - (a.owner.rootErrors + a.owner.abandoned) ||
       b.harm - a.harm ||
       (b.owner.claimed ?? 0) - (a.owner.claimed ?? 0) ||
       compareText(a.owner.owner, b.owner.owner),
@@ -210,17 +188,4 @@ export function findBlame(fleet: Fleet, retries?: number): Blame {
     unseenDependencies: unseenDependencies(graph),
     blindSpots: findBlindSpots(graph, conclusion ?? undefined),
   };
-}
-
-/** The counter whose growth shows when an owner's trouble began. */
-export function troubleOf({ owner, symptom }: Conclusion, fleet: Fleet): Selection {
-  const dependency = new CallGraph(fleet).into(owner).map((hop) => hop.dependency);
-  const outcome = { errors: ["failure"], timeouts: ["timeout", "cancelled"], unreachable: ["unreached"] }[
-    symptom
-  ];
-  if (fleet.calls.where({ dependency, outcome }).total > 0)
-    return { key: "calls", labels: { dependency, outcome } };
-  if (fleet.verdicts.where({ workload: owner }).total > 0)
-    return { key: "verdicts", labels: { workload: [owner] } };
-  return { key: "rootErrors", labels: { owner: [owner] } };
 }

@@ -38,7 +38,7 @@ function behind(graph: CallGraph, service: string, symptom: string): BlindSpot[]
   const spot = (kind: BlindSpot["kind"], dependencies: string[] = []): BlindSpot[] => [
     { kind, service, dependencies, count: null },
   ];
-  if (symptom === "unreachable") return [];
+  if (symptom === "unreachable" || service === OVERFLOW) return [];
   if (!graph.directory.sees(service)) return spot("no-filter");
   const called = [...new Set(graph.from(service).map((hop) => hop.callee))];
   return [...(symptom === "timeouts" && called.length > 0 ? spot("slow-call", called) : []), ...spot("tcp")];
@@ -47,7 +47,7 @@ function behind(graph: CallGraph, service: string, symptom: string): BlindSpot[]
 export function findBlindSpots(graph: CallGraph, worst?: { owner: string; symptom: string }): BlindSpot[] {
   const unseen = graph.hops
     .filter((hop) => hop.callee !== worst?.owner && !graph.directory.sees(hop.callee))
-    .filter((hop) => hop.callee !== OVERFLOW && hop.calls("failure", "timeout") > 0)
+    .filter((hop) => hop.calls("failure", "timeout") > 0)
     .map((hop) => hop.callee);
   return [
     ...(worst ? behind(graph, worst.owner, worst.symptom) : []),

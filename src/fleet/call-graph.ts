@@ -1,5 +1,7 @@
+import type { Sample } from "../metrics/exposition.ts";
 import { Directory } from "./directory.ts";
-import { type Fleet, groupBy, type MetricKey, type Series, sum } from "./metrics.ts";
+import { memoized } from "./memoized.ts";
+import { type Fleet, groupBy, labelOf, type MetricKey, type Series, sum } from "./metrics.ts";
 
 export const CALL_GRAPH_METRICS: MetricKey[] = [
   "calls",
@@ -62,9 +64,21 @@ export class Hop {
     return scores.length > 0 ? scores.reduce((a, b) => Math.max(a, b)) : 1;
   }
 
-  #count(key: MetricKey, outcome: string[]): number {
-    return (outcome.length > 0 ? this.series(key).where({ outcome }) : this.series(key)).total;
+  #count(key: MetricKey, outcomes: string[]): number {
+    const isWanted = (sample: Sample): boolean =>
+      outcomes.length === 0 || outcomes.includes(labelOf(sample, "outcome"));
+    return sum(this.series(key).samples, (sample) => (isWanted(sample) ? sample.value : 0));
   }
+}
+
+/** A way down through the graph. `failed` is the fewest failed calls on any of its hops. */
+interface Way {
+  failed: number;
+  last?: { hop: Hop; above: Way };
+}
+
+function hopsOf({ last }: Way): Hop[] {
+  return last ? [...hopsOf(last.above), last.hop] : [];
 }
 
 /** Who calls whom. */
@@ -81,7 +95,7 @@ export class CallGraph {
       CALL_GRAPH_METRICS.map((key) => [key, fleet[key].index("workload", "dependency")]),
     );
     this.hops = fleet.calls.by("workload", "dependency").map(([{ workload, dependency }]) => {
-      const series = (key: MetricKey): Series => indexes.get(key)!(workload, dependency);
+      const series = memoized((key: MetricKey): Series => indexes.get(key)!(workload, dependency));
       return new Hop(workload, dependency, this.directory.serviceOf(dependency), series);
     });
     this.#byCaller = groupBy(this.hops, (hop) => hop.caller);
@@ -102,21 +116,28 @@ export class CallGraph {
    * way an error took, so this stands for all of that length.
    */
   failingPath(from: string, to: string, length?: number): Hop[] | undefined {
-    let best = new Map([[to, { path: [] as Hop[], failed: Infinity }]]);
-    for (let hops = 0; hops <= Math.min(length ?? MAX_HOPS, MAX_HOPS) && best.size > 0; hops++) {
-      if (best.has(from) && hops === (length ?? hops)) return best.get(from)!.path;
-      const longer: typeof best = new Map();
-      for (const [service, below] of best) {
-        for (const hop of this.into(service)) {
-          const failed = Math.min(below.failed, this.#failed.get(hop)!);
-          if (failed > (longer.get(hop.caller)?.failed ?? 0)) {
-            longer.set(hop.caller, { path: [hop, ...below.path], failed });
-          }
-        }
-      }
-      best = longer;
+    const levels = this.#levelsBelow(from);
+    for (let hops = length ?? 0; hops <= Math.min(length ?? MAX_HOPS, MAX_HOPS); hops++) {
+      while (levels.length <= hops) levels.push(this.#oneHopOn(levels.at(-1)!));
+      const way = levels[hops]!.get(to);
+      if (way) return hopsOf(way);
     }
     return undefined;
+  }
+
+  /** For each count of hops, the best way to each service. Filled as far as it has been asked. */
+  readonly #levelsBelow = memoized((from: string) => [new Map<string, Way>([[from, { failed: Infinity }]])]);
+
+  #oneHopOn(ways: Map<string, Way>): Map<string, Way> {
+    const longer = new Map<string, Way>();
+    for (const [service, above] of ways) {
+      for (const hop of this.from(service)) {
+        const failed = Math.min(above.failed, this.#failed.get(hop)!);
+        if (failed > (longer.get(hop.callee)?.failed ?? 0))
+          longer.set(hop.callee, { failed, last: { hop, above } });
+      }
+    }
+    return longer;
   }
 
   /** The callers above a service, for as long as calls fail, taking at each step the one with the most. */

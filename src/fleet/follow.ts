@@ -4,11 +4,14 @@
  */
 import { classOf } from "../metrics/edge-class.ts";
 import { type CallGraph, callsOf, FAILED, type Hop, MAX_HOPS } from "./call-graph.ts";
+import { memoized } from "./memoized.ts";
 import { type Series, sum } from "./metrics.ts";
 import type { Timeouts } from "./timeouts.ts";
 
 /** The reasons with which a service says that the error began there. */
 const OWN_REASONS = ["own", "coincidence"];
+/** Where a whole large mesh times out, only the heaviest leads are worth the time. */
+const MOST_LEADS = 32;
 
 /** What is known of a share of the errors: the service is the `owner`, was `late`, or `passed` on a failure. */
 interface Lead {
@@ -30,14 +33,22 @@ export class Follower {
   ) {}
 
   /** Whose are so many `errors` that name `service`, as shares. `hops` are the calls to it by which they came. */
-  ownersBehind(service: string, errors: number, hops: Hop[], areDeadlinesErrors: boolean): Map<string, number> {
+  ownersBehind(
+    service: string,
+    errors: number,
+    hops: Hop[],
+    areDeadlinesErrors: boolean,
+  ): Map<string, number> {
     const verdicts = this.verdictsOf(service);
     const perVerdict = hops.length > 0 ? callsOf(hops, "failure") / (verdicts.total || 1) : 1;
     const answered = verdicts.total > 0 ? perVerdict * this.#own(service) : callsOf(hops, "failure");
     const late = areDeadlinesErrors ? sum(hops, (hop) => this.timeouts.of(hop)) : callsOf(hops, "timeout");
     const own = answered + callsOf(hops, "unreached");
     // A sidecar at rest mostly names the owner itself, so only what is still unexplained can be such an error.
-    const resting = Math.min(verdicts.where({ reason: "resting" }).total * perVerdict, Math.max(0, errors - own - late));
+    const resting = Math.min(
+      verdicts.where({ reason: "resting" }).total * perVerdict,
+      Math.max(0, errors - own - late),
+    );
     const leads: Lead[] = [
       { service, kind: "owner", weight: own },
       { service, kind: "late", weight: late },
@@ -47,6 +58,11 @@ export class Follower {
     const mistaken = Math.min(1, sum(callers, (lead) => lead.weight) / errors);
     const owners = this.#follow([...scaled(leads, 1 - mistaken), ...scaled(callers, mistaken)]);
     return owners.size > 0 ? owners : new Map([[service, 1]]);
+  }
+
+  /** Who kept a service from answering in time, as shares. */
+  ownersOfWait(service: string): Map<string, number> {
+    return this.#follow([{ service, kind: "late", weight: 1 }]);
   }
 
   /** The failed requests of a service that no failed call explains. */
@@ -80,7 +96,7 @@ export class Follower {
    * An app that gives up on a call answers at once, and the answer may reach the sidecar before the hang-up does.
    * Such errors pass for its own. They show as calls given up for which no other failed request accounts.
    */
-  #overtaken(service: string): number {
+  readonly #overtaken = memoized((service: string): number => {
     const givenUp = sum(this.graph.from(service), (hop) => this.timeouts.deadlines(hop));
     if (givenUp === 0) return 0;
     const verdicts = this.verdictsOf(service);
@@ -88,7 +104,7 @@ export class Follower {
     const left = givenUp - (verdicts.total - own) - this.timeouts.into(service);
     // With many more of them than errors, the app does without those calls.
     return left > 0 && left <= 2 * own ? Math.min(own, left) : 0;
-  }
+  });
 
   /** Step by step, since calls may go round in a cycle. What is still going round at the end is left out. */
   #follow(first: Lead[]): Map<string, number> {
@@ -101,15 +117,13 @@ export class Follower {
           owners.set(service, (owners.get(service) ?? 0) + weight);
           continue;
         }
-        for (const lead of scaled(
-          kind === "late" ? this.#afterLate(service) : this.#afterPassed(service),
-          weight,
-        )) {
+        const onward = kind === "late" ? this.#afterLate(service) : this.#afterPassed(service);
+        for (const lead of scaled(onward, weight)) {
           const key = `${lead.kind} ${lead.service}`;
           next.set(key, { ...lead, weight: lead.weight + (next.get(key)?.weight ?? 0) });
         }
       }
-      leads = [...next.values()];
+      leads = [...next.values()].sort((a, b) => b.weight - a.weight).slice(0, MOST_LEADS);
     }
     const found = sum([...owners.values()], (share) => share);
     return new Map([...owners].map(([service, share]) => [service, share / found]));
@@ -122,19 +136,17 @@ export class Follower {
   }
 
   /** The last lead is the service itself, with the errors for which it has no failed call to show. */
-  #afterPassed(service: string): Lead[] {
+  readonly #afterPassed = memoized((service: string): Lead[] => {
     const leads = this.graph.from(service).flatMap((hop) => {
-      return scaled(
-        this.#behindFailedCalls(hop),
-        hop.needed * (hop.calls("failure", "unreached") + this.timeouts.of(hop)),
-      );
+      const failed = hop.calls("failure", "unreached") + this.timeouts.of(hop);
+      return scaled(this.#behindFailedCalls(hop), hop.needed * failed);
     });
     const passed = this.verdictsOf(service).total - this.#own(service);
     return [
       ...leads,
       { service, kind: "owner", weight: Math.max(0, passed - sum(leads, (lead) => lead.weight)) },
     ];
-  }
+  });
 
   #behindFailedCalls(hop: Hop): Lead[] {
     const service = hop.callee;

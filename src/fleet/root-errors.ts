@@ -1,7 +1,8 @@
 import type { Sample } from "../metrics/exposition.ts";
 import type { CallGraph } from "./call-graph.ts";
 import type { Follower } from "./follow.ts";
-import { labelOf, type Series } from "./metrics.ts";
+import { memoized } from "./memoized.ts";
+import { labelOf, type Series, sum } from "./metrics.ts";
 import { type Cost, costAlong, costAtEveryHop, layersAlong } from "./savings.ts";
 
 /** Errors at a gateway that are alike. `cost` is that of each. */
@@ -20,6 +21,10 @@ export interface RootErrors {
 export interface Policy {
   attempts: number;
   isStated: boolean;
+}
+
+export function countOf(errors: RootErrors[]): number {
+  return sum(errors, ({ count }) => count);
 }
 
 function countIn(sample: Sample, label: "hops" | "layers"): number {
@@ -56,17 +61,15 @@ export function findRootErrors(
     // A client that leaves a gateway is no root error, but an app that gives up a call answers with one.
     const shares = follower.ownersBehind(named, alike.total, lastHops, !isDirect);
 
-    const ways = new Map(
-      [...shares.keys()].map((owner) => {
-        const beyond = graph.failingPath(named, owner);
-        const toNamed = namedHops > 0 ? graph.failingPath(gateway, named, namedHops) : undefined;
-        const path = beyond ? toNamed && [...toNamed, ...beyond] : graph.failingPath(gateway, owner);
-        return [owner, { beyond: beyond ?? [], path }];
-      }),
-    );
+    const wayTo = memoized((owner: string) => {
+      const beyond = graph.failingPath(named, owner);
+      const toNamed = namedHops > 0 ? graph.failingPath(gateway, named, namedHops) : undefined;
+      const path = beyond ? toNamed && [...toNamed, ...beyond] : graph.failingPath(gateway, owner);
+      return { beyond: beyond ?? [], path };
+    });
     return alike.by("endpoint", "layers", "mode").flatMap(([{ endpoint, mode }, series]) =>
       apportion(series.total, shares).map(([owner, count]) => {
-        const { beyond, path } = ways.get(owner)!;
+        const { beyond, path } = wayTo(owner);
         const isTraced = owner !== named;
         const hops = path?.length ?? namedHops + beyond.length;
         const layers = countIn(series.samples[0]!, "layers");

@@ -1,11 +1,13 @@
 import { forTerminal } from "../io/escape.ts";
 import { formatTable } from "../io/table.ts";
-import type { Blame, Conclusion } from "./blame.ts";
-import { groupBy, type Period, sum } from "./metrics.ts";
+import type { Blame } from "./blame.ts";
+import type { Conclusion } from "./conclusion.ts";
+import { groupBy, OVERFLOW, type Period, sum } from "./metrics.ts";
 import type { Onset } from "./onset.ts";
 import { count, counted, describeBlindSpot, during, left, list, paragraphs, right, some } from "./words.ts";
 
 const MOST_SPOTS_OF_A_KIND = 3;
+const PAST_THE_LIMITS = `A service whose name the filter had no room for ("${OVERFLOW}")`;
 const SYMPTOMS = {
   errors: "is failing",
   timeouts: "is not answering in time",
@@ -19,10 +21,11 @@ function since(onset: Onset | undefined): string {
 }
 
 function harmOf(
-  { rootErrors, endpoints, failures, multiplying }: Conclusion,
+  { rootErrors, abandoned, endpoints, failures, multiplying }: Conclusion,
   blame: Blame,
   period: Period,
 ): string {
+  if (abandoned > rootErrors) return `clients gave up on ${counted(abandoned, "request")} ${during(period)}`;
   if (rootErrors > 0)
     return `${counted(rootErrors, "request")} to ${some(endpoints)} failed ${during(period)}`;
   const what =
@@ -42,7 +45,7 @@ function showConclusion(blame: Blame, period: Period, onset: Onset | undefined):
   const others = owners.filter(({ owner, rootErrors }) => owner !== conclusion.owner && rootErrors > 0);
   const rest = `${some(others.map(({ owner }) => owner))} caused ${count(sum(others, (row) => row.rootErrors))} more.`;
   return forTerminal(
-    `${conclusion.owner} ${SYMPTOMS[conclusion.symptom]}${since(onset)}: ` +
+    `${conclusion.owner === OVERFLOW ? PAST_THE_LIMITS : conclusion.owner} ${SYMPTOMS[conclusion.symptom]}${since(onset)}: ` +
       `${harmOf(conclusion, blame, period)}${retriesOf(conclusion)}.${others.length > 0 ? ` ${rest}` : ""}`,
   );
 }

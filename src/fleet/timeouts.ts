@@ -4,6 +4,7 @@
  * The dashboard has the same rule in PromQL (scripts/dashboard/timeouts.ts).
  */
 import type { CallGraph, Hop } from "./call-graph.ts";
+import { memoized } from "./memoized.ts";
 import { sum } from "./metrics.ts";
 
 /** A service is waiting when its own stalled calls come to this share of those to it. */
@@ -26,13 +27,13 @@ export class Timeouts {
   }
 
   /** The dependencies that a service is waiting for, each with a weight. None if the timeouts end there. */
-  awaitedBy(service: string): [Hop, number][] {
+  readonly awaitedBy = memoized((service: string): [Hop, number][] => {
     const stalls = this.graph
       .from(service)
       .map((hop): [Hop, number] => [hop, hop.callee === service ? 0 : this.#stalls(hop)])
       .filter(([, count]) => count > 0);
     return sum(stalls, ([, count]) => count) >= WAITING_FROM * this.into(service) ? stalls : [];
-  }
+  });
 
   /** The calls to a service that timed out through its own fault. */
   endingAt(service: string): number {
@@ -40,13 +41,13 @@ export class Timeouts {
   }
 
   /** Calls that the app gave up on. Those that it cancelled beside one that failed are left out. */
-  deadlines(hop: Hop): number {
+  readonly deadlines = memoized((hop: Hop): number => {
     const cancelled = hop.calls("cancelled");
-    if (cancelled === 0) return 0;
+    if (cancelled <= DEADLINE_FROM * hop.calls()) return 0;
     const siblings = this.graph.from(hop.caller).filter((other) => other !== hop);
     const left = cancelled - sum(siblings, (other) => other.calls("failure", "unreached", "timeout"));
     return left >= DEADLINE_FROM * hop.calls() ? left : 0;
-  }
+  });
 
   /** Calls that may have kept the caller from answering in time. */
   #stalls(hop: Hop): number {

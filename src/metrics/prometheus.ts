@@ -104,6 +104,11 @@ export class Prometheus {
           `${TOKEN_VARIABLE}, or a tenant in --header "X-Scope-OrgID: TENANT".`,
       );
     }
+    if (status >= 300 && status < 400) {
+      throw new UserError(
+        `${this.name}: redirects (HTTP ${status}), and headers are not sent on. Give the address it leads to.`,
+      );
+    }
     const answer = parseAnswer(text);
     if (answer?.status === "error") {
       throw new UserError(`${this.name}: ${withoutValues(answer.error, this.#headers)}\nThe query: ${query}`);

@@ -44,6 +44,15 @@ describe("timeouts are blamed on the service where they end", () => {
     expect(findBlame(fleet).conclusion).toMatchObject({ owner: "stock", rootErrors: 0, failures: 20 });
   });
 
+  test("clients that leave outweigh a few errors elsewhere", () => {
+    const leaving = info("gateway", "enforce", "edge") + calls("gateway", "web", "cancelled", 400);
+    const noise = rootErrors("mail", 2, 1, 3) + verdicts("mail", "own", 6);
+    const blame = findBlame(fleetOf(leaving, calls("web", "stock", "cancelled", 400), noise));
+    expect(showBlame(blame, 60)).toMatch(
+      /^stock is not answering in time: clients gave up on 400 requests in 1m/,
+    );
+  });
+
   test("two hangs share the errors, and the first hop keeps its own", () => {
     const blame = findBlame(
       fleetOf(

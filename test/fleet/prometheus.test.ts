@@ -116,6 +116,11 @@ describe("credentials and headers", () => {
     expect(() => new Prometheus("127.0.0.1:1", { headers: ["Host: a"] })).toThrow("host cannot be set");
   });
 
+  test("a redirect is not followed with them", async () => {
+    const client = new Prometheus(await serve(() => [307, ""]), { headers: ["X-Key: 1"] });
+    await expect(client.query("up")).rejects.toThrow("redirects (HTTP 307)");
+  });
+
   test("a server's error does not give a value away", async () => {
     const address = await serve(() => refusal('bad key "k+9.z"'));
     const client = new Prometheus(address, { headers: ["Authorization: Bearer k+9.z"] });

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { BLAME_METRICS, findBlame, troubleOf } from "../../fleet/blame.ts";
+import { BLAME_METRICS, findBlame } from "../../fleet/blame.ts";
+import { troubleOf } from "../../fleet/conclusion.ts";
 import { findOnset } from "../../fleet/onset.ts";
 import type { Question } from "../../fleet/read.ts";
 import { showBlame } from "../../fleet/show-blame.ts";
