@@ -39,7 +39,7 @@ export function chartSchema(): object {
       overrides: {
         type: "object",
         propertyNames: text(name),
-        additionalProperties: closed({ ...filter.properties, mode, preset: { enum: PRESETS } }),
+        additionalProperties: closed({ ...filter.properties, mode }),
       },
       selector: text(SELECTOR),
       gatewaySelector: optionalText(SELECTOR),

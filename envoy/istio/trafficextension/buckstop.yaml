@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.2.0
-    sha256: 139327590e682eeb4dd6bb03253720e4f93e268bd06ca35eb2ccc99b1c1865d8
+    sha256: 3f063a6b60aef78ce80dab0c7a1a8898de8726dd6ecfa35c6a43b9328b4b2d6d
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -43,7 +43,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.2.0
-    sha256: 139327590e682eeb4dd6bb03253720e4f93e268bd06ca35eb2ccc99b1c1865d8
+    sha256: 3f063a6b60aef78ce80dab0c7a1a8898de8726dd6ecfa35c6a43b9328b4b2d6d
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -69,7 +69,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.2.0
-    sha256: 139327590e682eeb4dd6bb03253720e4f93e268bd06ca35eb2ccc99b1c1865d8
+    sha256: 3f063a6b60aef78ce80dab0c7a1a8898de8726dd6ecfa35c6a43b9328b4b2d6d
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge
