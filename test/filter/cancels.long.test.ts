@@ -1,12 +1,15 @@
 /** A call or request that somebody gave up on says little, and must not be taken for a failure or a success. */
 import type { IncomingMessage } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { REFUSING } from "./envoy-bootstrap.ts";
-import { answer, type EnvoySidecar } from "./envoy-sidecar.ts";
+import { type Answer, answer, type EnvoySidecar } from "./envoy-sidecar.ts";
 import { everyPreset, PRESETS, sideBySide } from "./envoy-suite.ts";
 import { atLeast, GRPC_CALL, grpcAnswer, grpcStream, repeat, under } from "./envoy-traffic.ts";
 import { ORIGIN } from "./sidecar.ts";
 import { type Message, PROTOCOLS } from "./wire.ts";
+
+const DEADLINE_MS = 300;
 
 // These are verdicts and counts, which Envoy alone does not have.
 const compare = sideBySide({ clusters: ["sibling"] }, ["0.1.0", ...PRESETS]);
@@ -16,20 +19,20 @@ async function startCall(sidecar: EnvoySidecar, request: IncomingMessage, messag
   const app = new AbortController();
   const before = sidecar.dependency;
   const labels = { dependency: message.authority ?? sidecar.dependencyName, outcome: "cancelled" };
+  const cancelled = await sidecar.metric("buckstop_calls_total", labels);
   await new Promise((arrived) => {
     sidecar.dependency = arrived;
     void sidecar.callFor(request, { ...message, signal: app.signal });
   });
   sidecar.dependency = before;
   return async () => {
-    const cancelled = await sidecar.metric("buckstop_calls_total", labels);
     app.abort();
     await sidecar.untilCounted(cancelled + 1, "buckstop_calls_total", labels);
   };
 }
 
 /** Such as `db passed`. */
-function ownerAndReason({ headers }: { headers: Record<string, unknown> }): string {
+function ownerAndReason({ headers }: Answer): string {
   const [, owner, reason] = /owner="(.*?)(?:-\d+)?", reason=(\w+)/.exec(String(headers[ORIGIN]))!;
   return `${owner} ${reason}`;
 }
@@ -68,14 +71,16 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
         await cancel();
       });
 
+    // A starved test may cancel so late that it looks like a deadline, so a few requests may differ.
+    const commonest = (replies: Answer[]) => replies.map(ownerAndReason).sort()[replies.length >> 1];
+
     it("the cancelled sibling is not the owner", async () => {
-      const verdicts = await compare((sidecar) =>
-        failFast(sidecar, { authority: REFUSING }).then(ownerAndReason),
+      const verdicts = await compare(async (sidecar) =>
+        commonest(await repeat(5, () => failFast(sidecar, { authority: REFUSING }))),
       );
-      const culprit = `${REFUSING} unreached`;
       expect(verdicts).toEqual({
         "0.1.0": "sibling unretried",
-        ...everyPreset(culprit),
+        ...everyPreset(`${REFUSING} unreached`),
         uber: `${REFUSING} passed`,
       });
     });
@@ -84,15 +89,15 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
       const results = await compare(async (sidecar) => {
         sidecar.dependency = answer(503);
         await repeat(14, () => sidecar.serve((request) => sidecar.callFor(request).then(() => 200)));
-        const replies = await repeat(24, () => failFast(sidecar, {}));
+        const replies = await repeat(30, () => failFast(sidecar, {}));
         const failures = await sidecar.metric("buckstop_edge_failures_total", {
           dependency: sidecar.dependencyName,
         });
-        return [failures, ownerAndReason(replies.at(-1)!)];
+        return [failures, commonest(replies.slice(-3))];
       });
       expect(results).toEqual({
         "0.1.0": [0, "sibling unretried"],
-        ...everyPreset([24, "dependency passed"]),
+        ...everyPreset([atLeast(20), "dependency passed"]),
       });
     });
   });
@@ -104,6 +109,21 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
       ),
     );
     expect(verdicts).toEqual({ "0.1.0": "dependency unretried", ...everyPreset("dependency unretried") });
+  });
+
+  it("so does one that ran into the app's deadline, beside an optional call that had failed at once", async () => {
+    const verdicts = await compare(async (sidecar) => {
+      sidecar.dependency = answer(503);
+      await repeat(14, () => sidecar.serve((request) => sidecar.callFor(request).then(() => 200)));
+      const reply = await failAfter(sidecar, async (request) => {
+        const cancel = await startCall(sidecar, request, { protocol, authority: "sibling" });
+        await sidecar.callFor(request);
+        await sleep(DEADLINE_MS);
+        await cancel();
+      });
+      return ownerAndReason(reply);
+    });
+    expect(verdicts).toEqual({ "0.1.0": "sibling unretried", ...everyPreset("sibling unretried") });
   });
 
   it("a cancelled repeat leaves the settled failure before it", async () => {

@@ -18,7 +18,7 @@ import {
   repeat,
   under,
 } from "./envoy-traffic.ts";
-import { CLAIM, ORIGIN, RETRIED, UNCLAIMED, VETO } from "./sidecar.ts";
+import { CLAIM, ORIGIN, RETRIED, traceparent, UNCLAIMED, VETO } from "./sidecar.ts";
 import { type Message, PROTOCOLS } from "./wire.ts";
 
 const adaptive = { preset: "adaptive" };
@@ -38,11 +38,11 @@ const wakes = (sidecar: EnvoySidecar, kind?: string) =>
   sidecar.metric("buckstop_wakes_total", kind ? { kind } : {});
 
 /** Sends a request, and resolves once the app has it. The test then plays the app. */
-async function openRequest(sidecar: EnvoySidecar) {
+async function openRequest(sidecar: EnvoySidecar, message?: Message) {
   let reply!: ReturnType<EnvoySidecar["send"]>;
   const [request, response] = await new Promise<[IncomingMessage, ServerResponse]>((resolve) => {
     sidecar.app = (...exchange) => resolve(exchange);
-    reply = sidecar.send("inbound");
+    reply = sidecar.send("inbound", message);
   });
   return { request, response, reply };
 }
@@ -60,19 +60,22 @@ it("streams stay whole and are judged rightly, across falling asleep and waking"
     for (const { response, reply } of pair) await Promise.all([response.end(), reply]);
     return false;
   });
+  const traced = await openRequest(sidecar, { headers: { traceparent: traceparent(1) } });
   events.response.write("resting,");
   await sidecar.callFor(early.request);
   expect(sidecar.attempts[0]!.headers, "a token from before").not.toHaveProperty("baggage");
 
   sidecar.dependency = answer(503, UNCLAIMED.headers);
-  const { headers } = await sidecar.callFor(late[0]!.request, { headers: { "x-request-id": "alarm" } });
+  const { headers } = await sidecar.callFor(traced.request, { headers: { "x-request-id": "alarm" } });
   expect([headers[CLAIM], headers[VETO], headers[ORIGIN]]).toEqual(["false", undefined, undefined]);
   await sidecar.callFor(early.request);
-  for (const { response } of [early, ...late]) response.writeHead(500).end();
+  for (const { response } of [early, traced, ...late]) response.writeHead(500).end();
   events.response.end("awake");
 
   expect(await events.reply).toMatchObject({ body: "awake,resting,awake", complete: true });
-  expect((await early.reply).headers).toMatchObject({ [CLAIM]: "false", [VETO]: "buckstop" });
+  // One is linked by its token, and one by its trace id, though it began at rest.
+  for (const { reply } of [early, traced])
+    expect((await reply).headers).toMatchObject({ [CLAIM]: "false", [VETO]: "buckstop" });
   for (const { reply } of late) {
     const origin = expect.stringMatching(/^owner="disk", reason=resting/);
     expect((await reply).headers).toMatchObject({ [CLAIM]: "true", [ORIGIN]: origin });

@@ -127,16 +127,20 @@ function sightingOfRequest(witness: Witness, request: IncomingMessage): Sighting
 
 function sightingOfReply(witness: Witness, { status, body, headers, trailers }: Reply): Sighting {
   const ending = Object.entries(trailers).map(([name, value]) => [`${name} (trailer)`, value]);
-  const summary = `${status} ${body.replace(/\/\S*\.sock/, "SOCKET")}`;
+  const summary = `${status} ${withoutSocket(body)}`;
   return { witness, summary, headers: steady({ ...headers, ...Object.fromEntries(ending) }) };
 }
 
-/** Blanks the values that differ from run to run, with or without a filter. */
+/** Envoy may name the socket that refused it, and each Envoy has its own. */
+const withoutSocket = (text: string) => text.replace(/\/\S*\.sock/, "SOCKET");
+
+/** Blanks what differs from run to run, with or without a filter. */
 function steady(headers: Fields): Fields {
-  const varies = (name: string, value: string) =>
-    new RegExp(`^(date|x-envoy-upstream-service-time|${SCENE}|${IDENTITY})\\b`).test(name) ||
-    (name === "x-request-id" && value.length === 36);
-  return Object.fromEntries(
-    Object.entries(headers).map(([name, value]) => [name, varies(name, String(value)) ? "" : value]),
-  );
+  const alwaysVaries = new RegExp(`^(date|x-envoy-upstream-service-time|${SCENE}|${IDENTITY})\\b`);
+  const steadyValue = (name: string, value: Fields[string]) => {
+    const isMadeUp = name === "x-request-id" && String(value).length === 36;
+    if (isMadeUp || alwaysVaries.test(name)) return "";
+    return name.startsWith("grpc-message") ? withoutSocket(String(value)) : value;
+  };
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, steadyValue(name, value)]));
 }
