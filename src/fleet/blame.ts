@@ -1,9 +1,10 @@
+import { groupBy } from "../io/collections.ts";
 import { ASSUMED_ATTEMPTS, attemptsAlong } from "./attempts.ts";
 import { type BlindSpot, findBlindSpots } from "./blind-spots.ts";
 import { CALL_GRAPH_METRICS, CallGraph, callsOf, FAILED, UNSUCCESSFUL } from "./call-graph.ts";
 import { conclude, type Conclusion, type Suspect } from "./conclusion.ts";
 import { Follower } from "./follow.ts";
-import { compareText, type Fleet, groupBy, type MetricKey, sum } from "./metrics.ts";
+import { compareText, type Fleet, type MetricKey, sum } from "./metrics.ts";
 import { countOf, findRootErrors, type Policy, type RootErrors } from "./root-errors.ts";
 import { type Cost, type Savings } from "./savings.ts";
 import { Timeouts } from "./timeouts.ts";

@@ -1,7 +1,8 @@
+import { groupBy } from "../io/collections.ts";
 import type { Sample } from "../metrics/exposition.ts";
 import { Directory } from "./directory.ts";
 import { memoized } from "./memoized.ts";
-import { type Fleet, groupBy, labelOf, type MetricKey, type Series, sum } from "./metrics.ts";
+import { type Fleet, labelOf, type MetricKey, type Series, sum } from "./metrics.ts";
 
 export const CALL_GRAPH_METRICS: MetricKey[] = [
   "calls",
@@ -22,6 +23,9 @@ export const UNSUCCESSFUL = [...FAILED, "cancelled"];
 
 /** All calls of one workload to one dependency. */
 export class Hop {
+  /** The hop of the relay that carries these calls, and the share of its own that they are. */
+  relay?: { hop: Hop; share: number };
+
   constructor(
     readonly caller: string,
     readonly dependency: string,
@@ -30,8 +34,13 @@ export class Hop {
     private readonly series: (key: MetricKey) => Series,
   ) {}
 
+  /** A relay answers its own timeout with an error, which counts here as the timeout that it was. */
   calls(...outcomes: string[]): number {
-    return this.#count("calls", outcomes);
+    const count = this.#count("calls", outcomes);
+    if (!this.relay) return count;
+    const { hop, share } = this.relay;
+    const timeouts = Math.min(this.#count("calls", ["failure"]), Math.round(share * hop.calls("timeout")));
+    return count + timeouts * (Number(outcomes.includes("timeout")) - Number(outcomes.includes("failure")));
   }
 
   attempts(...outcomes: string[]): number {
@@ -81,6 +90,10 @@ function hopsOf({ last }: Way): Hop[] {
   return last ? [...hopsOf(last.above), last.hop] : [];
 }
 
+function withRelays(path: Hop[]): Hop[] {
+  return path.flatMap((hop) => (hop.relay ? [hop, hop.relay.hop] : [hop]));
+}
+
 /** Who calls whom. */
 export class CallGraph {
   readonly directory: Directory;
@@ -100,6 +113,7 @@ export class CallGraph {
     });
     this.#byCaller = groupBy(this.hops, (hop) => hop.caller);
     this.#byCallee = groupBy(this.hops, (hop) => hop.callee);
+    this.#findRelays(new Set(fleet.info.where({ role: "relay" }).values("workload")));
     this.#failed = new Map(this.hops.map((hop) => [hop, hop.calls(...UNSUCCESSFUL)]));
   }
 
@@ -107,6 +121,7 @@ export class CallGraph {
     return this.#byCaller.get(caller) ?? [];
   }
 
+  /** A relay's hop is left out where it only carries the calls of the others. */
   into(callee: string): Hop[] {
     return this.#byCallee.get(callee) ?? [];
   }
@@ -117,10 +132,11 @@ export class CallGraph {
    */
   failingPath(from: string, to: string, length?: number): Hop[] | undefined {
     const levels = this.#levelsBelow(from);
-    for (let hops = length ?? 0; hops <= Math.min(length ?? MAX_HOPS, MAX_HOPS); hops++) {
-      while (levels.length <= hops) levels.push(this.#oneHopOn(levels.at(-1)!));
+    for (let hops = 0; hops <= Math.min(length ?? MAX_HOPS, MAX_HOPS); hops++) {
+      if (levels.length === hops) levels.push(this.#oneHopOn(levels.at(-1)!));
       const way = levels[hops]!.get(to);
-      if (way) return hopsOf(way);
+      const path = way && withRelays(hopsOf(way));
+      if (path && path.length === (length ?? path.length)) return path;
     }
     return undefined;
   }
@@ -147,9 +163,22 @@ export class CallGraph {
       const [worst] = this.into(path[0]?.caller ?? service)
         .filter((hop) => !seen.has(hop.caller) && this.#failed.get(hop)! > 0)
         .sort((a, b) => this.#failed.get(b)! - this.#failed.get(a)!);
-      if (!worst) return path;
+      if (!worst) return withRelays(path);
       path.unshift(worst);
       seen.add(worst.caller);
+    }
+  }
+
+  /** Callers name the service behind a relay, and so does the relay. It shows by making about as many calls. */
+  #findRelays(relays: Set<string>): void {
+    const unnamed = new Set([...relays].filter((relay) => !this.#byCallee.has(relay)));
+    for (const [callee, hops] of this.#byCallee) {
+      const relayed = hops.filter((hop) => unnamed.has(hop.caller)).sort((a, b) => b.calls() - a.calls());
+      const others = hops.filter((hop) => !unnamed.has(hop.caller));
+      if (!relayed[0] || others.length === 0 || callsOf(relayed) < callsOf(others) / 2) continue;
+      const carried = callsOf(others) || 1;
+      for (const hop of others) hop.relay = { hop: relayed[0], share: hop.calls() / carried };
+      this.#byCallee.set(callee, others);
     }
   }
 }

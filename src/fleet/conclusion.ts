@@ -1,5 +1,6 @@
+import { groupBy } from "../io/collections.ts";
 import { CallGraph, callsOf } from "./call-graph.ts";
-import { type Fleet, groupBy, type Selection, sum } from "./metrics.ts";
+import { type Fleet, type Selection, sum } from "./metrics.ts";
 import { countOf, type RootErrors } from "./root-errors.ts";
 import { type Cost, costAlong } from "./savings.ts";
 

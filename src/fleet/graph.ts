@@ -1,8 +1,8 @@
+import { groupBy } from "../io/collections.ts";
 import { forTerminal } from "../io/escape.ts";
 import type { EdgeClass } from "../metrics/edge-class.ts";
 import type { Edge } from "./edges.ts";
 import { shortName } from "./directory.ts";
-import { groupBy } from "./metrics.ts";
 
 export type GraphFormat = "mermaid" | "dot";
 

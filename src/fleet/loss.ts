@@ -5,9 +5,10 @@
  * bound the loss. Most of them would keep their retry, though: it goes only if the callee vetoed it, or if a
  * bucket, the budget or the timeout guard denied it. Those events are a second bound, and the smaller one holds.
  */
+import { groupBy } from "../io/collections.ts";
 import { DENYING } from "./attempts.ts";
 import { CallGraph, callsOf, FAILED, type Hop } from "./call-graph.ts";
-import { type Fleet, groupBy, type Series, sum } from "./metrics.ts";
+import { type Fleet, type Series, sum } from "./metrics.ts";
 
 export interface Loss {
   /** Through retries that Envoy would no longer make. */

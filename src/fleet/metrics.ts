@@ -1,3 +1,4 @@
+import { groupBy } from "../io/collections.ts";
 import type { Sample } from "../metrics/exposition.ts";
 
 export interface Metric {
@@ -42,17 +43,6 @@ export const OVERFLOW = "other";
 /** A sample's label. Prometheus renames one that clashes with a target's own, such as `endpoint`. */
 export function labelOf(sample: Sample, label: string): string {
   return sample.labels[`exported_${label}`] ?? sample.labels[label] ?? "";
-}
-
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
 }
 
 export function sum<T>(items: readonly T[], valueOf: (item: T) => number): number {

@@ -1,6 +1,7 @@
+import { groupBy } from "../io/collections.ts";
 import type { EdgeClass } from "../metrics/edge-class.ts";
 import type { Edge } from "./edges.ts";
-import { groupBy, OVERFLOW, sum } from "./metrics.ts";
+import { OVERFLOW, sum } from "./metrics.ts";
 
 /** The limits of the filter's parser. */
 const MAX_PINS = 1024;

@@ -1,8 +1,9 @@
+import { groupBy } from "../io/collections.ts";
 import { forTerminal } from "../io/escape.ts";
 import { formatTable } from "../io/table.ts";
 import type { Blame } from "./blame.ts";
 import type { Conclusion } from "./conclusion.ts";
-import { groupBy, OVERFLOW, type Period, sum } from "./metrics.ts";
+import { OVERFLOW, type Period, sum } from "./metrics.ts";
 import type { Onset } from "./onset.ts";
 import { count, counted, describeBlindSpot, during, left, list, paragraphs, right, some } from "./words.ts";
 

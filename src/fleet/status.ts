@@ -1,8 +1,9 @@
+import { groupBy } from "../io/collections.ts";
 import { DENYING, repeatsAfterSignals } from "./attempts.ts";
 import { type BlindSpot, findDeafApps } from "./blind-spots.ts";
 import { CALL_GRAPH_METRICS, CallGraph, type Hop } from "./call-graph.ts";
 import { boundLosses, type Loss } from "./loss.ts";
-import { type Fleet, groupBy, type MetricKey, type Series, sum } from "./metrics.ts";
+import { type Fleet, type MetricKey, type Series, sum } from "./metrics.ts";
 
 export const STATUS_METRICS: MetricKey[] = [
   "info",

@@ -3,6 +3,7 @@ import { findBlame } from "../../src/fleet/blame.ts";
 import { toFleet } from "../../src/fleet/metrics.ts";
 import { findOnset } from "../../src/fleet/onset.ts";
 import { showBlame } from "../../src/fleet/show-blame.ts";
+import { compareForecast } from "./forecast.ts";
 import { hang, HANGS, withAds } from "./hangs.ts";
 import { chain, play } from "./model.ts";
 import { calls, edge, fleetOf, info, rootErrors, stat, verdicts } from "./stats.ts";
@@ -82,6 +83,39 @@ describe("timeouts are blamed on the service where they end", () => {
     expect(findBlame(fleetOf(failFast, verdicts("stock", "own", 50))).owners).toMatchObject([
       { owner: "stock" },
     ]);
+  });
+});
+
+describe("with a relay in the chain", () => {
+  const relayed = (fault: object, filter: object | false = {}) => {
+    const policy = (perTryTimeout: string) => ({ retries: 1, perTryTimeout });
+    const services = {
+      web: { calls: ["orders"] },
+      orders: { calls: ["stock"], relay: policy("200ms") },
+      stock: {},
+    };
+    const load = { requests: 40, clients: 4 };
+    return play(chain(policy("500ms"), { services, filter, load, faults: [{ service: "stock", ...fault }] }));
+  };
+
+  test.each([{ errors: 1 }, { hangs: 1 }])(
+    "the service is blamed for %j, and the relay is a hop",
+    async (fault) => {
+      const [plain, enforced] = [await relayed(fault, false), await relayed(fault)];
+      const { owners, prevented } = findBlame(enforced.fleet);
+      expect(owners).toMatchObject([{ owner: "stock", rootErrors: 40, roots: [{ hops: 4 }] }]);
+      expect(prevented / (plain.received("stock") - enforced.received("stock"))).toBeCloseTo(1, 1);
+    },
+  );
+
+  test("the bound on lost requests holds", async () => {
+    const fault = { errors: 0.6 };
+    const { lost, lostAtMost } = compareForecast(
+      await relayed(fault, { mode: "observe" }),
+      await relayed(fault),
+    );
+    expect(lost).toBeGreaterThan(0);
+    expect(lostAtMost).toBeGreaterThanOrEqual(lost);
   });
 });
 
