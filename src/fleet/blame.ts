@@ -66,8 +66,8 @@ function savingsOf(errors: RootErrors[]): Savings {
 function rootsOf(errors: RootErrors[]): Root[] {
   return [...groupBy(errors, ({ gateway, endpoint }) => `${gateway}\0${endpoint}`).values()]
     .map((alike) => ({
-      gateway: alike[0]!.gateway,
-      endpoint: alike[0]!.endpoint,
+      gateway: alike[0].gateway,
+      endpoint: alike[0].endpoint,
       errors: countOf(alike),
       hops: Math.max(...alike.map(({ hops }) => hops)),
       layers: Math.max(...alike.map(({ cost }) => cost.layers)),

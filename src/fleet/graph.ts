@@ -46,7 +46,7 @@ function toGraph(edges: Edge[], serviceOf: (dependency: string) => string): Grap
     };
     const callee = serviceOf(dependency);
     if (byWorkload.has(callee) && callee !== workload) {
-      const to = idOf("endpoint", callee, byWorkload.get(callee)![0]!.endpoint);
+      const to = idOf("endpoint", callee, byWorkload.get(callee)![0].endpoint);
       return { ...arrow, to, box: idOf("workload", callee) };
     }
     leaves.set(dependency, { id: idOf("dependency", dependency), label: dependency });

@@ -74,7 +74,7 @@ export class Series {
     return [...groups]
       .sort(([a], [b]) => compareText(a, b))
       .map(([, samples]) => {
-        const values = Object.fromEntries(labels.map((label) => [label, labelOf(samples[0]!, label)]));
+        const values = Object.fromEntries(labels.map((label) => [label, labelOf(samples[0], label)]));
         return [values as Record<Label, string>, new Series(samples)];
       });
   }

@@ -63,7 +63,7 @@ export function writePins(edges: Edge[]): PinConfig {
   const candidates: { pin: Pin; samples: number }[] = [];
 
   for (const group of groupBy(known, (edge) => `${edge.endpoint}\0${edge.dependency}`).values()) {
-    const { endpoint, dependency, class: learned } = group[0]!;
+    const { endpoint, dependency, class: learned } = group[0];
     const pin = { endpoint, dependency, class: learned };
     const objection = objectionTo(pin, byDependency.get(dependency) ?? []);
     if (objection) notes.push(`No pin for ${endpoint} -> ${dependency}: ${objection}.`);
