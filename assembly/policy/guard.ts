@@ -15,7 +15,9 @@ export const CALLS_PER_PROBE = 32;
 /** The share of recent calls that timed out in retries. */
 export function nextTimeouts(timeouts: Share, call: CallReport): Share {
   if (call.timedOutInRetries) return average(timeouts, true, 16);
-  if (call.isCure || call.lostFreeRetry) return timeouts / 2;
+  if (call.lostFreeRetry) return timeouts / 2;
+  // A cure speaks for ordinary calls, but not for stacking retries on a dependency that still times out.
+  if (call.isCure) return max(timeouts / 2, min(timeouts, ALL / 8));
   // A timeout that nobody retries, such as the end of a long poll, makes no storm.
   if (call.succeeded || call.outcome == Outcome.Timeout) return average(timeouts, false, 16, call.weight);
   return timeouts;

@@ -42,10 +42,11 @@ export class Paths {
     record.retries = min(nextRetries(record.retries, call), MAX_RETRIES);
   }
 
-  isSpared(key: u32, time: Time): bool {
+  isSpared(key: u32, isDispensable: bool, time: Time): bool {
     const record = this.find(key);
     if (record == null || !isWithin(LATELY, record.lastSuccess, time)) return false;
-    return record.retries >= 1 && !timeoutsForbidRetry(record.timeouts, true);
+    const timesOut = isDispensable ? record.timeouts > 0 : timeoutsForbidRetry(record.timeouts, true);
+    return record.retries >= 1 && !timesOut;
   }
 
   isDead(key: u32, health: Health, time: Time): bool {

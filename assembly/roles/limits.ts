@@ -21,7 +21,7 @@ export function admitCall(
   if (dependency.standsForMany) return Mechanism.None;
   const isInBudget =
     config.budgetPercent == NO_BUDGET || depositForCall(dependency.destination, config.budgetPercent);
-  const isSpared = dependency.paths.isSpared(path, time);
+  const isSpared = dependency.paths.isSpared(path, isDispensable, time);
 
   if (config.timeoutGuard && !isSpared && timeoutsForbidRetry(health.timeouts, isDispensable)) {
     const isProbe = !isDispensable && isInBudget && health.isWorthProbing && dependency.drawProbe();
