@@ -37,7 +37,7 @@ export function proxy_on_configure(id: u32, size: u32): bool {
 export function proxy_on_context_create(id: u32, pluginId: u32): void {
   const index = indexOfPlugin(pluginId);
   if (index < 0) return;
-  const stream = pools[index].take();
+  const stream = unchecked(pools[index]).take();
   noteStreamBegan();
   stream.onCreate(id);
   stream.next = streams[id % STREAM_SLOTS];
@@ -45,27 +45,27 @@ export function proxy_on_context_create(id: u32, pluginId: u32): void {
 }
 
 export function proxy_on_request_headers(id: u32, _count: u32, _isLast: u32): u32 {
-  const stream = enter(id);
+  const stream = inline.always(enter(id));
   if (stream == null) return CONTINUE;
   stream.onRequest();
   return stream.isAnsweredHere ? STOP : CONTINUE;
 }
 
 export function proxy_on_response_headers(id: u32, _count: u32, isLast: u32): u32 {
-  const stream = enter(id);
+  const stream = inline.always(enter(id));
   if (stream != null) stream.onResponse(isLast != 0);
   return CONTINUE;
 }
 
 export function proxy_on_response_trailers(id: u32, _count: u32): u32 {
-  const stream = enter(id);
+  const stream = inline.always(enter(id));
   if (stream != null) stream.onTrailers();
   return CONTINUE;
 }
 
 /** Runs for every stream, however it ended, so the log and done callbacks are not needed. */
 export function proxy_on_delete(id: u32): void {
-  const stream = enter(id);
+  const stream = inline.always(enter(id));
   if (stream == null) {
     removePlugin(id);
     return;
@@ -73,7 +73,8 @@ export function proxy_on_delete(id: u32): void {
   removeStream(stream);
   stream.onEnd();
   const index = indexOfPlugin(stream.plugin.id);
-  if (index >= 0 && pools[index].plugin == stream.plugin) pools[index].giveBack(stream);
+  const pool: StreamPool | null = index < 0 ? null : unchecked(pools[index]);
+  if (pool != null && pool.plugin == stream.plugin) pool.giveBack(stream);
   noteStreamEnded();
   if (!isCollectionDue()) return;
   // Else the streams of one burst would slow every later collection.
@@ -83,7 +84,7 @@ export function proxy_on_delete(id: u32): void {
 
 function enter(id: u32): Stream | null {
   resetArena();
-  let stream = streams[id % STREAM_SLOTS];
+  let stream = unchecked(streams[id % STREAM_SLOTS]);
   while (stream != null && stream.id != id) stream = stream.next;
   return stream;
 }
@@ -100,7 +101,7 @@ function removeStream(stream: Stream): void {
 
 function indexOfPlugin(id: u32): i32 {
   let index = pools.length - 1;
-  while (index >= 0 && pools[index].plugin.id != id) index--;
+  while (index >= 0 && unchecked(pools[index]).plugin.id != id) index--;
   return index;
 }
 

@@ -34,12 +34,16 @@ export function copy(to: usize, from: usize, size: usize): void {
 }
 
 export function resetArena(): void {
+  if (extraBlocks != 0) freeExtraBlocks();
+  next = firstBlock;
+}
+
+function freeExtraBlocks(): void {
   while (extraBlocks != 0) {
     const block = extraBlocks;
     extraBlocks = load<usize>(block);
     heap.free(block);
   }
-  next = firstBlock;
   end = firstBlock + BLOCK_BYTES;
 }
 

@@ -38,6 +38,11 @@ export class HeaderLine {
   }
 }
 
+/** A message's headers as the host writes them; nothing if it would not hand them over. */
+export function fetchPairs(section: Section): Bytes {
+  return returnedBytes(proxy_get_header_map_pairs(section, OUT_ADDRESS, OUT_SIZE));
+}
+
 const LINE_BYTES = <i32>offsetof<HeaderLine>();
 const SLOTS: u32 = 256;
 
@@ -69,7 +74,11 @@ export class Headers {
 
   /** False if the host would not hand them over. */
   read(section: Section): bool {
-    const pairs = returnedBytes(proxy_get_header_map_pairs(section, OUT_ADDRESS, OUT_SIZE));
+    return this.parse(section, fetchPairs(section));
+  }
+
+  /** Takes what `fetchPairs` gave. False if it is not whole. */
+  parse(section: Section, pairs: Bytes): bool {
     this.section = section;
     this.size = pairs.length;
     this.present = 0;

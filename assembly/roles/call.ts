@@ -34,7 +34,6 @@ import { Reason, REASON_NAMES, reasonOfCall } from "../policy/verdict";
 import { Dependency } from "../state/dependencies";
 import { readHealth, updateHealth } from "../state/health";
 import { Cure, Mechanism, MECHANISM_NAMES, Metric } from "../state/metrics";
-import { rest } from "../state/rest";
 import { Explanation, isExplaining } from "./explanation";
 import { admitCall, chargeBudget } from "./limits";
 import { isRefusal, Stream } from "./stream";
@@ -73,7 +72,7 @@ export abstract class Call extends Stream {
     this.dependency = NOT_YET_KNOWN;
     this.limit = Mechanism.None;
     this.isLifted = false;
-    this.weight = !this.isAtRest ? 1 : rest.drawSample() ? CALLS_PER_SAMPLE : 0;
+    this.weight = !this.isAtRest ? 1 : this.isSample ? CALLS_PER_SAMPLE : 0;
     // A sample is timed, so it needs the clock as it is now.
     if (this.weight > 1) this.began = now();
   }

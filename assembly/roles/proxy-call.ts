@@ -11,7 +11,6 @@ export abstract class ProxyCall extends Call {
 
   protected open(request: Headers, target: Target): void {
     this.prepare();
-    this.countRequest();
     this.isRequestExempt = exemptsRequest(this.plugin.config, target);
     this.findDependency(request);
   }

@@ -2,7 +2,7 @@
 
 import { Mode, MODE_NAMES, Role, ROLE_NAMES } from "../config/config";
 import { Bytes } from "../bytes/bytes";
-import { Headers, Section } from "../host/headers";
+import { fetchPairs, Headers, Section } from "../host/headers";
 import { responseFlags, setFilterState, wasRefusedByBreaker } from "../host/properties";
 import { isGrpc } from "../http/grpc";
 import { Header } from "../http/names";
@@ -19,7 +19,7 @@ import { Plugin } from "./plugin";
 const SWITCHING_PROTOCOLS = 101;
 const REQUEST_TIMEOUT = 408;
 
-const NO_ID = new ArrayBuffer(0);
+const NO_BYTES = new ArrayBuffer(0);
 
 const VERDICT_KEY = Bytes.constant("buckstop.verdict");
 const REASON_KEY = Bytes.constant("buckstop.reason");
@@ -28,10 +28,18 @@ const ORIGIN_KEY = Bytes.constant("buckstop.origin");
 const enum Stage {
   /** No request was read. Envoy creates a stream even for one that an earlier filter answers. */
   Untouched,
+  /** At rest, an ordinary request has had only a glance; and so has its answer, a success. Its role has seen neither. */
+  Passing,
+  Passed,
   Waiting,
   Answering,
   Ended,
 }
+
+/** The last streams to pass at a glance. Only they hold a copy of their request, however many are open. */
+const MAX_PASSING: u32 = 256;
+const passing = new StaticArray<Stream | null>(MAX_PASSING);
+let passedSoFar: u32 = 0;
 
 /** One object serves one stream after another, so `onCreate` or `begin` must set every field that is read later. */
 export abstract class Stream {
@@ -43,10 +51,15 @@ export abstract class Stream {
   protected status: i32 = 0;
   protected grpcStatus: i32 = NO_GRPC_STATUS;
   protected isAtRest: bool = false;
+  /** At rest, whether this call is counted and stands for others. */
+  protected isSample: bool = false;
   protected began: Time = 0;
   private awaitsGrpcStatus: bool = false;
   /** Kept only while decisions are logged. */
-  private requestId: ArrayBuffer = NO_ID;
+  private requestId: ArrayBuffer = NO_BYTES;
+  /** Of a request that had only a glance. */
+  private keptRequest: ArrayBuffer = NO_BYTES;
+  private place: u32 = 0;
   private stage: Stage = Stage.Untouched;
 
   constructor(readonly plugin: Plugin) {}
@@ -67,31 +80,111 @@ export abstract class Stream {
     this.id = id;
     this.isAnsweredHere = false;
     this.status = 0;
-    this.requestId = NO_ID;
+    this.requestId = NO_BYTES;
     this.grpcStatus = NO_GRPC_STATUS;
     this.stage = Stage.Untouched;
   }
 
+  @inline
   onRequest(): void {
+    if (this.stage != Stage.Untouched) return;
+    const plugin = this.plugin;
+    const role = plugin.config.role;
+    const pairs = fetchPairs(Section.RequestHeaders);
+    const mayRest = plugin.config.rest && rest.admit(role != Role.Outbound);
+    this.isSample = mayRest && role != Role.Inbound && rest.drawSample();
+    if (mayRest) refreshLogLevel(rest.time);
+    // An exemption may need the route, which only the stream's own callback can ask for.
+    const mayPass = mayRest && !this.isSample && !isExplaining() && !plugin.exemptsRequests;
+    if (!mayPass || !plugin.glance.isOrdinary(pairs)) {
+      this.readRequest(pairs, mayRest);
+      return;
+    }
+    this.relieveOldest();
+    this.stage = Stage.Passing;
+    this.began = rest.time;
+    this.keptRequest = pairs.keepIn(this.keptRequest);
+    if (role != Role.Outbound) plugin.metrics.countRequest(true);
+  }
+
+  @inline
+  onResponse(isLast: bool): void {
+    if (this.stage != Stage.Passing && this.stage != Stage.Waiting) return;
+    const pairs = fetchPairs(Section.ResponseHeaders);
+    const glance = this.plugin.glance;
+    if (this.stage == Stage.Passing && glance.isOrdinary(pairs)) this.status = glance.goodStatus(pairs);
+    if (this.status != 0) this.stage = Stage.Passed;
+    else this.readResponse(pairs, isLast);
+  }
+
+  onTrailers(): void {
+    const trailers = this.plugin.headers;
+    this.catchUp();
+    if (this.stage == Stage.Answering && trailers.read(Section.ResponseTrailers)) this.judge(trailers, true);
+  }
+
+  @inline
+  onEnd(): void {
+    if (this.stage != Stage.Passed) this.finish();
+    else if (this.plugin.config.role == Role.Inbound) rest.countRequest(false);
+    this.stage = Stage.Ended;
+  }
+
+  private readRequest(pairs: Bytes, mayRest: bool): void {
     const request = this.plugin.headers;
-    if (this.stage != Stage.Untouched || !request.read(Section.RequestHeaders)) return;
     // A tunnel has no endpoint, no calls and no answer of its own.
-    if (request.get(Header.Method).is("CONNECT")) return;
+    if (!request.parse(Section.RequestHeaders, pairs) || request.get(Header.Method).is("CONNECT")) return;
     this.stage = Stage.Waiting;
 
     const config = this.plugin.config;
-    this.isAtRest = config.rest && rest.admit(config.role != Role.Outbound) && this.canRest(request);
+    this.isAtRest = mayRest && this.canRest(request);
     this.began = this.isAtRest ? rest.time : now();
     refreshLogLevel(this.began);
     if (isExplaining()) this.requestId = request.get(Header.RequestId).slice(0, MAX_VALUE_BYTES).keep();
+    if (config.role != Role.Outbound) this.plugin.metrics.countRequest(this.isAtRest);
+    this.enter(request);
+  }
+
+  private enter(request: Headers): void {
+    const config = this.plugin.config;
     this.mode = config.enforcesInPart ? Mode.Observe : config.mode;
     if (this.isAtRest) this.beginAtRest(request);
     else this.begin(request);
   }
 
-  onResponse(isLast: bool): void {
+  /** Takes the place of the stream that began `MAX_PASSING` before. If that is still open, it gives up its copy. */
+  @inline
+  private relieveOldest(): void {
+    const place = passedSoFar++ % MAX_PASSING;
+    const oldest = unchecked(passing[place]);
+    if (oldest != null && oldest != this && oldest.place == place && oldest.isPassing) {
+      oldest.catchUp();
+      this.keptRequest = oldest.keptRequest;
+      oldest.keptRequest = NO_BYTES;
+    }
+    unchecked((passing[place] = this));
+    this.place = place;
+  }
+
+  @inline
+  private get isPassing(): bool {
+    return this.stage == Stage.Passing || this.stage == Stage.Passed;
+  }
+
+  /** A stream that passed at a glance has turned out to need its role after all. */
+  private catchUp(): void {
+    if (!this.isPassing) return;
+    this.stage = this.stage == Stage.Passing ? Stage.Waiting : Stage.Answering;
+    this.isAtRest = true;
+    this.awaitsGrpcStatus = false;
+    this.plugin.headers.parse(Section.RequestHeaders, Bytes.kept(this.keptRequest));
+    this.enter(this.plugin.headers);
+  }
+
+  private readResponse(pairs: Bytes, isLast: bool): void {
     const response = this.plugin.headers;
-    if (this.stage != Stage.Waiting || !response.read(Section.ResponseHeaders)) return;
+    this.catchUp();
+    if (!response.parse(Section.ResponseHeaders, pairs)) return;
     this.status = parseCount(response.get(Header.Status));
     this.awaitsGrpcStatus = isGrpc(response) && !response.has(Header.GrpcStatus);
     this.stage = Stage.Answering;
@@ -99,12 +192,8 @@ export abstract class Stream {
     this.judge(response, isLast || this.status == SWITCHING_PROTOCOLS);
   }
 
-  onTrailers(): void {
-    const trailers = this.plugin.headers;
-    if (this.stage == Stage.Answering && trailers.read(Section.ResponseTrailers)) this.judge(trailers, true);
-  }
-
-  onEnd(): void {
+  private finish(): void {
+    this.catchUp();
     const stage = this.stage;
     this.stage = Stage.Ended;
     if (stage == Stage.Waiting) this.abandon();
@@ -122,11 +211,6 @@ export abstract class Stream {
 
   protected get isEnforcing(): bool {
     return this.mode == Mode.Enforce;
-  }
-
-  protected countRequest(): void {
-    this.plugin.metrics.add(Metric.Requests, 1);
-    if (this.isAtRest) this.plugin.metrics.add(Metric.RequestsAtRest, 1);
   }
 
   /** Keeps the sidecar awake. `subject` is what has the trouble. */

@@ -93,12 +93,24 @@ const VALUE_MASK = (1 << VALUE_BITS) - 1;
 
 export class Metrics {
   private ids: Map<u64, i32> = new Map<u64, i32>();
+  private requests: MetricId = NO_METRIC;
+  private requestsAtRest: MetricId = NO_METRIC;
 
   constructor(private workload: string) {}
 
   /** Adding 0 makes the metric appear. */
   add(metric: Metric, amount: i32, a: i32 = 0, b: i32 = 0, c: i32 = 0, d: i32 = 0, e: i32 = 0): void {
     addToMetric(this.idOf(metric, pack(a, pack(b, pack(c, pack(d, pack(e, 0)))))), amount);
+  }
+
+  /** Apart from `add`, since at rest its look-up would cost more than the counting. */
+  @inline
+  countRequest(isAtRest: bool): void {
+    if (this.requests == NO_METRIC) this.requests = this.idOf(Metric.Requests, 0);
+    addToMetric(this.requests, 1);
+    if (!isAtRest) return;
+    if (this.requestsAtRest == NO_METRIC) this.requestsAtRest = this.idOf(Metric.RequestsAtRest, 0);
+    addToMetric(this.requestsAtRest, 1);
   }
 
   set(metric: Metric, value: u32, a: i32, b: i32): void {

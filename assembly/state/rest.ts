@@ -59,10 +59,14 @@ class Rest {
   private sampledCall: u32 = 0;
 
   /** Counts a new stream, and returns whether it begins at rest. */
+  @inline
   admit(isRequest: bool): bool {
     if (isRequest) this.requests++;
     else this.calls++;
-    if (--this.streamsToClock > 0 && this.mayRest(this.time)) return true;
+    return (--this.streamsToClock > 0 && this.mayRest(this.time)) || this.admitByClock();
+  }
+
+  private admitByClock(): bool {
     this.streamsToClock = this.streamsPerClock;
     const time = (this.time = now());
     if (!isWithin(LOOK_EVERY, this.lookedAt, time)) this.look(time);
@@ -104,6 +108,7 @@ class Rest {
     return false;
   }
 
+  @inline
   private mayRest(time: Time): bool {
     return this.isBusy && time >= this.awakeUntil && time - this.firstStream >= FIRST_WATCH;
   }

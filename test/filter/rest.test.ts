@@ -156,6 +156,27 @@ describe("at rest", () => {
     expect(sidecar.serve({ db: OK }).reason).toBe("own");
   });
 
+  it("a failure has its endpoint and its host, however many streams began after it", () => {
+    const sidecar = resting();
+    const open = times(600, (id) => ({
+      request: sidecar.receive({ ":path": id % 2 ? "/odd" : "/even/with/a/longer/path" }),
+      call: sidecar.begin("PassthroughCluster", { ":authority": id % 2 ? "odd.example" : "even.example" }),
+    }));
+    for (const { request, call } of [open[0]!, open[1]!, open[599]!]) {
+      call.respond(UNRETRIED);
+      request.respond(503);
+    }
+    const sumBy = (name: string, label: string, labels = {}) => sidecar.metrics.sumBy(name, label, labels);
+    expect(sumBy("buckstop_verdicts_total", "endpoint")).toEqual({
+      "GET /odd": 2,
+      "GET /even/with/a/longer/path": 1,
+    });
+    expect(sumBy("buckstop_calls_total", "dependency", { outcome: "failure" })).toEqual({
+      "odd.example": 2,
+      "even.example": 1,
+    });
+  });
+
   it("an exempt request gets no verdict", () => {
     const sidecar = resting({ exempt: [{ path: "/healthz" }] });
     expect(sidecar.serve({}, 503, { ":path": "/healthz" }).headers).toEqual({ ":status": "503" });
