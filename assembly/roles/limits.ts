@@ -24,7 +24,7 @@ export function admitCall(
   const isSpared = dependency.paths.isSpared(path, isDispensable, time);
 
   if (config.timeoutGuard && !isSpared && timeoutsForbidRetry(health.timeouts, isDispensable)) {
-    const isProbe = !isDispensable && isInBudget && health.isWorthProbing && dependency.drawProbe();
+    const isProbe = !isDispensable && isInBudget && health.isWorthProbing && dependency.drawProbe(time);
     return isProbe ? Mechanism.None : Mechanism.TimeoutGuard;
   }
   if (!isInBudget) return Mechanism.Budget;

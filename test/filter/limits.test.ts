@@ -132,19 +132,33 @@ describe("the timeout guard", () => {
     expect([allowed(sidecar, 1, REFUSED), allowed(sidecar, 1, OK)]).toEqual([0, 1]);
   });
 
+  /** The denied calls succeed one time in four. Returns which calls kept their retries. */
+  function probes(count: number, probeEnds: (probe: number) => Outcome, headers: Headers = {}) {
+    const sidecar = tripped();
+    const kept: number[] = [];
+    times(count, (index) => {
+      sidecar.proxy.advance(1);
+      const call = sidecar.begin("db", headers);
+      call.route(call.denied ? (index % 4 === 0 ? OK : TIMED_OUT) : probeEnds(kept.push(index)));
+    });
+    return kept;
+  }
+
   it("lets one call in 32 probe a dependency that answers some, but none under a retry", () => {
-    const probes = (headers: Headers) => {
-      const sidecar = tripped();
-      return times(320, (index) => sidecar.call("db", index % 4 === 0 ? OK : TIMED_OUT, headers)).filter(
-        (call) => !call.denied,
-      ).length;
-    };
-    expect([probes({}), probes({ [RETRIED]: "1" })]).toEqual([9, 0]);
+    expect(probes(100, () => TIMED_OUT)).toEqual([32, 64, 96]);
+    expect(probes(100, () => TIMED_OUT, { [RETRIED]: "1" })).toEqual([]);
+  });
+
+  it("probes again at once when a probe needed no retry, and lets go at a cure", () => {
+    expect(probes(36, (probe) => (probe === 1 ? OK : RECOVERED))).toEqual([32, 33, 34, 35]);
   });
 
   it("spares a path that answers while another hangs", () => {
     const sidecar = new Sidecar({}, { workers: 1 });
-    const call = (path: string, outcome: Outcome) => sidecar.call("db", outcome, { ":path": path }).denied;
+    const call = (path: string, outcome: Outcome) => {
+      sidecar.proxy.advance(1);
+      return sidecar.call("db", outcome, { ":path": path }).denied;
+    };
     const denials = times(50, (id) => [
       ...times(3, () => call(`/report/${id}`, TIMED_OUT)),
       call(`/user/${id}`, OK),
