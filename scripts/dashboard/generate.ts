@@ -4,4 +4,7 @@ import { packagePath } from "../../src/package.ts";
 import { dashboard } from "./grafana.ts";
 
 const filepath = packagePath("envoy/monitoring/dashboard.json");
-writeFileSync(filepath, await format(JSON.stringify(dashboard()), { ...(await resolveConfig(filepath)), filepath }));
+writeFileSync(
+  filepath,
+  await format(JSON.stringify(dashboard()), { ...(await resolveConfig(filepath)), filepath }),
+);

@@ -34,7 +34,12 @@ function toGrafana({ title, description, queries, unit }: Panel): object {
   const common = { title, description, datasource: DATASOURCE };
   if (unit !== "table") {
     const targets = named.map(({ name, expr, refId }) => ({ refId, expr, legendFormat: name }));
-    return { type: "timeseries", ...common, targets, fieldConfig: { defaults: UNITS[unit ?? "rate"], overrides: [] } };
+    return {
+      type: "timeseries",
+      ...common,
+      targets,
+      fieldConfig: { defaults: UNITS[unit ?? "rate"], overrides: [] },
+    };
   }
   const isMerged = named.length > 1;
   const columns = named.map(({ name, refId }) => [isMerged ? `Value #${refId}` : "Value", name]);
@@ -44,7 +49,10 @@ function toGrafana({ title, description, queries, unit }: Panel): object {
     targets: named.map(({ expr, refId }) => ({ refId, expr, instant: true, range: false, format: "table" })),
     transformations: [
       ...(isMerged ? [{ id: "merge", options: {} }] : []),
-      { id: "organize", options: { excludeByName: { Time: true }, renameByName: Object.fromEntries(columns) } },
+      {
+        id: "organize",
+        options: { excludeByName: { Time: true }, renameByName: Object.fromEntries(columns) },
+      },
     ],
   };
 }
@@ -55,7 +63,10 @@ export function dashboard(): object {
     const w = GRID_WIDTH / row.length;
     return [
       { type: "row", title, collapsed: false, panels: [], gridPos: { x: 0, y, w: GRID_WIDTH, h: 1 } },
-      ...row.map((panel, column) => ({ ...toGrafana(panel), gridPos: { x: column * w, y: y + 1, w, h: PANEL_HEIGHT } })),
+      ...row.map((panel, column) => ({
+        ...toGrafana(panel),
+        gridPos: { x: column * w, y: y + 1, w, h: PANEL_HEIGHT },
+      })),
     ];
   });
   return {

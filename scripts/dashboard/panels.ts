@@ -22,7 +22,13 @@ const removed = (mode: string): string =>
 const ofEdges = (metric: string): string => restoring("endpoint", `buckstop_edge_${metric}{${OF_WORKLOADS}}`);
 
 const rootsByEndpoint = sumBy("endpoint, owner", restoring("endpoint", rate("root_errors")));
-const behindBystanders = copyLabel(`${rootsByEndpoint} and on (owner) ${BYSTANDERS}`, "owner", "owner", "(.+)", "a hang behind $1");
+const behindBystanders = copyLabel(
+  `${rootsByEndpoint} and on (owner) ${BYSTANDERS}`,
+  "owner",
+  "owner",
+  "(.+)",
+  "a hang behind $1",
+);
 
 const OWNERS: Panel[] = [
   {
@@ -74,7 +80,8 @@ const AMPLIFICATION: Panel[] = [
 const TAKEN: Panel[] = [
   {
     title: "Removed",
-    description: "Retries that enforce took away, by the filter's estimate. The bucket takes those that have stopped curing.",
+    description:
+      "Retries that enforce took away, by the filter's estimate. The bucket takes those that have stopped curing.",
     queries: { "{{workload}}: {{mechanism}}": removed("enforce") },
   },
   {
@@ -97,8 +104,11 @@ const KEPT: Panel[] = [
   },
   {
     title: "Lifts",
-    description: "Calls that asked a partly failing dependency to leave out its veto, or in observe would have.",
-    queries: { "{{workload}} -> {{dependency}} ({{mode}})": ofWorkloads("workload, dependency, mode", "lifts") },
+    description:
+      "Calls that asked a partly failing dependency to leave out its veto, or in observe would have.",
+    queries: {
+      "{{workload}} -> {{dependency}} ({{mode}})": ofWorkloads("workload, dependency, mode", "lifts"),
+    },
   },
 ];
 
@@ -106,7 +116,9 @@ const REST: Panel[] = [
   {
     title: "Requests handled at rest",
     description: "A busy sidecar with no trouble rests, and does the least work. A quiet one never does.",
-    queries: { "{{workload}}": share(ofWorkloads("workload", "requests_at_rest"), ofWorkloads("workload", "requests")) },
+    queries: {
+      "{{workload}}": share(ofWorkloads("workload", "requests_at_rest"), ofWorkloads("workload", "requests")),
+    },
     unit: "share",
   },
   {
@@ -121,13 +133,17 @@ const LINKS: Panel[] = [
     title: "Calls linked to a request",
     description: `The share of calls that carried the baggage token or a trace id. The others can be linked only by time. ${ESTIMATED}`,
     queries: {
-      "{{workload}}": share(ofWorkloads("workload", "links", 'kind=~"token|trace"'), ofWorkloads("workload", "links", 'kind!="time"')),
+      "{{workload}}": share(
+        ofWorkloads("workload", "links", 'kind=~"token|trace"'),
+        ofWorkloads("workload", "links", 'kind!="time"'),
+      ),
     },
     unit: "share",
   },
   {
     title: "Requests in the ledger",
-    description: "On the fullest pod of each workload; none at rest. The errors of requests that find no room are claimed.",
+    description:
+      "On the fullest pod of each workload; none at rest. The errors of requests that find no room are claimed.",
     queries: { "{{workload}}": `max by (workload) (buckstop_ledger_open{${OF_WORKLOADS}})` },
     unit: "count",
   },
@@ -154,8 +170,11 @@ const EDGES: Panel[] = [
   },
   {
     title: "Recent P",
-    description: "The moving P that decides blame, averaged over pods. By default an edge is blamed from 0.5.",
-    queries: { "{{workload}} {{endpoint}} -> {{dependency}}": `avg by (${EDGE}) (${ofEdges("score_permille")}) / 1000` },
+    description:
+      "The moving P that decides blame, averaged over pods. By default an edge is blamed from 0.5.",
+    queries: {
+      "{{workload}} {{endpoint}} -> {{dependency}}": `avg by (${EDGE}) (${ofEdges("score_permille")}) / 1000`,
+    },
     unit: "share",
   },
 ];

@@ -7,7 +7,12 @@ const HOP = "workload, dependency";
 const calls = (outcomes: string): string => sumBy(HOP, rate("calls", `outcome=~"${outcomes}"`));
 
 function withCallee(series: string): string {
-  return copyLabel(copyLabel(series, "owner", "dependency"), "owner", "dependency", "([^.]+)[.][^.]+[.]svc([.].*)?");
+  return copyLabel(
+    copyLabel(series, "owner", "dependency"),
+    "owner",
+    "dependency",
+    "([^.]+)[.][^.]+[.]svc([.].*)?",
+  );
 }
 
 const byCallee = (series: string): string => sumBy("owner", withCallee(series));
