@@ -2,17 +2,18 @@
 
 import { describe, expect, it } from "vitest";
 import { EXHAUSTED, Sidecar, traceparent } from "./sidecar.ts";
+import adaptiveRecords from "./stored/format-1-adaptive.json" with { type: "json" };
 import formatOne from "./stored/format-1.json" with { type: "json" };
 
 const CONFIG = { retryBudget: { percent: 10 } };
 const REPEAT = { baggage: formatOne.baggage, "grpc-previous-rpc-attempts": "1" };
 
-function upgraded() {
-  const sidecar = new Sidecar(CONFIG);
-  for (const [key, hex] of Object.entries(formatOne.sharedData)) {
+function upgraded(sharedData: Record<string, string>, config: object) {
+  const sidecar = new Sidecar(config);
+  for (const [key, hex] of Object.entries(sharedData)) {
     sidecar.proxy.sharedData.set(key, Buffer.from(hex, "hex"));
   }
-  sidecar.reconfigure(CONFIG);
+  sidecar.reconfigure(config);
   return sidecar;
 }
 
@@ -32,6 +33,22 @@ const KNOWLEDGE: Record<string, (sidecar: Sidecar) => boolean> = {
 describe("from shared data in format 1, the filter knows", () => {
   it.each(Object.entries(KNOWLEDGE))("%s", (_, isKnown) => {
     expect(isKnown(new Sidecar(CONFIG))).toBe(false);
-    expect(isKnown(upgraded())).toBe(true);
+    expect(isKnown(upgraded(formatOne.sharedData, CONFIG))).toBe(true);
+  });
+});
+
+describe("from the tables that release 0.2.0 added, the filter knows", () => {
+  const config = { preset: "adaptive" };
+  it.each<[string, (sidecar: Sidecar) => boolean]>([
+    ["that a retry bucket is empty", (sidecar) => sidecar.begin("down").denied],
+    ["that a dependency is partly failing", (sidecar) => sidecar.begin("flaky").lifted],
+    [
+      "that a subset times out",
+      (sidecar) =>
+        sidecar.begin("outbound|80|v2|slow.shop.svc.cluster.local", { ":authority": "slow" }).denied,
+    ],
+  ])("%s", (_, isKnown) => {
+    expect(isKnown(new Sidecar(config))).toBe(false);
+    expect(isKnown(upgraded(adaptiveRecords.sharedData, config))).toBe(true);
   });
 });
