@@ -19,7 +19,8 @@ jobs:
           node-version: 20
       - uses: actions/setup-go@v5
         with:
-          go-version-file: test/istio/pilot/go.mod
+          go-version: "1.26.x" # Envoy Gateway needs 1.26.7 or later
+          check-latest: true
           cache-dependency-path: test/istio/pilot/go.sum
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
