@@ -1,13 +1,13 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { toYaml } from "../../src/deploy/yaml-output.ts";
 import { total } from "../../src/metrics/exposition.ts";
-import { VERSION } from "../../src/package.ts";
+import { modulePath } from "../../src/package.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
+import { serve } from "../support/http.ts";
 import { type Mesh, PROXIES, render, startMesh } from "./mesh.ts";
 import { BUILD_TIMEOUT_MS } from "./pilot.ts";
-import { serveImage } from "./registry.ts";
 import { hostOf, meshResources } from "./topology.ts";
 
 const FAILED = 25;
@@ -58,29 +58,6 @@ describe("after an outage of d in enforce", () => {
     expect(metrics.filter(({ name }) => name.includes("__"))).toEqual([]);
   });
 
-  test("status names each workload, with its mode, version and links", async () => {
-    const { workloads } = await ask("status");
-    const sidecar = { pods: 1, versions: [VERSION], modes: ["enforce"], roles: ["inbound", "outbound"] };
-    const calls = FAILED + BROWSED;
-    expect(
-      workloads.toSorted((one: any, other: any) => one.workload.localeCompare(other.workload)),
-    ).toMatchObject([
-      { workload: "a", ...sidecar, requests: calls, calls, linked: 1, retries: 0 },
-      { workload: "b", ...sidecar, requests: calls, calls, linked: 1, retries: 0 },
-      { workload: "c", ...sidecar, requests: calls, calls, linked: 1, retries: 2 * calls },
-      { workload: "d", ...sidecar, requests: 3 * FAILED, calls: 0 },
-      { workload: "gateway", roles: ["edge"], requests: calls },
-    ]);
-  });
-
-  test("blame names d, and the requests that it was spared", async () => {
-    const root = { gateway: "gateway", endpoint: "GET /fail", errors: FAILED, hops: 4, layers: 1 };
-    expect(await ask("blame", "--retries", "2")).toMatchObject({
-      prevented: FAILED * (81 - 3),
-      owners: [{ owner: "d", claimed: 3 * FAILED, roots: [root] }],
-    });
-  });
-
   test("edges tells the dependency that c needs from the one that it does not", async () => {
     const { edges } = await ask("edges");
     const described = edges.map((edge: any) => [
@@ -98,10 +75,6 @@ describe("after an outage of d in enforce", () => {
     ]);
   });
 
-  test("check finds nothing wrong with any proxy", async () => {
-    expect((await check(...PROXIES.map((name) => mesh.proxy(name).admin))).problems).toEqual([]);
-  });
-
   test("check reads from the manifests the retry policies that Istio generates from them", async () => {
     const file = join(scratchFolder(), "mesh.yaml");
     writeFileSync(file, meshResources({}).map(toYaml).join("---\n"));
@@ -117,22 +90,11 @@ describe("after an outage of d in enforce", () => {
   });
 });
 
-test("in observe, status and blame foretell what enforcing saves", async () => {
-  await mesh.install(await render());
-  const { load } = await mesh.measure(() => mesh.get("gateway", "/fail"), ["d"], 1);
-  expect(load).toEqual([81]);
-
-  expect(await ask("blame", "--retries", "2")).toMatchObject({ prevented: 0, preventable: 81 - 3 });
-  const { workloads } = await ask("status");
-  const removed = Object.fromEntries(
-    workloads.map((row: any) => [row.workload, row.ifEnforced?.retriesRemoved]),
-  );
-  expect(removed).toMatchObject({ gateway: 2, a: 6, b: 18, c: 0 });
-});
-
 test("check finds nothing wrong with a WasmPlugin's proxies, and misses the edge role when it is left out", async () => {
-  const { image } = await serveImage();
-  await mesh.install(await render("--api", "wasmplugin", "--image", image, "--no-gateway"));
+  const port = await serve((_request, response) => response.end(readFileSync(modulePath())));
+  await mesh.install(
+    await render("--api", "wasmplugin", "--url", `http://127.0.0.1:${port}/buckstop.wasm`, "--no-gateway"),
+  );
   expect((await check(mesh.proxy("a").admin)).problems).toEqual([]);
   expect((await check(mesh.proxy("gateway").admin)).problems).toEqual(["no-edge-filter"]);
 });

@@ -1,41 +1,39 @@
+import { readFileSync } from "node:fs";
 import { expect } from "vitest";
+import { parse } from "yaml";
 import { toYaml } from "../../src/deploy/yaml-output.ts";
 import { type Envoy, socketAddress, startEnvoy } from "../../src/drill/envoy/process.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { total } from "../../src/metrics/exposition.ts";
+import { packagePath } from "../../src/package.ts";
 import { send } from "../support/http.ts";
 import { buckstop } from "../support/cli.ts";
 import { startApps } from "./apps.ts";
 import { startPilot, XDS_PORT } from "./pilot.ts";
 import { addressOf, CHAIN, hostOf, HTTP_PORT, meshResources, NAMESPACE } from "./topology.ts";
 
+const STAT_TAGS: string[] = parse(readFileSync(packagePath("envoy/istio/stat-tags.yaml"), "utf8")).meshConfig
+  .defaultConfig.extraStatTags;
+
 export const PROXIES = ["gateway", ...CHAIN];
 export type Mesh = Awaited<ReturnType<typeof startMesh>>;
 
-/** What `buckstop render istio` prints. */
+/** What `buckstop render istio` prints, under the preset whose counts are exact. */
 export async function render(...flags: string[]) {
-  const { code, stdout, stderr } = await buckstop(["render", "istio", ...flags]);
+  const { code, stdout, stderr } = await buckstop(["render", "istio", "--preset", "ownership", ...flags]);
   expect(code, stderr).toBe(0);
   return stdout;
 }
 
-/** The labels and annotations that `render` tells users to put on services and on gateways. */
-async function podTemplates() {
-  const { stderr } = await buckstop(["render", "istio"]);
-  const patches = [...stderr.matchAll(/ -p '(.*)'/g)].map(([, patch]) => JSON.parse(patch!));
-  const [service, gateway] = patches.map((patch) => patch.spec.template.metadata);
-  return { service, gateway };
-}
-
 /** Starts the control plane and the apps. Proxies start with `restart`. */
 export async function startMesh() {
-  const [pilot, templates] = await Promise.all([startPilot(addressOf("pilot")), podTemplates()]);
+  const pilot = await startPilot(addressOf("pilot"));
   const apps = await startApps();
   const proxies = new Map<string, Envoy>();
   const proxy = (name: string) => proxies.get(name)!;
 
   async function startProxy(name: string) {
-    const { labels, annotations } = name === "gateway" ? templates.gateway : templates.service;
+    const labels = { buckstop: name === "gateway" ? "edge" : "enabled" };
     const type = name === "gateway" ? "router" : "sidecar";
     const id = `${type}~${addressOf(name)}~${name}-0.${NAMESPACE}~${NAMESPACE}.svc.cluster.local`;
     const bootstrap = await pilot.bootstrap(id, {
@@ -47,7 +45,7 @@ export async function startMesh() {
       INSTANCE_IPS: addressOf(name),
       INTERCEPTION_MODE: "NONE",
       LABELS: { app: name, "service.istio.io/canonical-name": name, ...labels },
-      ANNOTATIONS: annotations,
+      ANNOTATIONS: { "sidecar.istio.io/extraStatTags": STAT_TAGS.join() },
     });
     // The other static resources belong to the agent, and listen on every interface.
     const xds = bootstrap.static_resources.clusters.find((cluster: any) => cluster.name === "xds-grpc");

@@ -1,58 +1,33 @@
-import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { spawnTethered } from "../../src/drill/envoy/tether.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { packagePath } from "../../src/package.ts";
+import { buildOnce, CACHE, go, QUICK_BUILD } from "../support/go.ts";
 
 const SOURCES = packagePath("test/istio/pilot");
-const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "buckstop");
 export const XDS_PORT = 21010;
 const CONTROL_PORT = 21011;
 
 /** The first build downloads and compiles Istio. */
 export const BUILD_TIMEOUT_MS = 40 * 60_000;
 
-async function go(...args: string[]) {
-  try {
-    return (await promisify(execFile)("go", args, { cwd: SOURCES })).stdout.trim();
-  } catch (cause: any) {
-    throw cause.code === "ENOENT" ? new Error("The Istio tests need Go 1.26 or later on PATH.") : cause;
-  }
-}
-
 /** A folder with the program and Istio's bootstrap template, built once for each state of the sources. */
-async function build() {
+function build() {
   const hash = createHash("sha256");
   for (const name of readdirSync(SOURCES).sort()) hash.update(name).update(readFileSync(join(SOURCES, name)));
-  const folder = join(CACHE, `pilot-${hash.digest("hex").slice(0, 16)}`);
-  if (existsSync(folder)) return folder;
-
-  console.error(`Building Istio's config generator into ${folder}. The first time takes about ten minutes.`);
-  mkdirSync(CACHE, { recursive: true });
-  const scratch = mkdtempSync(join(CACHE, "build-"));
-  try {
-    await go("build", "-buildvcs=false", "-o", join(scratch, "pilot"), ".");
-    const istio = await go("list", "-m", "-f", "{{.Dir}}", "istio.io/istio");
+  return buildOnce(join(CACHE, `pilot-${hash.digest("hex").slice(0, 16)}`), async (folder) => {
+    const here = { cwd: SOURCES };
+    await go(
+      ["build", "-buildvcs=false", QUICK_BUILD, "-ldflags=-s -w", "-o", join(folder, "pilot"), "."],
+      here,
+    );
+    const istio = await go(["list", "-m", "-f", "{{.Dir}}", "istio.io/istio"], here);
     const template = readFileSync(join(istio, "tools/packaging/common/envoy_bootstrap.json"));
-    writeFileSync(join(scratch, "bootstrap.json"), template);
-    if (!existsSync(folder)) renameSync(scratch, folder);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
-  return folder;
+    writeFileSync(join(folder, "bootstrap.json"), template);
+  });
 }
 
 /** Starts Istio's control plane on a loopback address. */

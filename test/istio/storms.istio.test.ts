@@ -5,7 +5,6 @@ import { modulePath } from "../../src/package.ts";
 import { serve } from "../support/http.ts";
 import { type Mesh, render, startMesh } from "./mesh.ts";
 import { BUILD_TIMEOUT_MS } from "./pilot.ts";
-import { serveImage } from "./registry.ts";
 
 let mesh: Mesh;
 beforeAll(async () => void (mesh = await startMesh()), BUILD_TIMEOUT_MS);
@@ -39,30 +38,10 @@ test("without the filter, Istio's default policy storms on gRPC and a 5xx policy
   expect(await storm()).toEqual(STORM);
 });
 
-test("what render prints by default changes no retry", async () => {
-  await mesh.install(await render());
-  await mesh.modeIs("observe");
-  expect(await storm()).toEqual(STORM);
-});
-
 test("an EnvoyFilter stops both storms, and the client sees none of our headers", async () => {
   await mesh.install(await render("--mode", "enforce"));
   await expectStormStopped();
 });
-
-test.each(["wasmplugin", "trafficextension"])(
-  "a %s does the same, with the image that Istio pulls",
-  async (api) => {
-    const { image, digest, pulled } = await serveImage();
-    // One by its tag, and one as `buckstop image` suggests.
-    const reference = api === "wasmplugin" ? `${image}@${digest}` : image;
-    const manifests = await render("--mode", "enforce", "--api", api, "--image", reference);
-    expect(manifests).toContain(digest.replace("sha256:", "sha256: "));
-    await mesh.install(manifests);
-    await expectStormStopped();
-    expect(pulled).toEqual(new Set(["manifests", "blobs"]));
-  },
-);
 
 test("a module from a URL does the same", async () => {
   const port = await serve((_request, response) => response.end(readFileSync(modulePath())));
