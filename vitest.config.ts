@@ -1,9 +1,9 @@
 import { defineConfig } from "vitest/config";
 
-const SUFFIXED = "test/**/*.{envoy,system,istio,package,long}.test.ts";
+const SUFFIXED = "test/**/*.{envoy,system,istio,kube,package,long}.test.ts";
 
 /** A suite that starts real processes. Its files run one at a time, so that they do not starve each other. */
-function withProcesses(name: string, groupOrder: number, timeout = 180_000) {
+function withProcesses(name: string, groupOrder: number, timeout = 180_000, globalSetup: string[] = []) {
   return {
     test: {
       name,
@@ -11,6 +11,7 @@ function withProcesses(name: string, groupOrder: number, timeout = 180_000) {
       testTimeout: timeout,
       hookTimeout: timeout,
       fileParallelism: false,
+      globalSetup,
       sequence: { groupOrder },
     },
   };
@@ -25,6 +26,7 @@ export default defineConfig({
       withProcesses("istio", 3),
       withProcesses("package", 4, 600_000),
       withProcesses("long", 5, 600_000),
+      withProcesses("kube", 6, 600_000, ["test/kube/setup.ts"]),
     ],
   },
 });
