@@ -4,7 +4,16 @@ import type { Role } from "../../src/filter/envoy-filter.ts";
 import { CLUSTER } from "./envoy-bootstrap.ts";
 import { answer, type EnvoySidecar } from "./envoy-sidecar.ts";
 import { everyPreset, sideBySide } from "./envoy-suite.ts";
-import { atMost, attemptsPerCall, curedByRetry, hang, repeat, shareServed, under } from "./envoy-traffic.ts";
+import {
+  atLeast,
+  atMost,
+  attemptsPerCall,
+  curedByRetry,
+  hang,
+  repeat,
+  shareServed,
+  under,
+} from "./envoy-traffic.ts";
 import type { Handler, Message } from "./wire.ts";
 
 describe("to a service with three pods", () => {
@@ -42,7 +51,6 @@ describe("to a service with three pods", () => {
       const slowest = replies.findLast(({ status }) => status !== 503)!;
       expect((await slowest.logged()).flags).toContain(flag);
     }
-    const expected = { plain: 1, "0.1.0": atMost(0.95), ...everyPreset(1) };
 
     it("when a pod goes after them", async () => {
       const served = await compare(async (sidecar) => {
@@ -50,7 +58,7 @@ describe("to a service with three pods", () => {
         sidecar.pods[0]!.shut();
         return shareServed(await repeat(30, () => callQuickRoute(sidecar)));
       });
-      expect(served).toEqual(expected);
+      expect(served).toEqual({ plain: 1, "0.1.0": atMost(0.95), ...everyPreset(1) });
     });
 
     it("while a pod is gone, so that some of them take two attempts", async () => {
@@ -59,11 +67,12 @@ describe("to a service with three pods", () => {
         const rounds = await repeat(2, async () => {
           await sendSlowCalls(sidecar);
           await sendSlowCalls(sidecar);
-          return repeat(18, () => callQuickRoute(sidecar));
+          return repeat(100, () => callQuickRoute(sidecar));
         });
         return shareServed(rounds.flat());
       });
-      expect(served).toEqual(expected);
+      // A route timeout in a second attempt looks like a retried hang, so a burst of them may cost one call.
+      expect(served).toEqual({ plain: 1, "0.1.0": atMost(0.98), ...everyPreset(atLeast(0.99)) });
     });
   });
 

@@ -148,6 +148,18 @@ describe("at rest", () => {
     }),
   );
 
+  it(
+    "a request keeps its own name, though hundreds pass while it is open",
+    whileResting(async () => {
+      const { response, reply } = await openRequest(sidecar, { path: "/slow/7" });
+      sidecar.app = answer(200);
+      await repeat(300, () => sidecar.send("inbound", { path: "/quick" }), 4);
+      response.writeHead(500).end();
+      expect((await reply).headers[CLAIM]).toBe("true");
+      expect(await sidecar.metric("buckstop_verdicts_total", { endpoint: "GET /slow/{id}" })).toBe(1);
+    }),
+  );
+
   const CLAIMED = { [CLAIM]: "true", [ORIGIN]: 'owner="disk", reason=own, hops=0, layers=0' };
   const STRAY = { ...UNCLAIMED.headers, "buckstop-absorbed": "true" };
   const marksIn = (message: object) => JSON.stringify(message).match(/buckstop[\w-]*|error-claim/g) ?? [];
