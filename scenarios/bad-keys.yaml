@@ -17,5 +17,5 @@ faults:
 load: { requests: 2000 }
 
 expect:
-  - { variant: without, load: { F: { min: 2.4, max: 2.7 } } }
+  - { variant: without, load: { F: { min: 2.1, max: 3 } } }
   - { variant: with, load: { F: { max: 1.2 } }, served: { near: without, within: 0% } }

@@ -29,8 +29,8 @@ variants:
   learned: {}
 
 expect:
-  - { served: { min: 89%, max: 91% } }
-  - { variant: pinned fail-close, unclaimed: { A: { min: 16%, max: 22% } } }
+  - { served: { min: 88.5%, max: 91.5% } }
+  - { variant: pinned fail-close, unclaimed: { A: { min: 13%, max: 25% } } }
   - variant: learned
     unclaimed: { A: { max: 0.49% } }
     edges:

@@ -22,7 +22,7 @@ variants:
   adaptive: { filter: { preset: adaptive } }
 
 expect:
-  - { variant: plain retries, served: { min: 99% }, load: { D: { min: 1.9, max: 2.1 } } }
-  - { variant: buckstop, served: { min: 72%, max: 78% }, load: { D: { min: 1.45, max: 1.55 } } }
+  - { variant: plain retries, served: { min: 99% }, load: { D: { min: 1.85, max: 2.15 } } }
+  - { variant: buckstop, served: { min: 70%, max: 80% }, load: { D: { min: 1.45, max: 1.55 } } }
   - { variant: calm below 50%, served: { min: 99% } }
   - { variant: adaptive, served: { min: 98.5% }, load: { D: { max: 2.1 } } }

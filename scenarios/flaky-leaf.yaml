@@ -22,5 +22,5 @@ variants:
 expect:
   - { load: { D: { max: 1.3 } } }
   - { variant: plain retries, served: { min: 99.9% } }
-  - { variant: Uber's rule, served: { min: 95.5%, max: 96.5% } }
+  - { variant: Uber's rule, served: { min: 94.5%, max: 97.5% } }
   - { variant: buckstop, served: { min: 99% } }

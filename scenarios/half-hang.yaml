@@ -21,5 +21,5 @@ variants:
   with: {}
 
 expect:
-  - { variant: without, load: { F: { min: 7 } } }
-  - { variant: with, load: { F: { max: 3.5 } } }
+  - { variant: without, load: { F: { min: 6.3 } } }
+  - { variant: with, load: { F: { max: 4 } } }

@@ -6,6 +6,7 @@ description: >
 defaults:
   protocol: grpc
   retries: 2
+  backoff: 1ms
   retryOn: [connect-failure, refused-stream, unavailable, cancelled, retriable-status-codes]
   inboundRetries: { retries: 2, retryOn: [reset-before-request] }
 services:
@@ -15,7 +16,7 @@ services:
   D: {}
 faults:
   - { service: D, errors: 100% }
-load: { requests: 56, warmup: 40 requests }
+load: { requests: 56, clients: 2, warmup: 40 requests }
 
 variants:
   plain retries: { filter: false, load: { requests: 16, warmup: 0 requests } }

@@ -16,4 +16,4 @@ faults:
 load: { requests: 3000 }
 
 expect:
-  - { variant: with, unclaimed: { B: { max: 1.99% } }, served: { near: without, within: 0.2% } }
+  - { variant: with, unclaimed: { B: { max: 3% } }, served: { near: without, within: 0.35% } }

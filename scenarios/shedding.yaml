@@ -27,7 +27,5 @@ expect:
   - { variant: plain retries, phase: full, load: { D: { min: 4 } } }
   - { variant: ownership, phase: after, served: { min: 95% } }
   - { variant: adaptive, phase: after, served: { min: 95% } }
-  - variant: adaptive
-    phase: full
-    served: { atLeast: ownership, within: 5% }
-    load: { D: { atMost: ownership, within: 0.5 } }
+  - { variant: adaptive, served: { atLeast: ownership, within: 5% } }
+  - { variant: adaptive, phase: full, load: { D: { atMost: ownership, within: 0.3 } } }

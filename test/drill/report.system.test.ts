@@ -33,9 +33,9 @@ test("each variant gets two charts, whose values show under the pointer, and nam
       services: { A: { calls: ["B"] }, B: { calls: ["C"] }, C: {} },
       faults: [
         { service: "C", errors: 1, from: "1s", until: "3s" },
-        { service: "B", delay: "1ms", from: "1s", until: "3s" },
+        { service: "C", badKeys: 0.5, from: "1s", until: "3s" },
         { service: "A", replica: 1, down: true, from: "1m" },
-        { service: "B", delay: "2ms", callsFrom: { service: "A", replica: 1 } },
+        { service: "B", delay: "0ms", callsFrom: { service: "A", replica: 1 } },
       ],
       load: { rate: 100, duration: "4s" },
       phases: { [MARKUP]: { from: "1s", until: "3s" } },
@@ -49,8 +49,8 @@ test("each variant gets two charts, whose values show under the pointer, and nam
   expect(await page.locator("h1").textContent()).toBe(MARKUP);
   expect(await page.locator("canvas").count()).toBe(4);
   const first = page.locator("figure").first();
-  expect(await first.locator(".band").allTextContents()).toEqual(["C fails 100%; B takes 1 ms more"]);
-  expect(await first.locator(".note").textContent()).toBe("Throughout: B takes 2 ms more for A #1.");
+  expect(await first.locator(".band").allTextContents()).toEqual(["C fails 100%; C fails 50% of keys"]);
+  expect(await first.locator(".note").textContent()).toBe("Throughout: B takes 0 ms more for A #1.");
   expect(await page.locator("img").count()).toBe(0);
 
   // The middle of the chart is the middle of the outage, and the pointer moves in every chart at once.

@@ -13,6 +13,8 @@ test.each<[Agreement, load: number, served: number, agrees: boolean]>([
   ["close", 2.1, 0.95, true],
   ["close", 2.11, 0.96, false],
   ["close", 2, 0.949, false],
+  ["served", 3, 0.95, true],
+  ["served", 2, 0.949, false],
   ["recovery", 8, 1, true],
   ["recovery", 2, 0.94, false],
 ])(

@@ -3,11 +3,17 @@ import type { Tally, VariantResult } from "../../src/drill/result.ts";
 /**
  * exact: the same counts, where the seed decides everything.
  * close: within 5% on load and 1 point on requests served, where the order of events matters too.
+ * served: within 1 point on requests served, where the load depends on round robin's turns, or on
+ *   when several buckets in a row open.
  * recovery: the same answer, in each phase, to whether 95% is served.
  */
-export type Agreement = "exact" | "close" | "recovery";
+export type Agreement = "exact" | "close" | "served" | "recovery";
 
-const TOLERANCE = { exact: { load: 0, served: 0 }, close: { load: 0.05, served: 0.01 } };
+const TOLERANCE = {
+  exact: { load: 0, served: 0 },
+  close: { load: 0.05, served: 0.01 },
+  served: { load: Infinity, served: 0.01 },
+};
 const RECOVERED = 0.95;
 const ROUNDING = 1e-9;
 

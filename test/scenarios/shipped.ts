@@ -13,14 +13,15 @@ interface Handling {
   long?: true;
   /** The variants that depend on the order of events or on real time. The model must match the others exactly. */
   close?: string[];
-  overload?: true;
+  /** For every variant. */
+  agreement?: Agreement;
 }
 
 /** A scenario that is not listed runs in `npm test`, and the model must match it exactly. */
 const HANDLING: Record<string, Handling> = {
   "after-outage": { close: ["with"] },
   "bad-keys": { long: true, close: ["with"] },
-  "bad-zone": { long: true, close: ["plain retries", "ownership", "adaptive"] },
+  "bad-zone": { long: true, agreement: "served" },
   "becomes-required": { close: ["with"] },
   budget: { long: true, close: ["Envoy's budget", "budget alone", "both", "both, 64 clients"] },
   "budget-availability": { long: true, close: ["callee at 90%", "callee at 80%", "callee at 70%"] },
@@ -37,14 +38,14 @@ const HANDLING: Record<string, Handling> = {
   "no-headers-job": { long: true, close: ["without", "with"] },
   "no-headers-optional": { long: true, close: ["with"] },
   outage: { long: true, close: ["ownership", "adaptive"] },
-  overload: { long: true, overload: true },
+  overload: { long: true, agreement: "recovery" },
   "rare-hangs": { long: true, close: ["no retries", "without", "with"] },
   relay: { long: true, close: ["adaptive"] },
   "shared-outage": { close: ["with"] },
-  shedding: { long: true, overload: true },
+  shedding: { long: true, agreement: "recovery" },
   "sudden-outage": { close: ["with"] },
   "two-endpoints": { close: ["with"] },
-  waypoints: { long: true, close: ["adaptive"] },
+  waypoints: { long: true, agreement: "served" },
 };
 
 const SHIPPED = shippedNames();
@@ -53,9 +54,8 @@ export const SHORT = SHIPPED.filter((name) => !HANDLING[name]?.long);
 export const LONG = SHIPPED.filter((name) => HANDLING[name]?.long);
 
 function agreementFor(name: string, variant: string): Agreement {
-  const { overload, close = [] } = HANDLING[name] ?? {};
-  if (overload) return "recovery";
-  return close.includes(variant) ? "close" : "exact";
+  const { agreement, close = [] } = HANDLING[name] ?? {};
+  return agreement ?? (close.includes(variant) ? "close" : "exact");
 }
 
 async function play(name: string, runner: Runner): Promise<DrillResult> {

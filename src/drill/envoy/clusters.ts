@@ -2,8 +2,6 @@ import { ONLY_HTTP2, staticCluster, upstreamProtocol } from "../../filter/listen
 import type { ClusterPolicy, Dependency, Protocol } from "../scenario/types.ts";
 import { clusterPolicy } from "../scenario/policy.ts";
 
-export { TYPES } from "../../filter/listener.ts";
-
 // No service can have these names.
 export const APP_CLUSTER = "_app";
 export const COLLECTOR_CLUSTER = "_collector";
