@@ -1,0 +1,134 @@
+/** What the adaptive preset promises, as scenarios for either protocol. */
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+import { shippedPath } from "../../src/drill/scenario/shipped.ts";
+import { MODULE_0_1_0 } from "../support/released.ts";
+
+const ADAPTIVE = { filter: { preset: "adaptive" } };
+const OLD = { module: MODULE_0_1_0 };
+const NO_FILTER = { filter: false };
+
+function shipped(name: string) {
+  return parse(readFileSync(shippedPath(name), "utf8"), { merge: true });
+}
+
+function over(protocol: string, file: any) {
+  return { ...file, defaults: { ...file.defaults, protocol } };
+}
+
+/** Services s0 to s`hops` in a row. */
+function chain(hops: number, retries: number) {
+  const services = Array.from({ length: hops + 1 }, (_, hop) => [
+    `s${hop}`,
+    hop < hops ? { calls: [`s${hop + 1}`] } : {},
+  ]);
+  return { defaults: { retries, backoff: "1ms" }, services: Object.fromEntries(services) };
+}
+
+function outage(hops: number, retries: number) {
+  const leaf = `s${hops}`;
+  const few = { load: { requests: 4, warmup: "0 requests" } };
+  const storm = (retries + 1) ** hops;
+  // At 25 hops, one request with plain retries would be more than 33 million.
+  const hasControl = storm < 1000;
+  return {
+    ...chain(hops, retries),
+    faults: [{ service: leaf, errors: "100%" }],
+    load: { requests: 190, clients: 2, warmup: "30 requests" },
+    variants: { ...(hasControl && { plain: { ...NO_FILTER, ...few } }), ownership: few, adaptive: ADAPTIVE },
+    expect: [
+      { served: 0 },
+      ...(hasControl ? [{ variant: "plain", load: { [leaf]: storm } }] : []),
+      { variant: "ownership", load: { [leaf]: retries + 1 } },
+      { variant: "adaptive", load: { [leaf]: { max: 1.15 } } },
+    ],
+  };
+}
+
+function halfOfKeys() {
+  return {
+    ...chain(5, 1),
+    faults: [{ service: "s5", badKeys: "50%" }],
+    load: { requests: 500, clients: 4 },
+    variants: {
+      plain: { ...NO_FILTER, load: { requests: 40 } },
+      ownership: {},
+      adaptive: ADAPTIVE,
+    },
+    expect: [
+      { variant: "plain", load: { s5: { min: 9 } } },
+      { variant: "adaptive", load: { s5: { max: 1.25 } }, served: { near: "ownership", within: 0 } },
+    ],
+  };
+}
+
+/** shedding.yaml, with another way for the leaf to deal with what it cannot serve. */
+function shedding(how: "with 503" | "with 429" | "by slowing down") {
+  const file = shipped("shedding");
+  const { latency, workers, refusal } = file.services.D;
+  if (how === "with 429") refusal.status = 429;
+  if (how === "by slowing down") {
+    // Only its caller times out, so the hops above see errors, which they may lift.
+    file.services.D = { latency, workers, cancels: true };
+    file.services.C.perTryTimeout = "600ms";
+  }
+  return file;
+}
+
+/** A flaky leaf and then an outage, with the adaptive preset on the even or the odd hops only. */
+function mixedFleet(others: "0.1.0" | "no filter", adaptiveOn: "even" | "odd") {
+  const mesh = chain(4, 1);
+  const fleet = (ours: object) => ({
+    services: Object.fromEntries(
+      Object.keys(mesh.services).map((name, hop) => {
+        const isOurs = hop % 2 === (adaptiveOn === "even" ? 0 : 1);
+        return [name, isOurs ? ours : others === "0.1.0" ? OLD : NO_FILTER];
+      }),
+    ),
+  });
+  return {
+    ...mesh,
+    faults: [
+      { service: "s4", errors: "40%", until: "150 requests" },
+      { service: "s4", errors: "100%", from: "150 requests" },
+    ],
+    load: { requests: 330, clients: 4 },
+    phases: { flaky: { until: "150 requests" }, outage: { from: "250 requests" } },
+    variants: { "0.1.0 alone": fleet(OLD), mixed: fleet(ADAPTIVE) },
+    expect: [
+      { variant: "mixed", phase: "flaky", served: { atLeast: "0.1.0 alone", within: "1%" } },
+      { variant: "mixed", phase: "outage", load: { s4: { atMost: "0.1.0 alone", within: 0 } } },
+    ],
+  };
+}
+
+type Row = [name: string, file: object];
+
+const overBoth = (name: string, file: object): Row[] =>
+  ["http", "grpc"].map((protocol) => [`${name}, over ${protocol}`, over(protocol, file)]);
+
+/** The tests of the shipped scenarios play them over HTTP. */
+const overGrpc = (name: string): Row => [`${name}.yaml, over grpc`, over("grpc", shipped(name))];
+
+export const COUNTED: Row[] = [
+  ...["fewer-served", "outage", "bad-zone", "relay", "waypoints"].map(overGrpc),
+  ...[3, 5, 25].flatMap((hops) =>
+    [1, 2].flatMap((retries) =>
+      overBoth(`an outage ${hops} hops down, with ${retries} retries`, outage(hops, retries)),
+    ),
+  ),
+  ...overBoth("half of all keys fail", halfOfKeys()),
+  ...(["0.1.0", "no filter"] as const).flatMap((others) =>
+    (["even", "odd"] as const).flatMap((hops) =>
+      overBoth(`adaptive on ${hops} hops, beside ${others}`, mixedFleet(others, hops)),
+    ),
+  ),
+];
+
+/** These spend their time waiting, so on Envoy the rows of a group share it. */
+export const TIMED: Row[][] = [
+  [overGrpc("overload")],
+  [overGrpc("hang"), overGrpc("shedding")],
+  overBoth("shedding with 429", shedding("with 429")),
+  overBoth("shedding by slowing down", shedding("by slowing down")),
+];
