@@ -1,22 +1,33 @@
 /**
- * Mixed traffic through the filter on real Envoy, with config reloads and module swaps under load.
+ * Mixed traffic through the filter on real Envoy, with config reloads and module swaps under load, and calm spells
+ * in which the filter falls asleep.
  * Usage: npm run soak [-- --requests 50000 --minutes 5]
  */
 import { Command } from "commander";
 import { wholeNumber } from "../src/cli/arguments.ts";
 import { waitFor } from "../src/drill/envoy/wait.ts";
 import { formatTable } from "../src/io/table.ts";
-import { checkAtRest, checkFlat, checkTraffic, countVms, type Reading } from "./soak/checks.ts";
-import { startDependency } from "./soak/dependency.ts";
+import { checkFlat, checkLeftovers, checkTraffic, countVms, type Reading } from "./soak/checks.ts";
+import { Dependency } from "./soak/dependency.ts";
 import { Load } from "./soak/load.ts";
-import { Proxy } from "./soak/proxy.ts";
+import { checkNaps, type Nap, takeNap } from "./soak/nap.ts";
+import { type Build, Proxy } from "./soak/proxy.ts";
 
 /** Each round begins with a reload. */
 const ROUNDS = 20;
-const WARM_UP_ROUNDS = 7;
+/** Long enough after the last early swap for the rarer series to be back. */
+const WARM_UP_ROUNDS = 9;
 const LAST_ROUNDS = 5;
 /** A swap frees what the old VMs leaked, so none comes between the warm-up and the last round. */
-const SWAP_ROUNDS = [2, 3, 5, ROUNDS];
+const SWAPS: Record<number, Build> = {
+  2: "0.1.0",
+  3: "adaptive",
+  4: "0.1.0",
+  5: "adaptive",
+  [ROUNDS]: "ownership",
+};
+/** One is in the warm-up, so that what rest needs does not count as growth. */
+const NAP_ROUNDS = [6, 13];
 
 const { requests, minutes } = new Command("soak")
   .description("Soak the filter on real Envoy. Exits with 1 if a check fails.")
@@ -39,15 +50,21 @@ async function read(proxy: Proxy, load: Load): Promise<Reading> {
 }
 
 /** The load waits for no reload and no reading, and goes on until the last round is over. */
-async function playRounds(proxy: Proxy, load: Load): Promise<Reading[]> {
+async function playRounds(
+  proxy: Proxy,
+  load: Load,
+  dependency: Dependency,
+): Promise<{ readings: Reading[]; naps: Nap[] }> {
   const readings: Reading[] = [];
+  const naps: Nap[] = [];
   const deadline = performance.now() + minutes * 60_000;
   const isLate = (): boolean => performance.now() > deadline;
   let isOver = false;
   const running = load.run(() => !isOver);
   const timer = setTimeout(() => load.stop(), deadline - performance.now());
   for (let round = 1; round <= ROUNDS && !isLate(); round++) {
-    await proxy.reload(SWAP_ROUNDS.includes(round));
+    await proxy.reload(SWAPS[round]);
+    if (NAP_ROUNDS.includes(round)) naps.push(await takeNap({ proxy, load, dependency }, requests / ROUNDS));
     await waitFor("a round", () => load.sent >= (requests * round) / ROUNDS || isLate(), Infinity);
     readings.push(await read(proxy, load));
     console.error(`round ${round} of ${ROUNDS}: ${JSON.stringify(readings.at(-1))}`);
@@ -55,21 +72,23 @@ async function playRounds(proxy: Proxy, load: Load): Promise<Reading[]> {
   isOver = true;
   await running;
   clearTimeout(timer);
-  return readings;
+  return { readings, naps };
 }
 
 const proxy = await Proxy.start();
-const dependency = await startDependency(proxy.socket("dependency"));
-const load = new Load({ inbound: proxy.socket("inbound"), edge: proxy.socket("edge") });
+const dependency = new Dependency();
+await dependency.listen(proxy.socket("dependency"));
+const load = new Load({ inbound: proxy.socket("inbound"), gateway: proxy.socket("edge") });
 try {
   const vmsAtStart = await countVms(proxy.envoy);
   const began = performance.now();
-  const readings = await playRounds(proxy, load);
+  const { readings, naps } = await playRounds(proxy, load, dependency);
   const seconds = Math.round((performance.now() - began) / 1000);
   const checks = [
     ...checkTraffic(load, requests, seconds, seconds < minutes * 60),
+    ...checkNaps(naps, NAP_ROUNDS.length),
     ...checkFlat(readings.slice(0, WARM_UP_ROUNDS), readings.slice(-LAST_ROUNDS)),
-    ...(await checkAtRest(proxy.envoy, vmsAtStart)),
+    ...(await checkLeftovers(proxy.envoy, vmsAtStart)),
   ];
   console.log(`${proxy.reloads} config reloads under load, ${proxy.swaps} of them with a new module\n`);
   console.log(

@@ -44,13 +44,13 @@ export function checkTraffic(load: Load, requests: number, seconds: number, isIn
   return [
     {
       name: "all requests end in time",
-      measured: `${load.sent} in ${seconds} s`,
+      measured: `${load.sent}, and ${load.sentCalm} calm ones, in ${seconds} s`,
       passed: isInTime && load.sent >= requests,
     },
     { name: "the filter fails no request", measured: wrong.join(", ") || "0", passed: wrong.length === 0 },
     {
       name: "no unclaim is missed",
-      measured: `${missed} of ${expected}`,
+      measured: `${missed} of ${expected}; ${load.claimedAtRest} more began at rest and claimed`,
       passed: missed === 0 && expected > 0,
     },
   ];
@@ -60,9 +60,9 @@ export async function countVms(envoy: Envoy): Promise<number> {
   return Object.values(await envoy.stats("^wasm\\..*\\.active$"))[0] ?? 0;
 }
 
-export async function checkAtRest(envoy: Envoy, vmsAtStart: number): Promise<Check[]> {
+export async function checkLeftovers(envoy: Envoy, vmsAtStart: number): Promise<Check[]> {
   await waitFor("the last streams to end", async () =>
-    Object.values(await envoy.stats("^http\\.(inbound|outbound|edge)\\.downstream_rq_active$")).every(
+    Object.values(await envoy.stats("^http\\.(inbound|outbound|edge|relay)\\.downstream_rq_active$")).every(
       (active) => active === 0,
     ),
   );

@@ -11,61 +11,80 @@ const GATEWAY_EVERY = 16;
 const SHARE_OF_RETRIES = 0.05;
 
 export class Load {
+  /** Requests of the mix with failures. Calm ones come on top. */
   sent = 0;
+  sentCalm = 0;
+  isCalm = false;
+  /** While this holds, a new request may begin at rest, and then may claim its error. */
+  mayRest = false;
   /** Requests that ended otherwise than they would without the filter, by what happened. */
   readonly wrongEndings = new Map<string, number>();
   readonly unclaims = { expected: 0, missed: 0 };
+  /** Errors that were claimed only because their request began at rest. */
+  claimedAtRest = 0;
   private readonly random = seededRandom(1);
-  private readonly connections: { connection: Connection; seesMarks: boolean }[];
+  private readonly connections: Connection[] = [];
+  private serial = 0;
   private isStopped = false;
 
-  constructor(sockets: { inbound: string; edge: string }) {
-    this.connections = Array.from({ length: CONNECTIONS }, (_, index) => {
+  constructor(private readonly sockets: { inbound: string; gateway: string }) {}
+
+  /** Sends until `stop` or until `mayStart` says no, and resolves when the last request has ended. */
+  async run(mayStart: () => boolean): Promise<void> {
+    const callers = Array.from({ length: CONNECTIONS }, async (_, index) => {
       const seesMarks = index % GATEWAY_EVERY !== 0;
-      return {
-        connection: new Connection(() => connect(seesMarks ? sockets.inbound : sockets.edge)),
-        seesMarks,
-      };
+      const connection = this.connect(seesMarks ? this.sockets.inbound : this.sockets.gateway);
+      while (!this.isStopped && mayStart()) {
+        if (this.isCalm) this.sentCalm++;
+        else this.sent++;
+        await this.exchange(connection, seesMarks, kindAt(this.random(), this.isCalm));
+      }
+      connection.hangUp();
     });
+    await Promise.all(callers);
   }
 
-  /** Sends until `mayStart` says no, and resolves when the last request has ended. */
-  async run(mayStart: () => boolean): Promise<void> {
-    await Promise.all(
-      this.connections.map(async ({ connection, seesMarks }) => {
-        while (!this.isStopped && mayStart()) await this.exchange(connection, seesMarks);
-        connection.hangUp();
-      }),
-    );
+  /** Sends one request beside the rest, and resolves when it has ended. */
+  async sendHeld(kind: Kind, batch: string): Promise<void> {
+    const connection = this.connect(this.sockets.inbound);
+    await this.exchange(connection, true, kind, batch);
+    connection.hangUp();
   }
 
   stop(): void {
     this.isStopped = true;
-    for (const { connection } of this.connections) connection.hangUp();
+    for (const connection of this.connections) connection.hangUp();
   }
 
-  private async exchange(connection: Connection, seesMarks: boolean): Promise<void> {
-    const kind = kindAt(this.random());
+  private connect(path: string): Connection {
+    this.connections.push(new Connection(() => connect(path)));
+    return this.connections.at(-1)!;
+  }
+
+  private async exchange(connection: Connection, seesMarks: boolean, kind: Kind, id?: string): Promise<void> {
     if (kind.leaveAfterMs) setTimeout(() => connection.hangUp(), kind.leaveAfterMs);
-    const { ending, head } = await connection.send(this.request(kind, ++this.sent));
+    const { mayRest } = this;
+    const { ending, head } = await connection.send(this.request(kind, ++this.serial, id));
     if (this.isStopped) return;
     if (!kind.endings.includes(ending)) {
       const what = `${kind.name} ended as ${ending}`;
       this.wrongEndings.set(what, (this.wrongEndings.get(what) ?? 0) + 1);
+    } else if (kind.isUnclaimed && mayRest && head.includes("reason=resting")) {
+      this.claimedAtRest++;
     } else if (kind.isUnclaimed && seesMarks) {
       this.unclaims.expected++;
       if (!head.includes(`owner="${kind.name}", reason=passed`)) this.unclaims.missed++;
     }
   }
 
-  private request(kind: Kind, serial: number): string {
-    const word = (): string => String(serial).replace(/\d/g, (digit) => "ghijklmnop"[Number(digit)]!);
+  private request(kind: Kind, serial: number, id = String(serial)): string {
+    const word = (): string => id.replace(/\d/g, (digit) => "ghijklmnop"[Number(digit)]!);
     const trace = serial.toString(16).padStart(32, "0");
     return (
-      `GET /${kind.name}/${kind.isCrawled ? word() : serial} HTTP/1.1\r\nhost: shop\r\n` +
+      `GET /${kind.name}/${kind.isCrawled ? word() : id} HTTP/1.1\r\nhost: shop\r\n` +
       `traceparent: ${traceparent(trace)}\r\nbaggage: user=${serial}\r\n` +
       (kind.dependency === "fail-grpc" ? "content-type: application/grpc\r\n" : "") +
-      (this.random() < SHARE_OF_RETRIES ? "buckstop-retried: 1\r\n\r\n" : "\r\n")
+      (!this.isCalm && this.random() < SHARE_OF_RETRIES ? "buckstop-retried: 1\r\n\r\n" : "\r\n")
     );
   }
 }

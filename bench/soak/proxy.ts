@@ -1,5 +1,5 @@
 /**
- * One Envoy with all three roles: gateway -> inbound -> outbound -> dependency. Its inbound routes stand in for
+ * One Envoy with all four roles: gateway -> relay -> inbound -> outbound -> dependency. Its inbound routes stand in for
  * an app that proxies. Each filter's config comes from a watched file (ECDS), the way Istio delivers a plugin.
  */
 import { execFile } from "node:child_process";
@@ -18,11 +18,17 @@ import {
 import { type Envoy, startEnvoy } from "../../src/drill/envoy/process.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { modulePath } from "../../src/package.ts";
+import { MODULE_0_1_0 } from "../../test/support/released.ts";
 import { KINDS } from "./traffic.ts";
 
 type Role = filter.Role;
 
+/** Today's module under a preset, or the last release. */
+export type Build = "ownership" | "adaptive" | "0.1.0";
+
+const FIRST_BUILD: Build = "ownership";
 const MODULE = readFileSync(modulePath());
+const RELEASED_MODULE = readFileSync(MODULE_0_1_0);
 
 const socketIn = (folder: string, name: string): string => join(folder, `${name}.sock`);
 const configFile = (folder: string, role: Role): string => join(folder, `${role}.json`);
@@ -30,13 +36,14 @@ const configFile = (folder: string, role: Role): string => join(folder, `${role}
 export class Proxy {
   reloads = 0;
   swaps = 0;
+  private build = FIRST_BUILD;
 
   private constructor(readonly envoy: Envoy) {}
 
   static async start(): Promise<Proxy> {
     return new Proxy(
       await startEnvoy((folder) => {
-        publish(folder, 0, 0);
+        publish(folder, FIRST_BUILD, 0, 0);
         return bootstrap(folder);
       }),
     );
@@ -47,9 +54,10 @@ export class Proxy {
   }
 
   /** Gives every role a new config, and perhaps a new module. Resolves once Envoy has taken them. */
-  async reload(swapsModule: boolean): Promise<void> {
-    if (swapsModule) this.swaps++;
-    publish(this.envoy.folder, ++this.reloads, this.swaps);
+  async reload(swapTo?: Build): Promise<void> {
+    if (swapTo) this.swaps++;
+    this.build = swapTo ?? this.build;
+    publish(this.envoy.folder, this.build, ++this.reloads, this.swaps);
     await waitFor("Envoy to reload the filters", async () => {
       const loads = Object.values(await this.envoy.stats("^extension_config_discovery.*config_reload$"));
       return loads.length === filter.ROLES.length && loads.every((count) => count > this.reloads);
@@ -67,18 +75,24 @@ export class Proxy {
 }
 
 /** A custom section changes the module's hash, so Envoy starts new VMs as it would for a new release. */
-function moduleBuild(build: number): Buffer {
-  const name = `build-${build}`;
-  return Buffer.concat([MODULE, Buffer.of(0, name.length + 1, name.length), Buffer.from(name)]);
+function stamped(module: Buffer, swaps: number): Buffer {
+  const name = `build-${swaps}`;
+  return Buffer.concat([module, Buffer.of(0, name.length + 1, name.length), Buffer.from(name)]);
 }
 
-function publish(folder: string, version: number, build: number): void {
+function publish(folder: string, build: Build, version: number, swaps: number): void {
   // A budget of 100% runs the budget's code, but never denies the one retry that the routes allow.
   const config = { mode: "enforce", enforcePercent: 90 - version / 100, retryBudget: { percent: 100 } };
   for (const role of filter.ROLES) {
+    // Release 0.1.0 has no relay, so two versions then run side by side on the same shared data.
+    const isReleased = build === "0.1.0" && role !== "relay";
+    const preset = isReleased ? undefined : build === "adaptive" ? build : "ownership";
     const resource = {
       "@type": `${TYPES}.config.core.v3.TypedExtensionConfig`,
-      ...filter.httpFilter({ ...config, role }, moduleBuild(build)),
+      ...filter.httpFilter(
+        { ...config, preset, role },
+        stamped(isReleased ? RELEASED_MODULE : MODULE, swaps),
+      ),
     };
     // Envoy notices a move, not a write.
     const draft = join(folder, "draft");
@@ -94,7 +108,10 @@ function bootstrap(folder: string): object {
     static_resources: {
       listeners: filter.ROLES.map((role) => listener(role, folder)),
       clusters: [
-        ...["inbound", "outbound"].map((name) => ({ ...cluster(name, socketIn(folder, name)), ...HTTP2 })),
+        ...["relay", "inbound", "outbound"].map((name) => ({
+          ...cluster(name, socketIn(folder, name)),
+          ...HTTP2,
+        })),
         ...KINDS.map(({ name }) => cluster(name, socketIn(folder, "dependency"))),
       ],
     },
@@ -114,7 +131,8 @@ function cluster(name: string, path: string): object {
 
 function routes(role: Role): object[] {
   const to = (cluster: string): object => ({ cluster, timeout: "0s" });
-  if (role === "edge") return [routeTo("inbound")];
+  if (role === "edge") return [routeTo("relay")];
+  if (role === "relay") return [routeTo("inbound")];
   const retry_policy = {
     retry_on: "5xx,unavailable",
     num_retries: 1,

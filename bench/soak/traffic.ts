@@ -3,12 +3,23 @@
 import type { Ending } from "../connection.ts";
 
 export type Behaviour =
-  "succeed" | "fail" | "fail-once" | "fail-grpc" | "reset" | "cut-short" | "hang" | "stream";
+  | "succeed"
+  | "fail"
+  | "fail-once"
+  | "fail-grpc"
+  | "reset"
+  | "cut-short"
+  | "hang"
+  | "stream"
+  | "held-stream"
+  | "held-failure";
 
 export interface Kind {
   /** Also the first segment of its path, and the name of its dependency. */
   name: string;
   perMillion: number;
+  /** Its share of calm traffic, in which nothing happens that should keep a sidecar awake. */
+  perMillionCalm?: number;
   dependency: Behaviour;
   /** How it would end without the filter. */
   endings: Ending[];
@@ -24,8 +35,14 @@ export interface Kind {
 
 const dropping = (...headers: string[]): object => ({ request_headers_to_remove: headers });
 
+/** These stay open until the soak lets them go: one in the middle of its answer, and one before it. */
+export const HELD_KINDS: Kind[] = [
+  { name: "held-stream", perMillion: 0, dependency: "held-stream", endings: [200] },
+  { name: "held-failure", perMillion: 0, dependency: "held-failure", endings: [500], isUnclaimed: true },
+];
+
 export const KINDS: Kind[] = [
-  { name: "served", perMillion: 759_800, dependency: "succeed", endings: [200] },
+  { name: "served", perMillion: 759_800, perMillionCalm: 998_000, dependency: "succeed", endings: [200] },
   { name: "recovered", perMillion: 30_000, dependency: "fail-once", endings: [200] },
   { name: "failed", perMillion: 60_000, dependency: "fail", endings: [500], isUnclaimed: true },
   { name: "grpc", perMillion: 20_000, dependency: "fail-grpc", endings: [200], isUnclaimed: true },
@@ -55,6 +72,7 @@ export const KINDS: Kind[] = [
   {
     name: "own-failure",
     perMillion: 20_000,
+    perMillionCalm: 1000,
     dependency: "succeed",
     endings: [501],
     app: { route: undefined, direct_response: { status: 501 } },
@@ -69,12 +87,22 @@ export const KINDS: Kind[] = [
     endings: [504],
     app: { route: { cluster: "outbound", timeout: "0.05s" } },
   },
-  { name: "caller-left", perMillion: 7_500, dependency: "hang", endings: ["broken"], leaveAfterMs: 50 },
+  {
+    name: "caller-left",
+    perMillion: 7_500,
+    perMillionCalm: 1000,
+    dependency: "hang",
+    endings: ["broken"],
+    leaveAfterMs: 50,
+  },
   { name: "long-stream", perMillion: 200, dependency: "stream", endings: [200] },
+  ...HELD_KINDS,
 ];
 
 /** For a number from 0 to 1. */
-export function kindAt(share: number): Kind {
+export function kindAt(share: number, isCalm: boolean): Kind {
   let left = share * 1_000_000;
-  return KINDS.find((kind) => (left -= kind.perMillion) < 0) ?? KINDS[0]!;
+  return (
+    KINDS.find((kind) => (left -= isCalm ? (kind.perMillionCalm ?? 0) : kind.perMillion) < 0) ?? KINDS[0]!
+  );
 }
