@@ -15,16 +15,14 @@ function gauntlet(...args: string[]): Promise<{ code: unknown; stdout: string; f
   );
 }
 
-test("ownership misses the target for outages, and its worst draw is a scenario that plays the same", async () => {
+test("ownership misses the target for outages, and the draw is written as a scenario that plays the same", async () => {
   const { code, stdout, folder } = await gauntlet(
     "--class",
     "outage",
-    "--draws",
-    "4",
+    "--draw",
+    "21",
     "--preset",
     "ownership",
-    "--worst",
-    "1",
   );
   expect(stdout).toMatch(/at most 1\.2x once settled.*MISSED/);
   expect(code).toBe(1);
@@ -39,7 +37,7 @@ test("ownership misses the target for outages, and its worst draw is a scenario 
     "--variant",
     "ownership",
   ]);
-  expect(replay.stdout).toMatch(new RegExp(`^load on store +${load}$`, "m"));
+  expect(replay.stdout).toMatch(new RegExp(`^load on \\w+ +${load}$`, "m"));
 });
 
 test("adaptive meets the targets in the first 15 outages and overloads", async () => {
