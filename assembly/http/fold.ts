@@ -7,11 +7,27 @@ const MAX_SEGMENTS = 8;
 const MAX_WORD_LENGTH = 40;
 const MAX_FOLDED_LENGTH = 80;
 
-/** Equal for paths that fold alike, and never 0. */
+/**
+ * Equal for paths that differ only in segments with a digit, and never 0. Every call needs it, so it is rougher than
+ * `foldPath`.
+ */
 export function kindOfPath(path: Bytes): u32 {
-  const folded = Builder.create();
-  foldPath(path.before(Char.Question), folded);
-  return (<u32>folded.finish().hash()) | 1;
+  let kind: u32 = 0;
+  let segment: u32 = 0;
+  let hasDigit = false;
+  for (let i = 0, isEnd = false; !isEnd; i++) {
+    const byte = path.at(i);
+    isEnd = byte < 0 || byte == Char.Question;
+    if (!isEnd && byte != Char.Slash) {
+      segment = segment * 31 + byte;
+      if (isDigit(byte)) hasDigit = true;
+      continue;
+    }
+    kind = (kind + (hasDigit ? 1 : segment)) * 0x9e3779b1;
+    segment = 0;
+    hasDigit = false;
+  }
+  return (kind << 1) | 1;
 }
 
 /** Whatever the path holds, the result is short and safe in a metric's name. */

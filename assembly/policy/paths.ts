@@ -35,7 +35,7 @@ export class Paths {
     record.lastCall = call.ended;
     if (call.isTrouble) record.failuresInARow++;
     if (call.succeeded) {
-      record.lastSuccess = call.ended;
+      record.lastSuccess = max(record.lastSuccess, call.ended);
       record.failuresInARow = 0;
     }
     record.timeouts = nextTimeouts(record.timeouts, call);

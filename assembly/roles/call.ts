@@ -42,11 +42,11 @@ export class Failure {
 }
 
 export abstract class Call extends Departure {
-  /** To the response's headers, since a long body says nothing of a queue. */
-  private latency: Time = 0;
+  /** When the response's headers came. That, and not the end of a long body, tells of a queue. */
+  private answered: Time = 0;
 
   protected noteAnswer(): void {
-    if (this.weight > 0 && this.plugin.config.lifts) this.latency = now() - this.began;
+    if (this.weight > 0 && this.status < 400) this.answered = now();
   }
 
   /** Returns the dependency's health after it. `countSuccess` must follow. */
@@ -54,8 +54,8 @@ export abstract class Call extends Departure {
     const health = this.learn(this.report(Outcome.Success, attempts));
     const config = this.plugin.config;
     if (attempts == 1 && this.limit == Mechanism.None) this.dependency.noteSuccessAtOnce(this.began);
-    if (config.lifts && attempts == 1)
-      this.dependency.latency.learn(this.latency, health.trouble >= config.calmBelow);
+    if (config.lifts && attempts == 1 && this.status < 400)
+      this.dependency.latency.learn(this.answered - this.began, health.trouble >= config.calmBelow);
     return health;
   }
 
@@ -133,7 +133,7 @@ export abstract class Call extends Departure {
   private report(outcome: Outcome, attempts: i32): CallReport {
     const call = scratch<CallReport>();
     call.began = this.began;
-    call.ended = now();
+    call.ended = isSuccess(outcome) && this.status < 400 ? this.answered : now();
     call.path = this.path;
     call.outcome = outcome;
     call.retries = max(attempts - 1, 0);

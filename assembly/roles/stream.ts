@@ -39,6 +39,8 @@ const enum Stage {
 /** The last streams to pass at a glance. Only they hold a copy of their request, however many are open. */
 const MAX_PASSING: u32 = 256;
 const passing = new StaticArray<Stream | null>(MAX_PASSING);
+/** Given up by streams that stay open. As garbage they would lie long, since collections wait while many are open. */
+const spareCopies: ArrayBuffer[] = [];
 let passedSoFar: u32 = 0;
 
 /** One object serves one stream after another, so `onCreate` or `begin` must set every field that is read later. */
@@ -159,9 +161,10 @@ export abstract class Stream {
     const oldest = unchecked(passing[place]);
     if (oldest != null && oldest != this && oldest.place == place && oldest.isPassing) {
       oldest.catchUp();
-      this.keptRequest = oldest.keptRequest;
+      spareCopies.push(oldest.keptRequest);
       oldest.keptRequest = NO_BYTES;
     }
+    if (this.keptRequest == NO_BYTES && spareCopies.length > 0) this.keptRequest = spareCopies.pop();
     unchecked((passing[place] = this));
     this.place = place;
   }

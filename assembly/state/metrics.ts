@@ -93,8 +93,9 @@ const VALUE_MASK = (1 << VALUE_BITS) - 1;
 
 export class Metrics {
   private ids: Map<u64, i32> = new Map<u64, i32>();
-  private requests: MetricId = NO_METRIC;
-  private requestsAtRest: MetricId = NO_METRIC;
+  /** Inverted, so that 0 is no key. */
+  private lastKeys: StaticArray<u64> = new StaticArray<u64>(DEFINITIONS.length);
+  private lastIds: StaticArray<MetricId> = new StaticArray<MetricId>(DEFINITIONS.length);
 
   constructor(private workload: string) {}
 
@@ -103,14 +104,9 @@ export class Metrics {
     addToMetric(this.idOf(metric, pack(a, pack(b, pack(c, pack(d, pack(e, 0)))))), amount);
   }
 
-  /** Apart from `add`, since at rest its look-up would cost more than the counting. */
-  @inline
   countRequest(isAtRest: bool): void {
-    if (this.requests == NO_METRIC) this.requests = this.idOf(Metric.Requests, 0);
-    addToMetric(this.requests, 1);
-    if (!isAtRest) return;
-    if (this.requestsAtRest == NO_METRIC) this.requestsAtRest = this.idOf(Metric.RequestsAtRest, 0);
-    addToMetric(this.requestsAtRest, 1);
+    addToMetric(this.idOf(Metric.Requests, 0), 1);
+    if (isAtRest) addToMetric(this.idOf(Metric.RequestsAtRest, 0), 1);
   }
 
   set(metric: Metric, value: u32, a: i32, b: i32): void {
@@ -124,9 +120,18 @@ export class Metrics {
 
   private idOf(metric: Metric, values: u64): MetricId {
     const key = (pack(metric, 0) << (5 * VALUE_BITS)) | values;
-    if (this.ids.has(key)) return this.ids.get(key);
-    const id = this.define(metric, values);
-    if (id != NO_METRIC) this.ids.set(key, id);
+    // A metric is mostly counted with the labels that it had last.
+    if (unchecked(this.lastKeys[metric]) == ~key) return unchecked(this.lastIds[metric]);
+    return this.lookUp(metric, values, key);
+  }
+
+  private lookUp(metric: Metric, values: u64, key: u64): MetricId {
+    const isKnown = this.ids.has(key);
+    const id = isKnown ? this.ids.get(key) : this.define(metric, values);
+    if (id == NO_METRIC) return id;
+    if (!isKnown) this.ids.set(key, id);
+    this.lastKeys[metric] = ~key;
+    this.lastIds[metric] = id;
     return id;
   }
 

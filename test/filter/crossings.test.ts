@@ -60,7 +60,7 @@ it("at rest, reads the headers, the clock and nothing else, but for one call in 
   expect(crossings({ ...OK, late: {} }, sidecar)).toEqual({
     callbacks: 8,
     proxy_get_header_map_pairs: 4,
-    clock_time_get: 2 + 3 * sampled,
+    clock_time_get: 2 + 2 * sampled,
     proxy_increment_metric: 2 + 3 * sampled,
     proxy_get_property: 2 * sampled,
     proxy_get_shared_data: sampled,
