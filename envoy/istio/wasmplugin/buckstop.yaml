@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 3f063a6b60aef78ce80dab0c7a1a8898de8726dd6ecfa35c6a43b9328b4b2d6d
+  sha256: 537bdbeb55d385bf0153bf81b4ae58d17caa536ffeb657b02cbe301bccd7660a
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -41,7 +41,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 3f063a6b60aef78ce80dab0c7a1a8898de8726dd6ecfa35c6a43b9328b4b2d6d
+  sha256: 537bdbeb55d385bf0153bf81b4ae58d17caa536ffeb657b02cbe301bccd7660a
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -66,7 +66,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 3f063a6b60aef78ce80dab0c7a1a8898de8726dd6ecfa35c6a43b9328b4b2d6d
+  sha256: 537bdbeb55d385bf0153bf81b4ae58d17caa536ffeb657b02cbe301bccd7660a
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
