@@ -62,7 +62,7 @@ export async function startMesh() {
 
   /** As `kubectl apply --prune`: these manifests replace all that were applied before. */
   function apply(...manifests: (string | object)[]) {
-    const all = [...meshResources(templates.service.labels), ...manifests];
+    const all = [...meshResources({ buckstop: "enabled" }), ...manifests];
     return pilot.replaceResources(
       all.map((one) => (typeof one === "string" ? one : toYaml(one))).join("---\n"),
     );
