@@ -49,6 +49,11 @@ export class Paths {
     return record.retries >= 1 && !timesOut;
   }
 
+  isAnswering(key: u32, time: Time): bool {
+    const record = this.find(key);
+    return record != null && isWithin(SECOND, record.lastSuccess, time);
+  }
+
   isDead(key: u32, health: Health, time: Time): bool {
     const record = this.find(key);
     if (record != null && isWithin(A_MOMENT, record.lastSuccess, time)) return false;

@@ -68,11 +68,15 @@ export abstract class Call extends Departure {
     this.plugin.metrics.add(Metric.Cures, this.weight, this.dependency.index, cure, this.mode);
   }
 
-  /** The app stopped waiting. If Envoy was retrying by then, the app's deadline has stood in for a timeout. */
+  /**
+   * The app stopped waiting. If Envoy was retrying by then, the app's deadline has stood in for a timeout. Not so
+   * while the same path answers other calls: then it was retrying an error, and a sibling failed or won first.
+   */
   protected countCancelled(): void {
     const attempts = attemptCount();
     const call = this.report(Outcome.Cancelled, attempts);
-    call.timedOutInRetries = attempts > 1 && this.status == 0;
+    call.timedOutInRetries =
+      attempts > 1 && this.status == 0 && !this.dependency.paths.isAnswering(this.path, call.ended);
     this.learn(call);
     this.count(Outcome.Cancelled, attempts);
   }

@@ -176,6 +176,13 @@ describe("the timeout guard", () => {
     expect(allowed(new Sidecar(), 20, outcome)).toBe(counts ? 11 : 20);
   });
 
+  it("does not count calls that are cancelled during a retry while their siblings succeed", () => {
+    const sidecar = new Sidecar({}, { workers: 1 });
+    const cancelled = { late: { ...LEFT.late, attempts: 2 } };
+    const rounds = times(20, () => allowed(sidecar, 1, OK) + allowed(sidecar, 4, cancelled));
+    expect(rounds).toEqual(times(20, () => 5));
+  });
+
   it("is neither tripped nor reset by other failures", () => {
     const sidecar = new Sidecar();
     expect(allowed(sidecar, 50, EXHAUSTED)).toBe(50);

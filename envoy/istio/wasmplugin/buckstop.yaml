@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 537bdbeb55d385bf0153bf81b4ae58d17caa536ffeb657b02cbe301bccd7660a
+  sha256: 52e4bdaf2275f7d08e2efd5fec5afd9bea1953f078401b3a8b72b9be12ee3a00
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -41,7 +41,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 537bdbeb55d385bf0153bf81b4ae58d17caa536ffeb657b02cbe301bccd7660a
+  sha256: 52e4bdaf2275f7d08e2efd5fec5afd9bea1953f078401b3a8b72b9be12ee3a00
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -66,7 +66,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 537bdbeb55d385bf0153bf81b4ae58d17caa536ffeb657b02cbe301bccd7660a
+  sha256: 52e4bdaf2275f7d08e2efd5fec5afd9bea1953f078401b3a8b72b9be12ee3a00
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
