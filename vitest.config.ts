@@ -20,7 +20,15 @@ function withProcesses(name: string, groupOrder: number, timeout = 180_000, glob
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["test/**/*.test.ts"], exclude: [SUFFIXED], testTimeout: 60_000 } },
+      {
+        test: {
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          exclude: [SUFFIXED],
+          testTimeout: 60_000,
+          maxWorkers: "100%",
+        },
+      },
       withProcesses("envoy", 1),
       withProcesses("system", 2),
       withProcesses("istio", 3),

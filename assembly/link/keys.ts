@@ -38,6 +38,11 @@ export class LinkKeys {
     return index == 3 ? this.fourth : 0;
   }
 
+  /** The request id, if there is one. */
+  get last(): u64 {
+    return this.at(this.length - 1);
+  }
+
   private add(key: u64): void {
     if (key == 0 || key == this.first || key == this.second || key == this.third) return;
     if (this.length == 0) this.first = key;
@@ -45,21 +50,6 @@ export class LinkKeys {
     else if (this.length == 2) this.third = key;
     else this.fourth = key;
     this.length++;
-  }
-}
-
-/** A stream's first trace id and its request id, kept for a link that is looked for only after a failure. */
-export class KeptKeys {
-  first: u64 = 0;
-  last: u64 = 0;
-
-  keep(keys: LinkKeys): void {
-    this.first = keys.at(0);
-    this.last = keys.at(keys.length - 1);
-  }
-
-  includes(key: u64): bool {
-    return key != 0 && (key == this.first || key == this.last);
   }
 }
 

@@ -11,17 +11,16 @@ import { isWithin, Time } from "../policy/time";
 import { ALL } from "../policy/scores";
 import { Blame } from "../state/blame";
 import { FailedCall } from "./failed-call";
-import { KeptKeys } from "./keys";
 
 /** The dependencies have the indexes from 0. */
 const SIDECAR_SCORE = KEYS_PER_TABLE - 1;
 const MAX_KEPT = 32;
 
 /** Keeps a settled failure that matched no request, for as long as `window`. */
-export function keepUnlinked(call: FailedCall, keys: KeptKeys, window: Time): void {
+export function keepUnlinked(call: FailedCall, firstKey: u64, lastKey: u64, window: Time): void {
   // With no request, and no repeat to absorb, these two fields are free to hold its ids.
-  call.request = keys.first;
-  call.fingerprint = keys.last;
+  call.request = firstKey;
+  call.fingerprint = lastKey;
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const cell = Cell.read(Table.Unlinked, 0);
     const kept = readKept(cell);
@@ -39,14 +38,14 @@ export function keepUnlinked(call: FailedCall, keys: KeptKeys, window: Time): vo
 
 /** For a failing request with no linked failure: the call that explains it, if both scores bear that out. */
 export function linkByTime(requestBegan: Time, window: Time): FailedCall | null {
-  const call = takeUnlinked(requestBegan, null, window);
+  const call = takeUnlinked(requestBegan, 0, 0, window);
   const areErrorsExplained = isCredible(SIDECAR_SCORE, call != null);
   return call != null && isCredible(call.dependency, true) && areErrorsExplained ? call : null;
 }
 
 /** For a failing request that began at rest, and so is in no ledger: the call that bears one of its ids. */
-export function linkLate(requestBegan: Time, keys: KeptKeys, window: Time): FailedCall | null {
-  return takeUnlinked(requestBegan, keys, window);
+export function linkLate(requestBegan: Time, firstKey: u64, lastKey: u64, window: Time): FailedCall | null {
+  return firstKey != 0 ? takeUnlinked(requestBegan, firstKey, lastKey, window) : null;
 }
 
 /** Decides first, then counts the sample. */
@@ -57,7 +56,7 @@ function isCredible(score: i32, sample: bool): bool {
 }
 
 /** Of the calls that began after the request did, and bear its keys if any are given, the one that began first. */
-function takeUnlinked(requestBegan: Time, keys: KeptKeys | null, window: Time): FailedCall | null {
+function takeUnlinked(requestBegan: Time, firstKey: u64, lastKey: u64, window: Time): FailedCall | null {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const cell = Cell.read(Table.Unlinked, 0);
     const kept = readKept(cell);
@@ -68,7 +67,7 @@ function takeUnlinked(requestBegan: Time, keys: KeptKeys | null, window: Time): 
     for (let i = 0; i < kept.length; i++) {
       const call = kept.at(i);
       const began = call.began;
-      if (keys != null && !keys.includes(call.request) && !keys.includes(call.fingerprint)) continue;
+      if (firstKey != 0 && !bears(call, firstKey) && !bears(call, lastKey)) continue;
       if (began >= requestBegan && (first < 0 || began < kept.at(first).began)) first = i;
     }
     if (first < 0 && expired.length == 0) return null;
@@ -80,6 +79,10 @@ function takeUnlinked(requestBegan: Time, keys: KeptKeys | null, window: Time): 
     return first < 0 ? null : taken.at(0);
   }
   return null;
+}
+
+function bears(call: FailedCall, key: u64): bool {
+  return call.request == key || call.fingerprint == key;
 }
 
 function readKept(cell: Cell): Rows<FailedCall> {

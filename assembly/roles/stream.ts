@@ -45,26 +45,30 @@ let passedSoFar: u32 = 0;
 
 /** One object serves one stream after another, so `onCreate` or `begin` must set every field that is read later. */
 export abstract class Stream {
+  // Widest first, since padding would count once for each open request.
+  protected began: Time = 0;
   id: u32 = 0;
   next: Stream | null = null;
-  /** Whether the filter has sent the reply itself. */
-  isAnsweredHere: bool = false;
+  readonly plugin: Plugin;
   protected mode: Mode = Mode.Observe;
   protected status: i32 = 0;
   protected grpcStatus: i32 = NO_GRPC_STATUS;
+  private stage: Stage = Stage.Untouched;
+  /** Kept only while decisions are logged. */
+  private requestId: ArrayBuffer = NO_BYTES;
+  /** Of a request that had only a glance, and its place in `passing`. */
+  private keptRequest: ArrayBuffer = NO_BYTES;
+  private place: u8 = 0;
+  /** Whether the filter has sent the reply itself. */
+  isAnsweredHere: bool = false;
   protected isAtRest: bool = false;
   /** At rest, whether this call is counted and stands for others. */
   protected isSample: bool = false;
-  protected began: Time = 0;
   private awaitsGrpcStatus: bool = false;
-  /** Kept only while decisions are logged. */
-  private requestId: ArrayBuffer = NO_BYTES;
-  /** Of a request that had only a glance. */
-  private keptRequest: ArrayBuffer = NO_BYTES;
-  private place: u32 = 0;
-  private stage: Stage = Stage.Untouched;
 
-  constructor(readonly plugin: Plugin) {}
+  constructor(plugin: Plugin) {
+    this.plugin = plugin;
+  }
 
   protected abstract begin(request: Headers): void;
   /** False for a request that must be handled in full, though the worker rests. */
@@ -157,7 +161,7 @@ export abstract class Stream {
   /** Takes the place of the stream that began `MAX_PASSING` before. If that is still open, it gives up its copy. */
   @inline
   private relieveOldest(): void {
-    const place = passedSoFar++ % MAX_PASSING;
+    const place = <u8>(passedSoFar++ % MAX_PASSING);
     const oldest = unchecked(passing[place]);
     if (oldest != null && oldest != this && oldest.place == place && oldest.isPassing) {
       oldest.catchUp();

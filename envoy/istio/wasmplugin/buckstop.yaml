@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 52e4bdaf2275f7d08e2efd5fec5afd9bea1953f078401b3a8b72b9be12ee3a00
+  sha256: d6ad5a8de1fecc8c3496b686c3be9283ed62813e3ceedab6728a59a2442fb6b2
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -41,7 +41,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 52e4bdaf2275f7d08e2efd5fec5afd9bea1953f078401b3a8b72b9be12ee3a00
+  sha256: d6ad5a8de1fecc8c3496b686c3be9283ed62813e3ceedab6728a59a2442fb6b2
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -66,7 +66,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 52e4bdaf2275f7d08e2efd5fec5afd9bea1953f078401b3a8b72b9be12ee3a00
+  sha256: d6ad5a8de1fecc8c3496b686c3be9283ed62813e3ceedab6728a59a2442fb6b2
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
