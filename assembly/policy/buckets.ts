@@ -25,11 +25,12 @@ export function nextRetries(retries: Tokens, call: CallReport): Tokens {
   return min(retries + gain * <Tokens>call.weight, MAX_RETRIES);
 }
 
-/** The bucket for retries of errors that the callee unclaimed. It lasts while one such retry in three cures. */
+/** The bucket for retries of errors that the callee unclaimed. It lasts while they cure one call in three. */
 export function nextLifts(lifts: Tokens, call: CallReport): Tokens {
   if (call.succeeded) lifts = topUp(lifts, 0.004 * <Tokens>call.weight, FIRST_LIFTS);
   if (!call.wasLifted || !(call.isCure || call.wasUnclaimed)) return lifts;
-  return min(lifts - <Tokens>call.retries + (call.isCure ? 3 : 0), MAX_LIFTS);
+  // Once for all its retries, or three unlucky calls would empty a new bucket.
+  return min(lifts - (call.retries > 0 ? 1 : 0) + (call.isCure ? 3 : 0), MAX_LIFTS);
 }
 
 /** A busy caller earns by its calls. Time is for one that makes too few, so a short pause earns nothing. */

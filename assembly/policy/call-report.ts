@@ -18,6 +18,8 @@ export class CallReport {
   wasAtRest: bool = false;
   wasLifted: bool = false;
   wasUnclaimed: bool = false;
+  /** It succeeded on a retry while its request's caller still waited. Only asked under `retryBucket`. */
+  wasAwaited: bool = false;
   /** It ran out of time in a way that makes callers retry. */
   timedOutInRetries: bool = false;
 

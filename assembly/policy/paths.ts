@@ -57,12 +57,16 @@ export class Paths {
   isDead(key: u32, health: Health, time: Time): bool {
     const record = this.find(key);
     if (record != null && isWithin(A_MOMENT, record.lastSuccess, time)) return false;
-    return (
-      health.failsAlone(key) ||
-      (record != null &&
-        record.failuresInARow >= FAILURES_OF_THE_DEAD &&
-        !isWithin(LATELY, record.lastSuccess, time))
-    );
+    return health.failsAlone(key) || (record != null && this.keepsFailingAlone(record, time));
+  }
+
+  /** Where no other path has succeeded since, a run of failures is the dependency's, and may be bad luck. */
+  private keepsFailingAlone(record: PathRecord, time: Time): bool {
+    if (record.failuresInARow < FAILURES_OF_THE_DEAD || isWithin(LATELY, record.lastSuccess, time))
+      return false;
+    for (let i = 0; i < this.records.length; i++)
+      if (this.records[i].lastSuccess > record.lastSuccess) return true;
+    return false;
   }
 
   private find(key: u32): PathRecord | null {

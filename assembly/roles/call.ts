@@ -8,6 +8,7 @@ import { now } from "../host/system";
 import * as marks from "../http/marks";
 import { Header } from "../http/names";
 import { Origin } from "../http/origin";
+import { hasCallerLeft } from "../link/ledger";
 import { CallReport } from "../policy/call-report";
 import { Health } from "../policy/health";
 import {
@@ -113,7 +114,7 @@ export abstract class Call extends Departure {
     failure.mayBeBlip = !saidStop && health.isAlive(call.ended);
     const layer = attempts > 1 || isAppRetry ? 1 : 0;
     failure.origin = Origin.of(sent.owner, reason, sent.hops + 1, sent.layers + layer);
-    failure.origin.isFirm = config.lifts && (obeysStop || this.isFirm(response, sent, outcome));
+    failure.origin.isFirm = config.lifts && (obeysStop || this.isFirm(response, sent, outcome, health));
 
     if (response != null) {
       const verdict = reason == Reason.Passed ? "settled" : "unsettled";
@@ -145,6 +146,7 @@ export abstract class Call extends Departure {
     call.wasAtRest = this.isAtRest;
     call.wasDenied = this.limit != Mechanism.None;
     call.wasLifted = this.isLifted;
+    call.wasAwaited = call.isCure && this.plugin.config.retryBucket && !hasCallerLeft(this.link, call.ended);
     return call;
   }
 
@@ -173,9 +175,9 @@ export abstract class Call extends Departure {
     return sent;
   }
 
-  private isFirm(response: Headers | null, sent: Origin, outcome: Outcome): bool {
-    if (sent.isFirm || outcome == Outcome.Timeout || saysOverloaded(this.status, this.grpcStatus))
-      return true;
+  private isFirm(response: Headers | null, sent: Origin, outcome: Outcome, health: Health): bool {
+    if (sent.isFirm || saysOverloaded(this.status, this.grpcStatus)) return true;
+    if (outcome == Outcome.Timeout && !health.answersPromptly) return true;
     if (sent.hops == 0 && this.dependency.latency.isSlow) return true;
     // A callee that vetoes despite a lift knows no lifts, and so has dropped any mark of overload from below.
     return (

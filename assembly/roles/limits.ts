@@ -2,8 +2,9 @@
 
 import { Config, NO_BUDGET } from "../config/config";
 import { CallReport } from "../policy/call-report";
-import { timeoutsForbidRetry } from "../policy/guard";
+import { CALLS_PER_PROBE, timeoutsForbidRetry } from "../policy/guard";
 import { Health } from "../policy/health";
+import { CALLS_PER_PROBE_OF_STRAYS } from "../policy/strays";
 import { Time } from "../policy/time";
 import { depositForCall, settleCall } from "../state/budgets";
 import { Dependency } from "../state/dependencies";
@@ -24,11 +25,17 @@ export function admitCall(
   const isSpared = dependency.paths.isSpared(path, isDispensable, time);
 
   if (config.timeoutGuard && !isSpared && timeoutsForbidRetry(health.timeouts, isDispensable)) {
-    const isProbe = !isDispensable && isInBudget && health.isWorthProbing && dependency.drawProbe(time);
+    const isProbe = !isDispensable && isInBudget && drawProbe(config, dependency, health, time);
     return isProbe ? Mechanism.None : Mechanism.TimeoutGuard;
   }
   if (!isInBudget) return Mechanism.Budget;
   return config.retryBucket && !isSpared && health.retries < 1 ? Mechanism.Bucket : Mechanism.None;
+}
+
+function drawProbe(config: Config, dependency: Dependency, health: Health, time: Time): bool {
+  const mayBeStrays = config.retryBucket && health.answersPromptly && health.retries >= 1;
+  if (mayBeStrays) return dependency.drawProbe(CALLS_PER_PROBE_OF_STRAYS, time);
+  return health.isWorthProbing && dependency.drawProbe(CALLS_PER_PROBE, time);
 }
 
 /** Returns whether the budget still allows retries. */

@@ -84,10 +84,20 @@ describe("a caller", () => {
     expect(sidecar.metrics.sumBy("buckstop_cures_total", "kind")).toEqual({ lifted: 100 });
   });
 
-  it("stops lifting when nothing has succeeded for 5 s", () => {
+  it("pays once for a call, however many retries it had", () => {
     const sidecar = partlyFailing();
-    const lifted = times(8, () => (sidecar.proxy.advance(900), sidecar.call("db", UNCLAIMED).lifted));
-    expect(lifted.indexOf(false)).toBe(5);
+    const calls = times(20, () => sidecar.call("db", { ...LIFTED_IN_VAIN, attempts: 3 }));
+    expect(calls.filter((call) => call.lifted)).toHaveLength(5);
+  });
+
+  it.each([
+    [400, 12],
+    [900, 8],
+    [20_000, 8],
+  ])("with calls %i ms apart stops lifting after %i failures in a row", (pause, failures) => {
+    const sidecar = partlyFailing();
+    const lifted = times(15, () => (sidecar.proxy.advance(pause), sidecar.call("db", UNCLAIMED).lifted));
+    expect(lifted.indexOf(false)).toBe(failures);
   });
 
   it("does not lift a path that only fails, whatever the others earn", () => {

@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.2.0
-    sha256: d6ad5a8de1fecc8c3496b686c3be9283ed62813e3ceedab6728a59a2442fb6b2
+    sha256: ca10d753309d64e6452b4e6ea7497554a3ef833d5edcfd8ffba57aecfb67c032
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -43,7 +43,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.2.0
-    sha256: d6ad5a8de1fecc8c3496b686c3be9283ed62813e3ceedab6728a59a2442fb6b2
+    sha256: ca10d753309d64e6452b4e6ea7497554a3ef833d5edcfd8ffba57aecfb67c032
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -69,7 +69,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.2.0
-    sha256: d6ad5a8de1fecc8c3496b686c3be9283ed62813e3ceedab6728a59a2442fb6b2
+    sha256: ca10d753309d64e6452b4e6ea7497554a3ef833d5edcfd8ffba57aecfb67c032
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge
