@@ -9,7 +9,7 @@ services:
   db: {}
 faults:
   - { service: db, hangs: 50% }
-load: { requests: 400, rate: 40 }
+load: { requests: 500, rate: 40, warmup: 100 requests }
 variants:
   plain retries: { filter: false }
   ownership: {}
@@ -17,4 +17,4 @@ variants:
 expect:
   - { variant: plain retries, served: { min: 97.5% } }
   - { variant: ownership, served: { max: 85% } }
-  - { variant: adaptive, served: { atLeast: plain retries, within: 3% }, load: { db: { max: 2.3 } } }
+  - { variant: adaptive, served: { atLeast: plain retries, within: 2% }, load: { db: { max: 2.3 } } }
