@@ -17,7 +17,7 @@ const MODULE = join("dist", "buckstop.wasm");
 
 const TARGETS = {
   filter: {
-    inputs: ["assembly", "asconfig.json", "package.json", "package-lock.json"],
+    inputs: ["assembly", "asconfig.json", "scripts/inline.js", "package.json", "package-lock.json"],
     outputs: () => filesIn(MODULE),
   },
   command: {

@@ -35,6 +35,7 @@ import { isRefusal } from "./stream";
 export class Failure {
   /** As it would be sent on from here. */
   origin: Origin = changetype<Origin>(0);
+  ended: Time = 0;
   /** Without counting the app's own repeats. */
   isSettledBelow: bool = false;
   wasUnclaimed: bool = false;
@@ -109,6 +110,7 @@ export abstract class Call extends Departure {
     const reason = reasonOfCall(saidStop, reached, hadChance || isAppRetry, inTrouble);
 
     const failure = scratch<Failure>();
+    failure.ended = call.ended;
     failure.wasUnclaimed = call.wasUnclaimed;
     failure.isSettledBelow = reasonOfCall(saidStop, reached, hadChance, inTrouble) == Reason.Passed;
     failure.mayBeBlip = !saidStop && health.isAlive(call.ended);

@@ -36,7 +36,7 @@ it("serves a request and its call in 8 callbacks and 29 host calls", () => {
   });
 });
 
-it("takes 46 host calls when both fail", () => {
+it("takes 45 host calls when both fail", () => {
   expect(crossings(UNRETRIED)).toEqual({
     callbacks: 8,
     proxy_get_header_map_pairs: 4,
@@ -48,7 +48,7 @@ it("takes 46 host calls when both fail", () => {
     proxy_increment_metric: 9,
     proxy_record_metric: 1,
     proxy_remove_header_map_value: 1,
-    clock_time_get: 4,
+    clock_time_get: 3,
     random_get: 1 / REQUESTS,
   });
 });

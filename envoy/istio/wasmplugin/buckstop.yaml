@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: ca10d753309d64e6452b4e6ea7497554a3ef833d5edcfd8ffba57aecfb67c032
+  sha256: 0b2232daf084a9af5e6e1d2a11234b035396b8301705aeb5718d981ef91831aa
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -41,7 +41,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: ca10d753309d64e6452b4e6ea7497554a3ef833d5edcfd8ffba57aecfb67c032
+  sha256: 0b2232daf084a9af5e6e1d2a11234b035396b8301705aeb5718d981ef91831aa
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -66,7 +66,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: ca10d753309d64e6452b4e6ea7497554a3ef833d5edcfd8ffba57aecfb67c032
+  sha256: 0b2232daf084a9af5e6e1d2a11234b035396b8301705aeb5718d981ef91831aa
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
