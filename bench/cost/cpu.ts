@@ -70,7 +70,7 @@ export async function awake(bench: Bench, failing: number, more: VariantName[] =
 
 /** The least that each way to rest can cost. */
 export async function readsAlone(bench: Bench): Promise<Figure[]> {
-  const names: VariantName[] = ["reads responses", "reads both"];
+  const names: VariantName[] = ["reads responses", "reads responses, removes a mark", "reads both"];
   const rounds = await compareWithDependency(bench, { names: ["floor", ...names], failing: HEALTHY });
   return names.map((name) => ratio(rounds, name));
 }

@@ -27,19 +27,29 @@ function envoy_on_response(handle) local status = handle:headers():get(":status"
 
 const READ_REQUEST = "proxy_get_header_map_pairs(0, OUT, OUT + 4);";
 const READ_RESPONSE = "proxy_get_header_map_pairs(2, OUT, OUT + 4);";
+/** Without reading the request, and only from one on its way to the app. */
+const REMOVE_MARK = "if (load<bool>(IS_INBOUND + (id & 4095))) proxy_remove_header_map_value(0, MARK, 13);";
 
 /** A module with the four callbacks that every request of buckstop's goes through, and none of its logic. */
 function emptySource(onRequest: string, onResponse: string): string {
+  const onCreate = onRequest.includes("IS_INBOUND")
+    ? "if (firstPlugin == 0) firstPlugin = plugin; store<bool>(IS_INBOUND + (id & 4095), plugin == firstPlugin);"
+    : "";
   return `
+@external("env", "proxy_remove_header_map_value")
+declare function proxy_remove_header_map_value(section: u32, name: usize, size: usize): u32;
 @external("env", "proxy_get_header_map_pairs")
 declare function proxy_get_header_map_pairs(section: u32, address: usize, size: usize): u32;
 
 const OUT = memory.data(8, 8);
 const RETURNED = memory.data(4096);
+const MARK = memory.data<u8>([${[...Buffer.from("buckstop-lift")].join()}]);
+const IS_INBOUND = memory.data(4096);
+let firstPlugin: u32 = 0;
 
 export function proxy_abi_version_0_2_1(): void {}
 export function proxy_on_memory_allocate(size: usize): usize { return size > 4096 ? 0 : RETURNED; }
-export function proxy_on_context_create(id: u32, plugin: u32): void {}
+export function proxy_on_context_create(id: u32, plugin: u32): void { ${onCreate} }
 export function proxy_on_request_headers(id: u32, count: u32, isLast: u32): u32 { ${onRequest} return 0; }
 export function proxy_on_response_headers(id: u32, count: u32, isLast: u32): u32 { ${onResponse} return 0; }
 export function proxy_on_delete(id: u32): void {}
@@ -63,6 +73,7 @@ export type VariantName =
   | "floor"
   | "Lua"
   | "reads responses"
+  | "reads responses, removes a mark"
   | "reads both"
   | "0.1.0"
   | "ownership"
@@ -77,6 +88,11 @@ export async function buildVariants(module: string, folder: string): Promise<Rec
     floor: await emptyFilter(join(folder, "floor.wasm")),
     Lua: { filters: () => [LUA] },
     "reads responses": await emptyFilter(join(folder, "responses.wasm"), "", READ_RESPONSE),
+    "reads responses, removes a mark": await emptyFilter(
+      join(folder, "mark.wasm"),
+      REMOVE_MARK,
+      READ_RESPONSE,
+    ),
     "reads both": await emptyFilter(join(folder, "both.wasm"), READ_REQUEST, READ_RESPONSE),
     "0.1.0": buckstop(MODULE_0_1_0),
     ownership: buckstop(module, { preset: "ownership" }),
