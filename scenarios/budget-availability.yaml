@@ -15,8 +15,8 @@ variants:
   callee at 99%: { faults: [{ service: B, errors: 1% }], load: { requests: 2000 } }
   callee at 95%: { faults: [{ service: B, errors: 5% }], load: { requests: 2000 } }
   callee at 90%: { faults: [{ service: B, errors: 10% }] }
-  callee at 80%: { faults: [{ service: B, errors: 20% }] }
-  callee at 70%: { faults: [{ service: B, errors: 30% }] }
+  callee at 80%: { faults: [{ service: B, errors: 20% }], load: { requests: 18000 } }
+  callee at 70%: { faults: [{ service: B, errors: 30% }], load: { requests: 18000 } }
   70% with no budget: { faults: [{ service: B, errors: 30% }], filter: false, load: { requests: 2000 } }
 
 # Within one point of Uber's 99.99%, 99.75%, 99%, 88% and 77%.

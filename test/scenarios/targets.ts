@@ -1,4 +1,4 @@
-/** What the adaptive preset promises, as scenarios for either protocol. */
+/** What the presets promise, as scenarios for either protocol. */
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { shippedPath } from "../../src/drill/scenario/shipped.ts";
@@ -109,6 +109,14 @@ const overBoth = (name: string, file: object): Row[] =>
 
 /** The tests of the shipped scenarios play them over HTTP. */
 const overGrpc = (name: string): Row => [`${name}.yaml, over grpc`, over("grpc", shipped(name))];
+
+function underUber(name: string): Row {
+  const file = shipped(name);
+  return [`${name}.yaml, with preset: uber`, { ...file, filter: { ...file.filter, preset: "uber" } }];
+}
+
+/** The scenarios of docs/uber.md. The tests of the shipped ones play them on Envoy with no preset. */
+export const UBER: Row[] = ["chain", "deep", "budget", "budget-availability", "coincidence"].map(underUber);
 
 export const COUNTED: Row[] = [
   ...["fewer-served", "outage", "bad-zone", "relay", "waypoints"].map(overGrpc),
