@@ -13,4 +13,4 @@ variants:
   ownership: {}
   adaptive: { filter: { preset: adaptive } }
 expect:
-  - { variant: adaptive, served: { atLeast: plain retries, within: 0.3% } }
+  - { variant: adaptive, served: { min: 99% } }
