@@ -53,11 +53,7 @@ test("adaptive meets the targets in the first 15 outages and overloads", async (
   expect(code, stdout).toBe(0);
 });
 
-// The targets for partial faults are missed, as docs/results.md says. This keeps the misses from growing.
-test("adaptive loses no more than it is known to in the first 50 partial incidents", async () => {
-  const { stdout } = await gauntlet("--class", "partial", "--draws", "50", "--preset", "adaptive");
-  const found = (target: string) => Number(new RegExp(`${target} points +([\\d.]+)`).exec(stdout)?.[1]);
-  expect(found("at most 0.3"), stdout).toBeLessThanOrEqual(0.55);
-  expect(found("draws over 2"), stdout).toBeLessThanOrEqual(3);
-  expect(found("none over 5"), stdout).toBeLessThanOrEqual(1);
+test("adaptive meets the targets in the first 100 partial incidents", async () => {
+  const { code, stdout } = await gauntlet("--class", "partial", "--draws", "100", "--preset", "adaptive");
+  expect(code, stdout).toBe(0);
 });
