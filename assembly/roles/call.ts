@@ -154,7 +154,7 @@ export abstract class Call extends Departure {
 
   private learn(call: CallReport): Health {
     const health = updateHealth(this.dependency.destination, call);
-    this.dependency.paths.learn(call);
+    this.dependency.learn(call);
     const isInBudget = chargeBudget(this.plugin.config, this.dependency, call, health);
     const cause = this.plugin.config.rest ? causeToWake(call, health.trouble, isInBudget) : Wake.None;
     if (cause != Wake.None) this.wake(cause, this.dependency.name, call.ended);

@@ -29,13 +29,27 @@ export function admitCall(
     return isProbe ? Mechanism.None : Mechanism.TimeoutGuard;
   }
   if (!isInBudget) return Mechanism.Budget;
-  return config.retryBucket && !isSpared && health.retries < 1 ? Mechanism.Bucket : Mechanism.None;
+  return config.retryBucket && !isSpared && !drawRetry(dependency, health)
+    ? Mechanism.Bucket
+    : Mechanism.None;
+}
+
+/**
+ * A call pays when it ends. Where failures are slow, one token would so let all calls retry until the first is
+ * back, and an outage would get its retries in bursts. So while nothing succeeds, calls in flight count too.
+ */
+function drawRetry(dependency: Dependency, health: Health): bool {
+  if (health.hasRecentSuccess) return health.retries >= 1;
+  if (health.retries - <f32>dependency.unpaidCalls < 1) return false;
+  dependency.unpaidCalls++;
+  return true;
 }
 
 function drawProbe(config: Config, dependency: Dependency, health: Health, time: Time): bool {
   const mayBeStrays = config.retryBucket && health.answersPromptly && health.retries >= 1;
   if (mayBeStrays) return dependency.drawProbe(CALLS_PER_PROBE_OF_STRAYS, time);
-  return health.isWorthProbing && dependency.drawProbe(CALLS_PER_PROBE, time);
+  // While no first attempt succeeds, a probe could only show that no retry does.
+  return health.hasRecentSuccess && dependency.drawProbe(CALLS_PER_PROBE, time);
 }
 
 /** Returns whether the budget still allows retries. */

@@ -33,6 +33,20 @@ describe("the retry bucket", () => {
     expect(sidecar.removed().bucket).toBe(891);
   });
 
+  it("spreads an outage's retries evenly, however many calls are in flight", () => {
+    const sidecar = adaptive();
+    retried(sidecar, 100, () => EXHAUSTED);
+    const inFlight = times(50, () => sidecar.begin("db"));
+    const keptInEachHundred = times(10, () =>
+      times(100, () => {
+        inFlight.shift()!.route(EXHAUSTED);
+        inFlight.push(sidecar.begin("db"));
+        return inFlight.at(-1)!.denied;
+      }).filter((isDenied) => !isDenied),
+    );
+    for (const kept of keptInEachHundred) expect(Math.abs(kept.length - 10)).toBeLessThanOrEqual(1);
+  });
+
   it("keeps every retry while one in five cures", () => {
     expect(retried(adaptive(), 1000, (index) => (index % 5 === 0 ? RECOVERED : EXHAUSTED))).toBe(1000);
   });

@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 0b2232daf084a9af5e6e1d2a11234b035396b8301705aeb5718d981ef91831aa
+  sha256: 7e19fff537156bd1824be94fe9f202ab8028191fe9a15cd030665768fd0245c5
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -41,7 +41,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 0b2232daf084a9af5e6e1d2a11234b035396b8301705aeb5718d981ef91831aa
+  sha256: 7e19fff537156bd1824be94fe9f202ab8028191fe9a15cd030665768fd0245c5
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -66,7 +66,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 0b2232daf084a9af5e6e1d2a11234b035396b8301705aeb5718d981ef91831aa
+  sha256: 7e19fff537156bd1824be94fe9f202ab8028191fe9a15cd030665768fd0245c5
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
