@@ -6,7 +6,7 @@ import { headline, inputNotes } from "./sections.ts";
 
 /** From docs/performance.md. */
 export const CPU_COST =
-  "CPU: a sidecar that does TLS and access logs uses up to 1.5x as much with the filter, and a request takes 0.1 to 0.2 ms longer (docs/performance.md).";
+  "CPU: with the filter, a busy sidecar uses about 1.3x as much while it rests under adaptive, and up to 1.8x while it is awake (docs/performance.md).";
 
 /** With fewer, a path that one request in a hundred takes is as likely missed as seen. */
 const FEW_TRACES = 70;
