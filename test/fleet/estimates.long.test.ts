@@ -97,12 +97,13 @@ describe("observe predicts adaptive", () => {
 
 describe.each(["ownership", "adaptive"])("under %s, the requests prevented", (preset) => {
   test.each([
-    ["an outage", { retries: 2 }, { errors: 1 }],
-    ["bad keys", { retries: 1 }, { badKeys: 0.5 }],
-    ["a hang", { retries: 1, perTryTimeout: "300ms" }, { hangs: 1 }],
-  ])("are within a twentieth in %s", async (_, policy, fault) => {
-    for (const seed of SEEDS.slice(0, 3)) {
-      const scenario = chain(policy, { seed, faults: inStock(fault), load: { requests: 200 } });
+    ["an outage", { retries: 2 }, { errors: 1 }, 200],
+    // Its onset, with the first lifts, weighs too much in a shorter run.
+    ["bad keys", { retries: 1 }, { badKeys: 0.5 }, 1000],
+    ["a hang", { retries: 1, perTryTimeout: "300ms" }, { hangs: 1 }, 200],
+  ])("are within a twentieth in %s", async (_, policy, fault, requests) => {
+    for (const seed of SEEDS.slice(0, 10)) {
+      const scenario = chain(policy, { seed, faults: inStock(fault), load: { requests } });
       const plain = await play({ ...scenario, filter: false });
       const enforced = await play({ ...scenario, filter: { preset } });
       const observed = await play({ ...scenario, filter: { preset, mode: "observe" } });
