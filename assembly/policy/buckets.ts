@@ -29,8 +29,10 @@ export function nextRetries(retries: Tokens, call: CallReport): Tokens {
 export function nextLifts(lifts: Tokens, call: CallReport): Tokens {
   if (call.succeeded) lifts = topUp(lifts, 0.004 * <Tokens>call.weight, FIRST_LIFTS);
   if (!call.wasLifted || !(call.isCure || call.wasUnclaimed)) return lifts;
-  // Once for all its retries, or three unlucky calls would empty a new bucket.
-  return min(lifts - (call.retries > 0 ? 1 : 0) + (call.isCure ? 3 : 0), MAX_LIFTS);
+  // Once for all its retries, or three unlucky calls would empty a new bucket. But a bucket that lives on
+  // successes and time alone pays for each, since those are all that holds back a failure with no cure.
+  const price = lifts >= 2 ? min(call.retries, 1) : call.retries;
+  return min(lifts - <Tokens>price + (call.isCure ? 3 : 0), MAX_LIFTS);
 }
 
 /** A busy caller earns by its calls. Time is for one that makes too few, so a short pause earns nothing. */

@@ -98,10 +98,11 @@ describe("a caller", () => {
     expect(sidecar.metrics.sumBy("buckstop_cures_total", "kind")).toEqual({ lifted: 100 });
   });
 
-  it("pays once for a call, however many retries it had", () => {
+  it("pays once for a call with two retries, but in full with its last lift", () => {
     const sidecar = partlyFailing();
     const calls = times(20, () => sidecar.call("db", { ...LIFTED_IN_VAIN, attempts: 3 }));
     expect(calls.filter((call) => call.lifted)).toHaveLength(5);
+    expect(times(600, () => sidecar.call("db", OK).lifted).indexOf(true)).toBeCloseTo(500, -1);
   });
 
   it.each([

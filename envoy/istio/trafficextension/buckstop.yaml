@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.2.0
-    sha256: 7e19fff537156bd1824be94fe9f202ab8028191fe9a15cd030665768fd0245c5
+    sha256: 2a7226e9ed499392a32f9e301469f8915c1ee0358bda0ce8fb3be4b836f80338
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -43,7 +43,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.2.0
-    sha256: 7e19fff537156bd1824be94fe9f202ab8028191fe9a15cd030665768fd0245c5
+    sha256: 2a7226e9ed499392a32f9e301469f8915c1ee0358bda0ce8fb3be4b836f80338
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -69,7 +69,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.2.0
-    sha256: 7e19fff537156bd1824be94fe9f202ab8028191fe9a15cd030665768fd0245c5
+    sha256: 2a7226e9ed499392a32f9e301469f8915c1ee0358bda0ce8fb3be4b836f80338
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge
