@@ -14,7 +14,8 @@ const ALL = readdirSync(FOLDER).map((file) => parse(file).name);
 const COUNTED = ["bad-replica-and-dead-extra", "brown-out", "rolling-deploy"];
 /** These spend their time waiting, so the cases of a group share it. */
 const TIMED = [
-  ["outage-after-rest", "hang-after-rest", "stray-timeouts"],
+  ["outage-after-rest", "hang-after-rest"],
+  ["stray-timeouts"],
   ["rare-endpoint-at-rest", "budget-at-rest"],
 ];
 
