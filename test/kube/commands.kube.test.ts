@@ -13,6 +13,7 @@ import {
   probe,
   PROTOCOLS,
   resetShop,
+  restartPods,
   SENT,
   SERVICES,
   STORM,
@@ -154,15 +155,17 @@ test("after a failed download, requests are served, status names the pod, and th
   await sh(`{ cat '${modulePath()}'; printf '\\0\\016\\015%s' ${late.slice(-13)}; } > late.wasm; rm -rf late-image
             buckstop render istio --mode enforce --api wasmplugin --module late.wasm --image ${late} | kubectl apply -f -`);
   // A new pod, which has never run the filter.
-  await sh("kubectl rollout restart deployment cart; kubectl rollout status deployment cart");
+  await restartPods("cart");
   const notLoaded = ["buckstop-inbound not loaded", "buckstop-outbound not loaded"];
   await expectFilters({ cart: notLoaded });
   for (const protocol of PROTOCOLS) expect((await probe(protocol, "Work")).served).toBe(SENT);
 
   const [find, retry] = printed("install", "A failed download");
   const [cart] = await podsOf("cart");
-  const { code, stdout, stderr } = await attempt(find!);
+  // As in a rollout, the first pod is gone by the time that it is asked.
+  const { code, stdout, stderr } = await attempt(find!.replace("for pod in", "$& pod/cart-gone"));
   expect(code).toBeGreaterThan(0);
+  expect(stdout + stderr).toContain("pod/cart-gone: no stats");
   expect(stdout + stderr).toContain(cart!.name);
   expect(stdout + stderr).toContain("kubectl annotate");
   expect(await problemsIn(await askAdmin(cart!, "config_dump"))).toContainEqual(

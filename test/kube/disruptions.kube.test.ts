@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { podFolder, podKey } from "./cluster/layout.ts";
 import { expectFilters, podsOf } from "./proxies.ts";
 import { eventually, follow, sh } from "./shell.ts";
-import { control, everywhere, probe, PROTOCOLS, resetShop, SENT, startLoad } from "./shop.ts";
+import { control, everywhere, probe, PROTOCOLS, resetShop, restartPods, SENT, startLoad } from "./shop.ts";
 
 const scaleStock = (replicas: number) =>
   sh(`kubectl scale deployment stock --replicas ${replicas}; kubectl rollout status deployment stock`);
@@ -41,9 +41,7 @@ test.each(["with plain retries", "in enforce"])(
       await expectFilters(everywhere("enforce"));
     }
     const load = await startLoad({ pauseMs: 50 });
-    const old = await podsOf("stock");
-    await sh(`kubectl rollout restart deployment stock; kubectl rollout status deployment stock
-              kubectl wait --for delete --timeout 300s pod ${old.map(({ name }) => name).join(" ")}`);
+    await restartPods("stock");
 
     for (const protocol of PROTOCOLS) {
       expect(await killDuringProbe(protocol), protocol).toBe(SENT);

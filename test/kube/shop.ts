@@ -74,6 +74,13 @@ export const changePods = (app: string, metadata: object) =>
   sh(`kubectl patch deployment ${app} -p '${JSON.stringify({ spec: { template: { metadata } } })}'
       kubectl rollout status deployment ${app}`);
 
+/** Waits until the old pods are gone, too: a rollout counts as done while they still drain. */
+export async function restartPods(app: string) {
+  const old = await podsOf(app);
+  await sh(`kubectl rollout restart deployment ${app}; kubectl rollout status deployment ${app}
+            kubectl wait --for delete --timeout 300s pod ${old.map(({ name }) => name).join(" ")}`);
+}
+
 /** What release 0.1.0 rendered for `--mode enforce`. */
 export const manifestsOf010 = (api: string) =>
   readFileSync(fixture(`0.1.0/${api}.yaml`), "utf8")
