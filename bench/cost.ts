@@ -50,7 +50,7 @@ if (!existsSync(module)) program.error(`There is no module at ${module}`);
 
 const folder = mkdtempSync(join(tmpdir(), "buckstop-bench-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-const bench = { variants: await buildVariants(module, folder), rounds: options.rounds, folder };
+const bench = { module, variants: await buildVariants(module, folder), rounds: options.rounds, folder };
 // This process sends the load, so it must keep off the core under measurement.
 execFileSync("taskset", ["--all-tasks", "--cpu-list", "--pid", LOAD_CORE, String(process.pid)]);
 

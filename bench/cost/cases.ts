@@ -2,6 +2,7 @@ import { manyOpen, memoryAwake } from "./busy.ts";
 import { answeredDirectly, asProxy, awake, healthy, noisy, readsAlone, withTls } from "./cpu.ts";
 import type { Figure } from "./figures.ts";
 import { addedLatency } from "./latency.ts";
+import { outageAfterRest } from "./outage.ts";
 import type { Bench } from "./paired.ts";
 
 export interface Case {
@@ -21,6 +22,7 @@ export const CASES: Record<string, Case> = {
   relay: { title: "A relay, one in 1,000 failing", run: (bench) => asProxy(bench, "relay") },
   success: { title: "Awake, every request succeeding", run: (bench) => awake(bench, 0) },
   failure: { title: "Awake, every request failing", run: (bench) => awake(bench, 1, ["debug lines on"]) },
+  outage: { title: "An outage five hops down, after rest at 1,000 requests a second", run: outageAfterRest },
   direct: { title: "One in 1,000 failing, answered by Envoy itself", run: answeredDirectly, isExtra: true },
   reads: { title: "Filters that only read headers", run: readsAlone, isExtra: true },
   memory: { title: "Resident memory over the floor, awake", run: memoryAwake, isExtra: true },

@@ -15,13 +15,15 @@ export function newTraceparent(): string {
   return `00-${randomBytes(16).toString("hex")}-${randomBytes(8).toString("hex")}-01`;
 }
 
-/** As an instrumented caller sends them. Envoy adds x-request-id. */
-const REQUESTS = Array.from(
-  { length: 8192 },
-  (_, id) =>
+/** All but the method, as an instrumented caller sends it. Envoy adds x-request-id. */
+export function requestForOrder(id: number): string {
+  return (
     `/orders/${id} HTTP/1.1\r\nhost: shop\r\nuser-agent: checkout/2.4\r\naccept: application/json\r\n` +
-    `traceparent: ${newTraceparent()}\r\n\r\n`,
-);
+    `traceparent: ${newTraceparent()}\r\n\r\n`
+  );
+}
+
+const REQUESTS = Array.from({ length: 8192 }, (_, id) => requestForOrder(id));
 
 export class Load {
   private readonly connections: Connection[];

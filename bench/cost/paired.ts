@@ -15,6 +15,8 @@ const ROUND_SECONDS = 2;
 const GROUPS_AHEAD = 4;
 
 export interface Bench {
+  /** The path of the build under measurement. */
+  module: string;
   variants: Record<VariantName, Variant>;
   rounds: number;
   folder: string;

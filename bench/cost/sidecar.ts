@@ -23,7 +23,7 @@ import { freePort } from "./port.ts";
 import type { Variant } from "./variants.ts";
 
 /** Every Envoy under measurement shares this core, and so shares its noise. */
-const ENVOY_CORE = "0";
+export const ENVOY_CORE = "0";
 export const LOAD_CORE = "1";
 
 /** The files of a self-signed certificate. */
@@ -60,9 +60,14 @@ function serveTls({ certificate, key }: Certificate): object {
   return tls("Downstream", { tls_certificates: [files] });
 }
 
-function cluster(name: string, port: number, more: object = {}): object {
-  const circuit_breakers = { thresholds: [{ max_requests: 100_000, max_pending_requests: 100_000 }] };
-  return staticCluster(name, [socketAddress(port)], { circuit_breakers, ...more });
+/** `to` is a port on loopback, or an address. */
+export function cluster(name: string, to: number | object, more: object = {}): object {
+  const limits = ["max_requests", "max_pending_requests", "max_connections", "max_retries"];
+  const circuit_breakers = { thresholds: [Object.fromEntries(limits.map((limit) => [limit, 100_000]))] };
+  return staticCluster(name, [typeof to === "number" ? socketAddress(to) : to], {
+    circuit_breakers,
+    ...more,
+  });
 }
 
 function resources(variant: Variant, setup: Setup, outboundPort: number): object {
@@ -93,7 +98,13 @@ function resources(variant: Variant, setup: Setup, outboundPort: number): object
   };
 }
 
-async function startPinned(core: string, static_resources: object, options: EnvoyOptions): Promise<Envoy> {
+/** `more` holds further fields of the bootstrap. */
+export async function startPinned(
+  core: string,
+  static_resources: object,
+  options: EnvoyOptions,
+  more: object = {},
+): Promise<Envoy> {
   const path = await findEnvoy();
   const launcher = {
     name: "Envoy",
@@ -104,7 +115,7 @@ async function startPinned(core: string, static_resources: object, options: Envo
     ],
   };
   const bootstrap = { node: { id: "bench" }, stats_config: { stats_tags: statsTags() }, static_resources };
-  return startEnvoy(bootstrap, { ...options, launcher });
+  return startEnvoy({ ...bootstrap, ...more }, { ...options, launcher });
 }
 
 /** Lends the port of a dependency, which runs on the other core and is not measured. */

@@ -8,4 +8,7 @@ export const TARGETS = {
   awakeOverRelease: 0.05,
   megabytesOverFloor: 12,
   moduleKilobytes: 80,
+  /** Load on a dead service, as a multiple of the requests that need it. */
+  loadAtOnset: 3,
+  loadSettled: 1.15,
 };
