@@ -3,6 +3,7 @@
 import type { Envoy } from "../../src/drill/envoy/process.ts";
 import { httpFilter, type Role } from "../../src/filter/envoy-filter.ts";
 import { httpListener, routeTo, TYPES } from "../../src/filter/listener.ts";
+import { select } from "../../src/metrics/exposition.ts";
 import { cluster, ENVOY_CORE, LOAD_CORE, startPinned } from "./sidecar.ts";
 
 /** An app answers with headers of its own, so inbound must not see those that outbound shows the app. */
@@ -51,5 +52,5 @@ export function startChain(hops: number, leafPort: number, module?: string): Pro
 /** For each hop that has rested, how many requests it handled so. */
 export async function requestsAtRest(chain: Envoy): Promise<number[]> {
   const samples = await chain.metrics();
-  return samples.filter(({ name }) => name === "buckstop_requests_at_rest_total").map(({ value }) => value);
+  return select(samples, "buckstop_requests_at_rest_total").map(({ value }) => value);
 }

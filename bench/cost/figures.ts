@@ -1,5 +1,6 @@
 // From rounds to the figures that the benchmark prints, and whether they meet their targets.
 
+import { mean, quantile } from "../statistics.ts";
 import type { Round } from "./paired.ts";
 import type { VariantName } from "./variants.ts";
 
@@ -15,10 +16,6 @@ export interface Figure {
 
 export function misses({ median, atMost = Infinity, under = Infinity }: Figure): boolean {
   return !(median <= atMost && median < under);
-}
-
-export function quantile(values: number[], share: number): number {
-  return values.toSorted((a, b) => a - b)[Math.round((values.length - 1) * share)]!;
 }
 
 export function summarize(name: string, unit: Figure["unit"], values: number[]): Figure {
@@ -58,6 +55,6 @@ export function overRelease(rounds: Round[], name: VariantName): Figure {
 
 /** A mean, since a median would hide the rounds in which the sidecar woke. */
 export function shareAtRest(rounds: Round[]): Figure {
-  const sum = rounds.reduce((total, round) => total + round.adaptive!.atRest, 0);
-  return { name: "requests handled at rest, mean", unit: "%", median: (100 * sum) / rounds.length };
+  const share = mean(rounds.map((round) => round.adaptive!.atRest));
+  return { name: "requests handled at rest, mean", unit: "%", median: 100 * share };
 }

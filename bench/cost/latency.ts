@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
-import { type Figure, quantile } from "./figures.ts";
+import { quantile } from "../statistics.ts";
+import type { Figure } from "./figures.ts";
 import type { Load } from "./load.ts";
 import { type Bench, Group } from "./paired.ts";
 import { withDependency } from "./sidecar.ts";

@@ -5,6 +5,7 @@ import { createServer, type Server } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { setTimeout } from "node:timers/promises";
 import { Connection, type Ending } from "../connection.ts";
+import { mean } from "../statistics.ts";
 import { requestsAtRest, startChain } from "./chain.ts";
 import type { Figure } from "./figures.ts";
 import { requestForOrder } from "./load.ts";
@@ -68,10 +69,6 @@ async function sendOrders(port: number, count: number): Promise<Order[]> {
     ),
   );
   return orders;
-}
-
-function mean(values: number[]): number {
-  return values.reduce((sum, value) => sum + value, 0) / values.length;
 }
 
 /** Without a module, the chain has no filter. */

@@ -1,7 +1,8 @@
 import { formatTable } from "../../src/io/table.ts";
 import { PLAIN } from "./draw.ts";
 import type { Figures, Played } from "./play.ts";
-import { mean, type Verdict } from "./targets.ts";
+import { mean, quantile } from "../statistics.ts";
+import type { Verdict } from "./targets.ts";
 
 function table(left: string[], right: string[], rows: (string | number)[][]): string {
   const columns = [
@@ -12,8 +13,7 @@ function table(left: string[], right: string[], rows: (string | number)[][]): st
 }
 
 function spread(values: number[]): string[] {
-  const sorted = values.toSorted((a, b) => a - b);
-  const quantiles = [0, 0.5, 0.9, 0.98, 1].map((share) => sorted[Math.round(share * (sorted.length - 1))]!);
+  const quantiles = [0, 0.5, 0.9, 0.98, 1].map((share) => quantile(values, share));
   return [mean(values), ...quantiles].map((value) => value.toFixed(2));
 }
 

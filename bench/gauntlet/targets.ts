@@ -1,4 +1,5 @@
 /** What a preset must achieve in each class of incident. */
+import { mean } from "../statistics.ts";
 import { BUSY, type IncidentClass, PLAIN } from "./draw.ts";
 import type { Played } from "./play.ts";
 
@@ -9,9 +10,6 @@ export interface Verdict {
 }
 
 const EPSILON = 1e-9;
-
-export const mean = (values: number[]): number =>
-  values.reduce((sum, value) => sum + value, 0) / values.length;
 
 /** In points: two standard errors of the difference between two runs, and at least one point. */
 function noise({ figures }: Played): number {
