@@ -11,12 +11,15 @@ const FOLDER = packagePath("test/scenarios/cases");
 const ALL = readdirSync(FOLDER).map((file) => parse(file).name);
 
 /** The others take too long, need too many Envoys, or need more speed and punctuality than a small machine has. */
-const COUNTED = ["bad-replica-and-dead-extra", "brown-out", "rolling-deploy"];
-/** These spend their time waiting, so the cases of a group share it. */
-const TIMED = [
-  ["outage-after-rest", "hang-after-rest"],
-  ["stray-timeouts"],
-  ["rare-endpoint-at-rest", "budget-at-rest"],
+const ON_ENVOY = [
+  "bad-replica-and-dead-extra",
+  "brown-out",
+  "budget-at-rest",
+  "hang-after-rest",
+  "outage-after-rest",
+  "rare-endpoint-at-rest",
+  "rolling-deploy",
+  "stray-timeouts",
 ];
 
 const read = (name: string) => readScenario(`${FOLDER}/${name}.yaml`);
@@ -29,8 +32,5 @@ describe("in the model", () => {
   test.each(ALL)("%s", async (name) => void (await holds(await read(name), modelRunner())));
 });
 
-describe("on Envoy", () => test.each(COUNTED)("%s", holdsOnEnvoy));
-
-describe.each(TIMED.map((names) => [names]))("on Envoy, in real time", (names) => {
-  test.concurrent.each(names)("%s", holdsOnEnvoy);
-});
+// One at a time: a second drill takes CPU just when a fault begins, and so changes its load.
+describe("on Envoy", () => test.each(ON_ENVOY)("%s", holdsOnEnvoy));

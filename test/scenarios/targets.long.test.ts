@@ -6,7 +6,7 @@ import { holds } from "./holds.ts";
 import { COUNTED, TIMED, UBER } from "./targets.ts";
 
 describe("in the model", () => {
-  test.each([...COUNTED, ...TIMED.flat(), ...UBER])("%s", async (name, file) => {
+  test.each([...COUNTED, ...TIMED, ...UBER])("%s", async (name, file) => {
     await holds(resolveScenario(file, name), modelRunner());
   });
 });
@@ -22,6 +22,5 @@ const ON_ENVOY = [...COUNTED.filter(([name]) => !ONLY_IN_THE_MODEL.test(name)), 
 
 describe("on Envoy", () => test.each(ON_ENVOY)("%s", holdsOnEnvoy));
 
-describe.each(TIMED.map((rows) => [rows]))("on Envoy, in real time", (rows) => {
-  test.concurrent.each(rows)("%s", holdsOnEnvoy);
-});
+// One at a time: a second drill takes CPU just when a fault begins, and so changes its load.
+describe("on Envoy, in real time", () => test.each(TIMED)("%s", holdsOnEnvoy));

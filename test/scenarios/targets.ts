@@ -133,10 +133,11 @@ export const COUNTED: Row[] = [
   ),
 ];
 
-/** These spend their time waiting, so on Envoy the rows of a group share it. */
-export const TIMED: Row[][] = [
-  [overGrpc("overload")],
-  [overGrpc("hang"), overGrpc("shedding")],
-  overBoth("shedding with 429", shedding("with 429")),
-  overBoth("shedding by slowing down", shedding("by slowing down")),
+/** These depend on real time. */
+export const TIMED: Row[] = [
+  overGrpc("overload"),
+  overGrpc("hang"),
+  overGrpc("shedding"),
+  ...overBoth("shedding with 429", shedding("with 429")),
+  ...overBoth("shedding by slowing down", shedding("by slowing down")),
 ];
