@@ -1,13 +1,13 @@
 // A chain of sidecars that costs little: no apps, and one Envoy whose listeners call each other without sockets.
 
 import type { Envoy } from "../../src/drill/envoy/process.ts";
-import { httpFilter, type Role } from "../../src/filter/envoy-filter.ts";
+import { DEFAULT_CLAIM_HEADER, httpFilter, type Role } from "../../src/filter/envoy-filter.ts";
 import { httpListener, routeTo, TYPES } from "../../src/filter/listener.ts";
 import { select } from "../../src/metrics/exposition.ts";
 import { cluster, ENVOY_CORE, LOAD_CORE, startPinned } from "./sidecar.ts";
 
 /** An app answers with headers of its own, so inbound must not see those that outbound shows the app. */
-const SHOWN_TO_APP = ["x-uber-error-claim", "x-should-retry"];
+const SHOWN_TO_APP = [DEFAULT_CLAIM_HEADER, "x-should-retry"];
 const ONE_RETRY = { retry_on: "5xx", num_retries: 1 };
 const INTERNAL_LISTENERS = {
   name: "envoy.bootstrap.internal_listener",

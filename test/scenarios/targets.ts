@@ -118,7 +118,7 @@ function underUber(name: string): Row {
 /** The scenarios of docs/uber.md. The tests of the shipped ones play them on Envoy with no preset. */
 export const UBER: Row[] = ["chain", "deep", "budget", "budget-availability", "coincidence"].map(underUber);
 
-export const COUNTED: Row[] = [
+export const TARGETS: Row[] = [
   ...["fewer-served", "outage", "bad-zone", "relay", "waypoints"].map(overGrpc),
   ...[3, 5, 25].flatMap((hops) =>
     [1, 2].flatMap((retries) =>
@@ -131,13 +131,7 @@ export const COUNTED: Row[] = [
       overBoth(`adaptive on ${hops} hops, beside ${others}`, mixedFleet(others, hops)),
     ),
   ),
-];
-
-/** These depend on real time. */
-export const TIMED: Row[] = [
-  overGrpc("overload"),
-  overGrpc("hang"),
-  overGrpc("shedding"),
+  ...["overload", "hang", "shedding"].map(overGrpc),
   ...overBoth("shedding with 429", shedding("with 429")),
   ...overBoth("shedding by slowing down", shedding("by slowing down")),
 ];
