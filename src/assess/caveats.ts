@@ -1,9 +1,6 @@
 /** What the figures rest on, and where buckstop does not help. Every output carries both. */
-import { isKnownKind } from "../mesh/kinds.ts";
-import { describeManifest } from "../mesh/manifests.ts";
-import type { MeshRoutes } from "../mesh/mesh-routes.ts";
 import { type Link, type Mesh, MIN_SAMPLES } from "./analysis/mesh.ts";
-import type { EdgePolicy } from "./analysis/policies.ts";
+import { policyNotes } from "./analysis/policy-notes.ts";
 import { formatCount, formatNames, plural } from "./format.ts";
 import { type CallGraph, type Edge, WHOLE_SERVICE } from "./graph.ts";
 import { isUnnamed, protocolByName } from "./names.ts";
@@ -25,43 +22,6 @@ function listed(links: Link[]): string {
   return `${count(links)} (${formatNames(pairsOf(links.map((link) => link.edge)), 2)})`;
 }
 
-/** Of several control planes, the one that retries most counts. */
-function aboutIstio(edges: string, { controlPlanes }: MeshRoutes): string {
-  const { version, retries503 } = controlPlanes.find((plane) => plane.retries503) ?? controlPlanes[0]!;
-  const policy = retries503
-    ? "2 retries of a 503 or a gRPC error"
-    : "no retry of an HTTP error, 2 of a gRPC error or where the protocol is unknown";
-  if (version) return `The default of Istio 1.${version.minor} holds on ${edges}: ${policy}.`;
-  const doubt = retries503
-    ? ""
-    : " The manifests show no version, and up to 1.23 Istio retries a 503 too: add istiod's Deployment.";
-  return `Istio's default holds on ${edges}: ${policy}.${doubt}`;
-}
-
-const POLICY_SOURCES: Record<
-  EdgePolicy["source"],
-  (edges: string, retries: string, routes?: MeshRoutes) => string
-> = {
-  assumed: (edges, retries) =>
-    `${retries} assumed on ${edges}. Give Istio manifests or --retries N to change that.`,
-  "--retries": (edges, retries) => `${retries} on ${edges}, from --retries.`,
-  route: (edges) =>
-    `Routes in the manifests set the retries on ${edges}; of several routes, the most counts.`,
-  "mesh default": (edges) => `The mesh's defaultHttpRetryPolicy sets the retries on ${edges}.`,
-  "Istio default": (edges, _, routes) => aboutIstio(edges, routes!),
-  "not HTTP": (edges) => `No retries on ${edges} to datastores, which Envoy passes on as TCP.`,
-};
-
-function aboutPolicies({ mesh: { links }, routes }: Study): string[] {
-  return Object.entries(POLICY_SOURCES).flatMap(([source, describe]) => {
-    const group = links.filter((link) => link.source === source);
-    const retries = group[0]?.retries;
-    return retries === undefined
-      ? []
-      : describe(count(group), `${retries} ${retries === 1 ? "retry" : "retries"}`, routes);
-  });
-}
-
 function aboutClasses({ links }: Mesh): string[] {
   const ofClass = (name: Link["observed"]): Link[] => links.filter((link) => link.observed === name);
   const assumed = ofClass(undefined);
@@ -81,8 +41,7 @@ function aboutClasses({ links }: Mesh): string[] {
   return notes;
 }
 
-function aboutGuesses({ graph, routes, manifests }: Study): string[] {
-  const unknown = routes?.unknown ?? [];
+function aboutGuesses({ graph }: Study): string[] {
   const byName = [
     ...new Set(
       graph.edges
@@ -92,16 +51,8 @@ function aboutGuesses({ graph, routes, manifests }: Study): string[] {
         ),
     ),
   ];
-  const unread = manifests.filter(
-    (manifest) =>
-      !isKnownKind(manifest) && /^(virtualservice|(http|grpc)route)/i.test(manifest.kind.normalize("NFKC")),
-  );
   const unnamed = [...graph.services.keys()].filter(isUnnamed);
   return [
-    unknown.length > 0 &&
-      `${plural(unknown.length, "route")} left out (first: ${describeManifest(unknown[0]!.manifest)}, since ${unknown[0]!.reason}).`,
-    unread.length > 0 &&
-      `Not read, being misspelt or of another project: ${formatNames(unread.map(describeManifest))}.`,
     byName.length > 0 &&
       `Taken for a datastore or a broker by name alone, so not retried: ${formatNames(byName)}.`,
     unnamed.length > 0 &&
@@ -120,7 +71,7 @@ export function evidence({ links }: Mesh): Evidence {
 
 export function assumptions(study: Study): string[] {
   const { graph, mesh } = study;
-  const notes = [...aboutPolicies(study), ...aboutGuesses(study), ...aboutClasses(mesh)];
+  const notes = [...policyNotes(mesh.links), ...aboutGuesses(study), ...aboutClasses(mesh)];
   if (
     mesh.nodes.some(
       ({ endpoint, calls, callers }) =>

@@ -1,5 +1,4 @@
 import { UserError } from "../errors.ts";
-import { meshRoutes, type MeshRoutes } from "../mesh/mesh-routes.ts";
 import { buildMesh, type Mesh, startAt } from "./analysis/mesh.ts";
 import { listOutages, type Outage } from "./analysis/outage.ts";
 import { retryPolicies } from "./analysis/policies.ts";
@@ -19,8 +18,6 @@ export interface StudyOptions {
 
 /** The inputs and the user's choices, in the form that the analysis and the model work on. */
 export interface Study extends Inputs {
-  /** Undefined without manifests. */
-  routes?: MeshRoutes;
   mesh: Mesh;
   outages: Outage[];
   covered?: Set<Service>;
@@ -37,14 +34,12 @@ function noCalls({ graph, summary }: Inputs): UserError {
 }
 
 export function prepareStudy(inputs: Inputs, { retries, covered, roots }: StudyOptions = {}): Study {
-  const { graph, manifests } = inputs;
+  const { graph, meshSources } = inputs;
   if (graph.edges.length === 0) throw noCalls(inputs);
-  const routes = manifests.length > 0 ? meshRoutes(manifests) : undefined;
-  const whole = buildMesh(graph, retryPolicies(routes, retries));
+  const whole = buildMesh(graph, retryPolicies(meshSources, retries));
   const mesh = roots ? startAt(whole, [...new Set(roots.flatMap((root) => findRoots(whole, root)))]) : whole;
   return {
     ...inputs,
-    routes,
     mesh,
     outages: listOutages(mesh),
     covered: covered && new Set(covered.flatMap((name) => findServices(graph, name, "--covered"))),

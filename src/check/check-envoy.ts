@@ -11,7 +11,7 @@ import {
   type Proxy,
   proxyOf,
 } from "./envoy-chains.ts";
-import { type EnvoyConfig, readEnvoyConfig } from "./envoy-config.ts";
+import { type EnvoyConfig, readEnvoyConfig } from "../mesh/envoy/config.ts";
 import { isEnabledOn, routesOf, virtualHostsOf } from "./envoy-routes.ts";
 import { type Finding, finding } from "./finding.ts";
 import { checkFleetMix } from "./mix.ts";

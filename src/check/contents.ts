@@ -8,7 +8,7 @@ import { nearest } from "../io/nearest.ts";
 import { ISTIOD_VALUES } from "../mesh/kinds.ts";
 import { type Manifest, manifestsIn } from "../mesh/manifests.ts";
 import { packagePath } from "../package.ts";
-import { isEnvoyConfig } from "./envoy-config.ts";
+import { isEnvoyConfig } from "../mesh/envoy/config.ts";
 import type { Input } from "./inputs.ts";
 
 export type Content = { field: Field } & (

@@ -1,6 +1,6 @@
 /** What kind of proxy an Envoy is, and what runs on each of its HTTP listeners. */
 import type { Field } from "../io/field.ts";
-import type { EnvoyConfig, Manager } from "./envoy-config.ts";
+import type { EnvoyConfig, Manager } from "../mesh/envoy/config.ts";
 import { envoyPlugin, type Plugin } from "./plugin.ts";
 import { type Chain, isGatewayRole, type Listener } from "./roles.ts";
 

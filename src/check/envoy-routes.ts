@@ -2,7 +2,7 @@
 import type { Field } from "../io/field.ts";
 import { fromEnvoy } from "../mesh/retry-policy.ts";
 import { distinct } from "../io/collections.ts";
-import type { EnvoyConfig, Manager } from "./envoy-config.ts";
+import type { EnvoyConfig, Manager } from "../mesh/envoy/config.ts";
 import type { RouteReport } from "./report.ts";
 import { routeReport } from "./routes.ts";
 

@@ -2,6 +2,7 @@
 import { DEFAULT_HEADER_PREFIX, type Role, ROLES, WASM_TYPE } from "../filter/envoy-filter.ts";
 import { parseJson } from "../io/documents.ts";
 import { type Field, isRecord } from "../io/field.ts";
+import { ofType } from "../mesh/envoy/typed-config.ts";
 import { labelOf, type Manifest } from "../mesh/manifests.ts";
 import { versionOf } from "./releases.ts";
 
@@ -19,14 +20,6 @@ export interface Plugin {
   vmId: string;
   /** Of the module, where the inputs tell it. */
   version?: string;
-}
-
-/** The fields of a `typed_config` if it has this type, also when it is wrapped in a TypedStruct. */
-export function ofType(typedConfig: Field, type: string): Field | undefined {
-  const wrapped = typedConfig.get("@type").text()?.endsWith(".TypedStruct");
-  const actual = typedConfig.get(wrapped ? "type_url" : "@type").text();
-  if (actual?.split("/").at(-1) !== type.split("/").at(-1)) return undefined;
-  return wrapped ? typedConfig.get("value") : typedConfig;
 }
 
 export function namesBuckstop(...fields: Field[]): boolean {

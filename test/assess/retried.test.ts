@@ -215,7 +215,7 @@ describe("manifests", () => {
   test("a route whose kind is misspelt is named", async () => {
     const misspelt = manifest("networking.istio.io/v1", "Virtualservice", "tax", {});
     const { assumptions } = await assessFiles([callFrom("front", "tax"), misspelt]);
-    expect(assumptions.join()).toContain("misspelt or of another project: Virtualservice shop/tax");
+    expect(assumptions.join()).toContain("Virtualservice shop/tax: its kind is misspelt");
   });
 
   test("a gateway does not get the routes of sidecars", async () => {

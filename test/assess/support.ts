@@ -69,7 +69,7 @@ export function studyOf(edges: TestEdge[], covered?: string[]) {
     if (edge.optional) from.evidence.set(to.service, { samples: 100, failures: 0 });
   }
   const summary = { sources: [], spans: 0, traces: 0, orphans: 0, skipped: [], warnings: [] };
-  const study = prepareStudy({ graph, manifests: [], summary }, { covered });
+  const study = prepareStudy({ graph, meshSources: [], summary }, { covered });
   for (const link of study.mesh.links) link.retries = retries.get(link.edge);
   return study;
 }

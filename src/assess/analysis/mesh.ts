@@ -54,7 +54,7 @@ function sumByCallee(edges: Edge[]): Map<Endpoint, number> {
   return sums;
 }
 
-function linkOf(edge: Edge, from: Node, to: Node, { retries, source, ignoresVeto }: EdgePolicy): Link {
+function linkOf(edge: Edge, from: Node, to: Node, policy: EdgePolicy): Link {
   const { samples = 0, failures = 0 } = edge.from.evidence.get(edge.to.service) ?? {};
   const p = samples >= MIN_SAMPLES ? failures / samples : undefined;
   const observed = p === undefined ? undefined : classOf(p);
@@ -62,9 +62,7 @@ function linkOf(edge: Edge, from: Node, to: Node, { retries, source, ignoresVeto
     edge,
     from,
     to,
-    retries,
-    source,
-    ignoresVeto,
+    ...policy,
     callsPerRequest: edge.calls / from.requests,
     share: Math.min(1, (edge.callingRequests ?? edge.calls) / from.requests),
     observed,

@@ -1,6 +1,15 @@
 import { serviceNamed } from "../../mesh/hosts.ts";
-import { type EffectivePolicy, type MeshRoutes, policiesFor, routesTo } from "../../mesh/mesh-routes.ts";
+import { isKnownKind } from "../../mesh/kinds.ts";
+import {
+  type EffectivePolicy,
+  meshRoutes,
+  type MeshRoutes,
+  policiesFor,
+  routesTo,
+} from "../../mesh/mesh-routes.ts";
 import { multipliesOn } from "../../mesh/retry-policy.ts";
+import type { MeshSource } from "../../mesh/sources.ts";
+import { type Unknown, unknownIn } from "../../mesh/unknown.ts";
 import type { Edge, Service } from "../graph.ts";
 
 /** One retry at every hop is the policy of Uber's example, and the mildest that can storm. */
@@ -12,6 +21,12 @@ export interface EdgePolicy {
   source: EffectivePolicy["from"] | "--retries" | "assumed" | "not HTTP";
   /** The policy lists `envoy-ratelimited`, which turns the veto into a retry. */
   ignoresVeto: boolean;
+  /** What could not be read. With any, `retries` is only what the rest shows, and the figures are lower bounds. */
+  unknown: Unknown[];
+  /** The objects that cap concurrent retries, which `retries` leaves out. */
+  limitedBy: string[];
+  /** The minor version of Istio, where its default holds and the inputs show it. */
+  istioVersion?: number;
 }
 
 export type PolicyOf = (edge: Edge) => EdgePolicy;
@@ -39,21 +54,36 @@ function fromRoutes(routes: MeshRoutes, edge: Edge): EdgePolicy {
         retries: applies ? policy.retries : 0,
         source,
         ignoresVeto: policy.retryOn.includes("envoy-ratelimited"),
+        unknown: routes.unknown.map(({ manifest, field, reason }) =>
+          unknownIn(manifest, "missing", field, reason),
+        ),
+        limitedBy: [],
+        istioVersion: routes.controlPlanes[0]?.version?.minor,
       };
     })
     .reduce((most, next) => (next.retries > most.retries ? next : most));
 }
 
 /** Manifests decide where they set a policy, and `retries` decides elsewhere. */
-export function retryPolicies(routes: MeshRoutes | undefined, retries: number | undefined): PolicyOf {
+export function retryPolicies(sources: MeshSource[], retries: number | undefined): PolicyOf {
+  const manifests = sources.flatMap((source) => source.manifests);
+  const routes = manifests.length > 0 ? meshRoutes(manifests) : undefined;
+  const misspelt = manifests
+    .filter(
+      (one) => !isKnownKind(one) && /^(virtualservice|(http|grpc)route)/i.test(one.kind.normalize("NFKC")),
+    )
+    .map((one) => unknownIn(one, "unreadable", one.root, "its kind is misspelt or of another project"));
+  const unread = [...misspelt, ...sources.flatMap((source) => source.unread)];
+  const plain = { ignoresVeto: false, unknown: [], limitedBy: [] };
   return (edge) => {
-    if (edge.protocol === "datastore") return { retries: 0, source: "not HTTP", ignoresVeto: false };
+    if (edge.protocol === "datastore") return { retries: 0, source: "not HTTP", ...plain };
     const found = routes && fromRoutes(routes, edge);
-    if (found && (found.source !== "Istio default" || retries === undefined)) return found;
+    if (found && (found.source !== "Istio default" || retries === undefined))
+      return { ...found, unknown: [...found.unknown, ...unread] };
     return {
       retries: retries ?? ASSUMED_RETRIES,
       source: retries === undefined ? "assumed" : "--retries",
-      ignoresVeto: false,
+      ...plain,
     };
   };
 }

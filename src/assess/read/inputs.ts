@@ -1,6 +1,6 @@
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import type { Manifest } from "../../mesh/manifests.ts";
+import type { MeshSource } from "../../mesh/sources.ts";
 import { UserError } from "../../errors.ts";
 import { Prometheus } from "../../metrics/prometheus.ts";
 import { formatWindow } from "../../metrics/window.ts";
@@ -11,7 +11,7 @@ import { addTraces } from "../traces/to-graph.ts";
 import { ACCEPTED_FORMATS } from "./format.ts";
 import { guessProtocols } from "./guess-protocols.ts";
 import { ISTIO_METRIC, istioQuery, IstioTraffic } from "./istio-metrics.ts";
-import { NotUnderstood, SourceReader, type SourceSink } from "./source.ts";
+import { NotUnderstood, SourceReader, type SourceSink, UnreadManifests } from "./source.ts";
 import { streamText } from "./text-stream.ts";
 
 export interface Skipped {
@@ -36,7 +36,7 @@ export interface InputSummary {
 
 export interface Inputs {
   graph: CallGraph;
-  manifests: Manifest[];
+  meshSources: MeshSource[];
   summary: InputSummary;
 }
 
@@ -66,7 +66,7 @@ class Collector {
   readonly #graph = new CallGraph();
   readonly #spans = new SpanStore();
   readonly #traffic = new IstioTraffic();
-  readonly #manifests: Manifest[][] = [];
+  readonly #meshSources: MeshSource[] = [];
   readonly #sources: InputSummary["sources"] = [];
   readonly #skipped: Skipped[] = [];
   readonly #warnings: string[] = [];
@@ -108,19 +108,20 @@ class Collector {
     const { size: spans, traceCount: traces, period } = this.#spans;
     return {
       graph: this.#graph,
-      manifests: this.#manifests.flat(),
+      meshSources: this.#meshSources,
       summary: { sources: this.#sources, spans, traces, orphans, skipped, period, warnings: this.#warnings },
     };
   }
 
   async #readFolder(folder: string): Promise<void> {
     const before = this.#sources.length;
-    let refusal: NotUnderstood | undefined;
+    let refusal: UserError | undefined;
     for (const path of await filesIn(folder)) {
       try {
         await this.#readFile(path);
       } catch (error) {
-        if (!(error instanceof NotUnderstood)) throw fileError(path, error);
+        if (error instanceof UnreadManifests) this.#meshSources.push(error.source);
+        else if (!(error instanceof NotUnderstood)) throw fileError(path, error);
         refusal ??= error;
         addSkipped(this.#skipped, { reason: "file that is not understood", count: 1, first: path });
       }
@@ -145,7 +146,7 @@ class Collector {
       skip,
       span: (span) => skip(this.#spans.add(span)),
       sample: (sample) => skip(this.#traffic.add(sample)),
-      manifests: (manifests) => this.#manifests.push(manifests),
+      meshSource: (source) => this.#meshSources.push(source),
       dependency: (caller, callee, calls) => {
         this.#graph.addCalls(this.#graph.endpoint(caller), this.#graph.endpoint(callee), calls);
       },

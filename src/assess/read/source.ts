@@ -1,8 +1,7 @@
-import { type Manifest, parseManifests } from "../../mesh/manifests.ts";
+import { isMeshJson, isMeshText, type MeshSource, readMeshSource, unreadSource } from "../../mesh/sources.ts";
 import { UserError } from "../../errors.ts";
 import { parseSample } from "../../metrics/exposition.ts";
 import { LIMITS } from "../limits.ts";
-import { fieldsOf } from "./fields.ts";
 import { ACCEPTED_FORMATS, type Sink } from "./format.ts";
 import { ISTIO_METRIC } from "./istio-metrics.ts";
 import { describeValue, type Problem, readItems, syntaxProblem } from "./json-records.ts";
@@ -15,13 +14,23 @@ export class NotUnderstood extends UserError {
   }
 }
 
+/** A template or broken YAML. In a folder it is passed over, and what it may set is unknown. */
+export class UnreadManifests extends UserError {
+  readonly source: MeshSource;
+
+  constructor(name: string, error: UserError) {
+    super(error.message);
+    this.source = unreadSource(name, error);
+  }
+}
+
 /** Reading stops after so many records without one that is understood. */
 const PATIENCE = 100;
 
 export interface SourceSink extends Sink {
   /** The line that is being read, for the report of skipped records. */
   line: number;
-  manifests(manifests: Manifest[]): void;
+  meshSource(source: MeshSource): void;
 }
 
 /** Reads the text of one file, whatever its format, and returns the names of the formats found. */
@@ -79,7 +88,7 @@ export class SourceReader {
       this.#firstProblem ??= problem;
       return this.#sink.skip("line that is not valid JSON");
     }
-    if ("apiVersion" in fieldsOf(value)) return this.#readManifests(record.text);
+    if (isMeshJson(value)) return this.#readManifests(record.text);
     readItems(value, this.#sink, this.#formats);
     if (this.#formats.size === 0) this.#firstProblem ??= { line: record.line, cause: describeValue(value) };
   }
@@ -93,7 +102,7 @@ export class SourceReader {
   }
 
   #readText(text: string): void {
-    if (/^[ \t-]*["']?apiVersion["']?:/m.test(text)) return this.#readManifests(text);
+    if (isMeshText(text)) return this.#readManifests(text);
     for (const [index, raw] of text.split("\n").entries()) {
       const line = raw.trim();
       if (line === "") continue;
@@ -112,8 +121,14 @@ export class SourceReader {
   }
 
   #readManifests(text: string): void {
-    this.#formats.add("manifests");
-    this.#sink.manifests(parseManifests(text, this.#name));
+    try {
+      const source = readMeshSource(text, this.#name);
+      if (source.manifests.length > 0) this.#formats.add("manifests");
+      if (source.proxies.length > 0) this.#formats.add("proxy config");
+      this.#sink.meshSource(source);
+    } catch (error) {
+      throw error instanceof UserError ? new UnreadManifests(this.#name, error) : error;
+    }
   }
 
   #notUnderstood(): NotUnderstood {

@@ -1,6 +1,6 @@
-import { UserError } from "../errors.ts";
-import type { Field } from "../io/field.ts";
-import { ofType } from "./plugin.ts";
+import { UserError } from "../../errors.ts";
+import type { Field } from "../../io/field.ts";
+import { ofType } from "./typed-config.ts";
 
 const CONNECTION_MANAGER =
   "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager";
