@@ -18,12 +18,6 @@ export interface RemoteFlags {
 export const IMAGE =
   /^[a-z0-9][a-z0-9.-]*(:\d+)?(\/[a-z0-9][a-z0-9._-]*)+(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$/;
 
-/** Of the module and the image of 0.1.0, which an install may pin without having the module at hand. */
-export const DIGESTS_WITHOUT_PRESETS: readonly string[] = [
-  "f43476c56a775abf9fd9093f53840564dcedd7758b668071afecb010b82c5c69",
-  "e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2",
-];
-
 /** An image's name without a scheme, if it is one that a registry takes. */
 export function parseImage(text: string): string {
   const image = text.replace(/^oci:\/\//, "");

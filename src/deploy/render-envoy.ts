@@ -8,8 +8,6 @@ export interface EnvoyOptions {
   modulePath: string;
   /** Also honour claims from callees that have no sidecar. */
   libraryClaims?: boolean;
-  /** False for a module that does not know the role. */
-  relay?: boolean;
 }
 
 /** What to add to a plain Envoy's config. */
@@ -18,16 +16,14 @@ export interface EnvoyPieces {
   inbound: { http_filters: HttpFilter[] };
   outbound: { http_filters: HttpFilter[] };
   edge: { http_filters: HttpFilter[] };
-  relay?: { http_filters: HttpFilter[] };
+  relay: { http_filters: HttpFilter[] };
   virtual_host: { include_request_attempt_count: true };
   router?: { upstream_http_filters: HttpFilter[] };
 }
 
 const WHERE: Record<keyof EnvoyPieces, string> = {
   stats_config: "In the bootstrap. These tags give the filter's metrics their labels.",
-  inbound:
-    "First among the HTTP filters of a sidecar's listener that receives requests for its app.\n" +
-    'Name its route "default", unless it matches on baggage.',
+  inbound: "First among the HTTP filters of a sidecar's listener that receives requests for its app.",
   outbound: "First among the HTTP filters of each listener that the app's calls go through.",
   edge: "First among the HTTP filters of a gateway for outsiders, instead of the two above.",
   relay: "First among the HTTP filters of a gateway inside the mesh, instead of those above.",
@@ -35,7 +31,7 @@ const WHERE: Record<keyof EnvoyPieces, string> = {
   router: "In the router of outbound and gateway listeners, for callees that send the claim from a library.",
 };
 
-export function renderEnvoy({ config, modulePath, libraryClaims, relay }: EnvoyOptions): EnvoyPieces {
+export function renderEnvoy({ config, modulePath, libraryClaims }: EnvoyOptions): EnvoyPieces {
   const entry = (role: Role): { http_filters: HttpFilter[] } => ({
     http_filters: [httpFilter({ role, ...config }, modulePath)],
   });
@@ -45,7 +41,7 @@ export function renderEnvoy({ config, modulePath, libraryClaims, relay }: EnvoyO
     inbound: entry("inbound"),
     outbound: entry("outbound"),
     edge: entry("edge"),
-    ...(relay && { relay: entry("relay") }),
+    relay: entry("relay"),
     virtual_host: { include_request_attempt_count: true },
     ...(upstream.length > 0 && { router: { upstream_http_filters: upstream } }),
   };

@@ -22,12 +22,6 @@ export function configProblems(text: string): string[] {
   return judgeConfig(text).map((line) => line.replace(/^buckstop: bad config: /, ""));
 }
 
-/** Whether a module reads `preset`. That of 0.1.0 goes inert on it. */
-export function knowsPresets(module: Uint8Array): boolean {
-  const trial = tryConfig(module, { role: "inbound", preset: "adaptive" });
-  return trial !== undefined && trial.problem === undefined;
-}
-
 /** Refuses a config on which `module`, by default this package's, would go inert. */
 export function refuseBadConfig(config: object, source: string | undefined, module?: Uint8Array): void {
   const problem = problemWith(config, module);

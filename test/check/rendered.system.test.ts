@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { chartFiles } from "../../scripts/generated-files.ts";
 import { packagePath, VERSION } from "../../src/package.ts";
 import { buckstop, scratchFolder } from "../support/cli.ts";
-import { MODULE_0_1_0 } from "../support/released.ts";
+import { MODULE_0_2_0 } from "../support/released.ts";
 import { checked, problemsIn } from "./samples.ts";
 
 const IMAGE = `registry.example.com/buckstop:${VERSION}`;
@@ -24,15 +24,15 @@ test.each([
   "istio --api trafficextension --url https://example.com/filter.wasm --mode enforce --library-claims --waypoint shop/a --json",
   "istio --module OLD",
   "istio --module OLD --api wasmplugin --image registry.example.com/buckstop:previous",
-  "envoy-gateway --gateway shop/front --listener http --listener https",
-  `envoy-gateway --gateway shop/middle --role relay --image ${IMAGE}`,
+  "envoy-gateway --gateway shop/front --envoy-version 1.39.3 --listener http --listener https",
+  `envoy-gateway --gateway shop/middle --wasm-loaded --role relay --image ${IMAGE}`,
 ])("render %s passes check", async (command) => {
   const file = join(scratchFolder(), "overrides.json");
   writeFileSync(file, JSON.stringify(OVERRIDES));
-  const args = command.split(" ").map((word) => ({ FILE: file, OLD: MODULE_0_1_0 })[word] ?? word);
+  const args = command.split(" ").map((word) => ({ FILE: file, OLD: MODULE_0_2_0 })[word] ?? word);
   const { code, stdout, stderr } = await buckstop(["render", ...args]);
   expect(code, stderr).toBe(0);
-  expectClean(stdout, command.includes("OLD") ? "0.1.0" : VERSION);
+  expectClean(stdout, command.includes("OLD") ? "0.2.0" : VERSION);
 });
 
 test.each([

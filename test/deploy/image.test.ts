@@ -4,11 +4,10 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
 import { buildImage, sha256, writeImage } from "../../src/deploy/image.ts";
-import { DIGESTS_WITHOUT_PRESETS } from "../../src/deploy/remote-module.ts";
 import { readModule } from "../../src/filter/module-file.ts";
 import { modulePath, packagePath } from "../../src/package.ts";
 import { buckstop, COMMAND, scratchFolder } from "../support/cli.ts";
-import { MODULE_0_1_0 } from "../support/released.ts";
+import { MODULE_0_2_0 } from "../support/released.ts";
 
 const MODULE = readFileSync(modulePath());
 
@@ -60,11 +59,11 @@ test("an image replaces an earlier one, but no other files", async () => {
   ]);
 });
 
-test("the image of 0.1.0's module is the one that 0.1.0 published", () => {
-  const module = readFileSync(MODULE_0_1_0);
-  const { digest, tag } = buildImage(module);
-  expect(tag).toBe("0.1.0");
-  expect([sha256(module), digest.replace("sha256:", "")]).toEqual(DIGESTS_WITHOUT_PRESETS);
+test("an earlier release's module gives the image that it published, which installs pin", () => {
+  expect(buildImage(readFileSync(MODULE_0_2_0))).toMatchObject({
+    tag: "0.2.0",
+    digest: "sha256:2a7226e9ed499392a32f9e301469f8915c1ee0358bda0ce8fb3be4b836f80338",
+  });
 });
 
 test("image does not overwrite its module, even through a link", async () => {

@@ -5,7 +5,7 @@ enabled: true
 mode: observe
 # The share of call trees that enforce applies to. By default, all.
 enforcePercent: null
-# ownership, adaptive or uber. "" leaves the key out, which the module of 0.1.0 needs.
+# adaptive, ownership or uber.
 preset: adaptive
 # The filter's other keys, for every role.
 config: {}

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { FIRST_SAFE_ENVOY, refuseCrashingProxies } from "../../../deploy/first-wasm-crash.ts";
 import type { GatewayName } from "../../../deploy/objects.ts";
 import { type RemoteFlags, remoteModule } from "../../../deploy/remote-module.ts";
 import {
@@ -7,7 +8,6 @@ import {
   renderEnvoyGateway,
 } from "../../../deploy/render-envoy-gateway.ts";
 import { UserError } from "../../../errors.ts";
-import { refuseBadConfig } from "../../../filter/filter-config.ts";
 import { readModule, versionOf } from "../../../filter/module-file.ts";
 import { VERSION } from "../../../package.ts";
 import { examples, printNote } from "../../output.ts";
@@ -26,14 +26,16 @@ interface EnvoyGatewayFlags extends ConfigFlags, RemoteFlags {
   role: EnvoyGatewayOptions["role"];
   listener?: string[];
   xdsListener?: string[];
+  envoyVersion?: string;
+  wasmLoaded?: boolean;
 }
 
 async function printEnvoyGateway(flags: EnvoyGatewayFlags): Promise<void> {
   const { name, gateway, role } = flags;
   const module = await readModule(flags.module);
   const delivery = deliveryOf(flags, module);
-  const config = await configOf(flags, module, "remote" in delivery ? delivery.remote : undefined);
-  refuseBadConfig({ role }, undefined, module);
+  const config = await configOf(flags, module);
+  if (!flags.wasmLoaded) refuseCrashingProxies(flags.envoyVersion);
   const policy = renderEnvoyGateway({
     name,
     version: versionOf(module) ?? VERSION,
@@ -75,6 +77,8 @@ export function addRenderEnvoyGateway(render: Command): void {
   addClusterTarget(render, "envoy-gateway")
     .description("print a policy for a Gateway of Envoy Gateway")
     .requiredOption("--gateway <namespace/name>", "the Gateway", toGatewayName)
+    .option("--envoy-version <version>", `the version or image of its proxies; ${FIRST_SAFE_ENVOY} or later`)
+    .option("--wasm-loaded", "or, on any version: its proxies run a Wasm filter, or do not exist yet")
     .option(
       "--listener <name>",
       "the first of its listeners on each port; repeatable",
@@ -89,8 +93,8 @@ export function addRenderEnvoyGateway(render: Command): void {
     .addHelpText(
       "after",
       examples(
-        "buckstop render envoy-gateway --gateway shop/front --listener http --listener https | kubectl apply -f -",
-        `buckstop render envoy-gateway --gateway shop/front --image registry.example.com/buckstop:${VERSION}`,
+        "buckstop render envoy-gateway --gateway shop/front --envoy-version 1.39.3 --listener http | kubectl apply -f -",
+        `buckstop render envoy-gateway --gateway shop/front --wasm-loaded --image registry.example.com/buckstop:${VERSION}`,
       ),
     )
     .action(printEnvoyGateway);

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { formatEnvoyPieces, renderEnvoy } from "../../../deploy/render-envoy.ts";
-import { readModule, tryConfig } from "../../../filter/module-file.ts";
+import { readModule } from "../../../filter/module-file.ts";
 import { modulePath } from "../../../package.ts";
 import { examples, printJson, printResult } from "../../output.ts";
 import { addTarget, type ConfigFlags, configOf, LIBRARY_CLAIMS } from "./flags.ts";
@@ -15,7 +15,6 @@ async function printEnvoy(flags: ConfigFlags): Promise<void> {
     config: await configOf(flags, module),
     modulePath: path,
     libraryClaims: flags.libraryClaims,
-    relay: tryConfig(module, { role: "relay" })?.problem === undefined,
   });
   if (flags.json) printJson({ version: JSON_VERSION, ...pieces });
   else printResult(formatEnvoyPieces(pieces));

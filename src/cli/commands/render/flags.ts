@@ -7,15 +7,9 @@ import {
   NAME,
   NAME_RULE,
 } from "../../../deploy/objects.ts";
-import { DIGESTS_WITHOUT_PRESETS, type RemoteModule } from "../../../deploy/remote-module.ts";
 import { UserError } from "../../../errors.ts";
 import { type Mode, MODES, type Preset, PRESETS } from "../../../filter/envoy-filter.ts";
-import {
-  knowsPresets,
-  libraryClaimFilters,
-  loadSharedConfig,
-  type SharedConfig,
-} from "../../../filter/filter-config.ts";
+import { libraryClaimFilters, loadSharedConfig, type SharedConfig } from "../../../filter/filter-config.ts";
 import { printJson, printNote, printResult } from "../../output.ts";
 
 export interface ConfigFlags {
@@ -59,24 +53,15 @@ export function addClusterTarget(render: Command, name: string): Command {
     .option("--pull-secret <name>", "a Secret for the registry, in the same namespace");
 }
 
-export async function configOf(
-  flags: ConfigFlags,
-  module: Uint8Array,
-  remote?: RemoteModule,
-): Promise<SharedConfig> {
+export async function configOf(flags: ConfigFlags, module: Uint8Array): Promise<SharedConfig> {
   const { mode, enforcePercent, preset, service } = flags;
-  const pinsOldRelease = DIGESTS_WITHOUT_PRESETS.includes(remote?.sha256 ?? "");
-  const defaults = knowsPresets(module) && !pinsOldRelease ? { preset: "adaptive" } : {};
+  // Written out, so that the config means the same to a proxy that still runs an earlier module.
+  const defaults = { preset: "adaptive" };
   const config = await loadSharedConfig(
     flags.config,
     { mode, enforcePercent, preset, service },
     { defaults, module },
   );
-  if (pinsOldRelease && config.preset !== undefined) {
-    throw new UserError(
-      "The pinned digest is that of 0.1.0, which goes inert on a preset. Leave the preset out.",
-    );
-  }
   if (enforcePercent !== undefined && config.mode !== "enforce") {
     throw new UserError(`--enforce-percent does nothing in the mode ${config.mode}. Add --mode enforce.`);
   }

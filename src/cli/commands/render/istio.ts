@@ -15,7 +15,6 @@ import {
   renderIstio,
 } from "../../../deploy/render-istio.ts";
 import { UserError } from "../../../errors.ts";
-import { refuseBadConfig } from "../../../filter/filter-config.ts";
 import { readModule, versionOf } from "../../../filter/module-file.ts";
 import { DEFAULT_ROOT_NAMESPACE } from "../../../mesh/istio.ts";
 import { parseSelector } from "../../../mesh/labels.ts";
@@ -48,8 +47,7 @@ interface IstioFlags extends ConfigFlags, RemoteFlags {
 async function printIstio(flags: IstioFlags): Promise<void> {
   const module = await readModule(flags.module);
   const delivery = deliveryOf(flags, module);
-  const config = await configOf(flags, module, "remote" in delivery ? delivery.remote : undefined);
-  if (flags.relaySelector ?? flags.waypoint) refuseBadConfig({ role: "relay" }, undefined, module);
+  const config = await configOf(flags, module);
   const options: IstioOptions = {
     name: flags.name,
     namespace: flags.namespace,
