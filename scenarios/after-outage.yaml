@@ -14,7 +14,7 @@ faults:
   - { service: D, errors: 100%, until: 1000 requests }
   - { service: D, errors: 100%, from: 1099 requests, until: 1100 requests }
   - { service: D, errors: 100%, from: 1199 requests, until: 1200 requests }
-filter: { retryBudget: { percent: 10 } }
+filter: { preset: ownership, retryBudget: { percent: 10 } }
 load: { requests: 1200, clients: 4 }
 phases:
   outage: { until: 1000 requests }

@@ -14,6 +14,7 @@ services:
   D: {}
 faults:
   - { service: D, errors: 100% }
+filter: { preset: ownership }
 load: { requests: 40 }
 
 variants:

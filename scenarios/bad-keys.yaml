@@ -14,6 +14,7 @@ services:
   F: {}
 faults:
   - { service: F, badKeys: 5% }
+filter: { preset: ownership }
 load: { requests: 2000 }
 
 expect:

@@ -16,7 +16,7 @@ load: { requests: 600, clients: 4 }
 
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 
 expect:

@@ -11,6 +11,7 @@ services:
   C: {}
 faults:
   - { service: C, errors: 100% }
+filter: { preset: ownership }
 load: { requests: 300, clients: 2 }
 phases:
   optional: { until: 200 requests }

@@ -8,7 +8,7 @@ defaults: { retries: 1, backoff: 1ms }
 services:
   A: { calls: [B] }
   B: {}
-filter: { retryBudget: { percent: 10 } }
+filter: { preset: ownership, retryBudget: { percent: 10 } }
 load: { requests: 10000 }
 
 variants:

@@ -16,7 +16,7 @@ services:
   G: {}
 faults:
   - { service: D, errors: 100% }
-filter: { retryBudget: { percent: 10 } }
+filter: { preset: ownership, retryBudget: { percent: 10 } }
 load: { requests: 2000, clients: 4 }
 
 variants:

@@ -15,6 +15,7 @@ services:
   G: {}
 faults:
   - { service: D, errors: 100%, afterCalls: true }
+filter: { preset: ownership }
 load: { requests: 50, clients: 8 }
 
 expect:

@@ -19,7 +19,7 @@ faults:
   # Two attempts fail 31.6% x 31.6% = 10% of the time.
   - { service: B, errors: 31.6% }
   - { service: C, errors: 31.6% }
-filter: { calmBelow: 0 }
+filter: { preset: ownership, calmBelow: 0 }
 load: { requests: 5000, warmup: 500 requests }
 
 variants:

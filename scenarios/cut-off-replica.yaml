@@ -12,6 +12,7 @@ services:
   D: {}
 faults:
   - { service: C, replica: 1, cannotReach: D }
+filter: { preset: ownership }
 load: { requests: 300, clients: 32 }
 
 variants:

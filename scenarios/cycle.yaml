@@ -14,6 +14,7 @@ services:
   B: { calls: [A/inner] }
 faults:
   - { service: A/inner, errors: 100% }
+filter: { preset: ownership }
 load: { to: A/outer, requests: 50, clients: 8 }
 
 variants:

@@ -34,6 +34,7 @@ services:
   s25: {}
 faults:
   - { service: s25, errors: 100% }
+filter: { preset: ownership }
 load: { requests: 24, clients: 8 }
 
 variants:

@@ -14,6 +14,7 @@ services:
   F: {}
 faults:
   - { service: F, errors: 100% }
+filter: { preset: ownership }
 load: { requests: 24, clients: 8 }
 
 variants:

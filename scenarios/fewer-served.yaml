@@ -13,6 +13,7 @@ services:
   D: {}
 faults:
   - { service: D, errors: 50% }
+filter: { preset: ownership }
 load: { requests: 1200, warmup: 200 requests }
 
 variants:

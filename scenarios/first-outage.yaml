@@ -12,6 +12,7 @@ services:
   D: {}
 faults:
   - { service: D, errors: 100% }
+filter: { preset: ownership }
 load: { requests: 40 }
 phases:
   first request: { until: 1 request }

@@ -12,6 +12,7 @@ services:
   D: {}
 faults:
   - { service: D, errors: 20% }
+filter: { preset: ownership }
 load: { requests: 2000 }
 
 variants:

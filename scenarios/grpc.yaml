@@ -11,6 +11,7 @@ services:
   E: {}
 faults:
   - { service: D, errors: 100%, afterCalls: true }
+filter: { preset: ownership }
 load: { requests: 24, clients: 8 }
 
 expect:

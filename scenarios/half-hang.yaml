@@ -14,6 +14,7 @@ services:
   F: {}
 faults:
   - { service: F, hangs: 50% }
+filter: { preset: ownership }
 load: { requests: 500, clients: 6 }
 
 variants:

@@ -15,6 +15,7 @@ services:
   F: {}
 faults:
   - { service: F, hangs: 100% }
+filter: { preset: ownership }
 load: { requests: 84, clients: 6 }
 phases:
   first 60: { until: 60 requests }

@@ -20,7 +20,7 @@ load: { requests: 56, clients: 2, warmup: 40 requests }
 
 variants:
   plain retries: { filter: false, load: { requests: 16, warmup: 0 requests } }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive }, load: { requests: 340 } }
 
 expect:

@@ -12,6 +12,7 @@ services:
 faults:
   - { service: B, errors: 100%, afterCalls: true }
   - { service: C, errors: 100% }
+filter: { preset: ownership }
 load: { requests: 120, clients: 4 }
 
 expect:

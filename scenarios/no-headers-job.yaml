@@ -14,6 +14,7 @@ services:
 faults:
   - { service: archive, errors: 100% }
   - { service: B, errors: 30% }
+filter: { preset: ownership }
 load: { rate: 200, requests: 2000 }
 
 expect:

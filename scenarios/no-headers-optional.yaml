@@ -13,6 +13,7 @@ services:
 faults:
   - { service: cache, down: true }
   - { service: B, errors: 10%, afterCalls: true }
+filter: { preset: ownership }
 load: { requests: 3000 }
 
 expect:

@@ -12,6 +12,7 @@ services:
   E: {}
 faults:
   - { service: E, errors: 100% }
+filter: { preset: ownership }
 load: { requests: 400 }
 
 variants:

@@ -12,6 +12,7 @@ services:
   D: {}
 faults:
   - { service: D, errors: 100% }
+filter: { preset: ownership }
 load: { requests: 50, clients: 8 }
 
 variants:

@@ -12,6 +12,7 @@ services:
   D: { latency: 200ms, workers: 20, queue: 200 }
 faults:
   - { service: D, slowdown: 5, from: 2s, until: 4s }
+filter: { preset: ownership }
 load: { rate: 70, duration: 17s }
 phases:
   before: { until: 1.5s }

@@ -10,6 +10,7 @@ services:
   D: {}
 faults:
   - { service: C, errors: 100%, afterCalls: true }
+filter: { preset: ownership }
 load: { requests: 50, clients: 8 }
 
 expect:

@@ -12,6 +12,7 @@ services:
   D: {}
 faults:
   - { service: D, hangs: 1% }
+filter: { preset: ownership }
 load: { requests: 2000, clients: 16 }
 
 variants:

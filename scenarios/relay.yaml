@@ -11,6 +11,7 @@ services:
   C: {}
 faults:
   - { service: C, errors: 100% }
+filter: { preset: ownership }
 load: { requests: 70, clients: 4, warmup: 40 requests }
 
 variants:

@@ -17,6 +17,7 @@ faults:
   - { service: cache, errors: 100% }
   - { service: database, errors: 100%, from: 100 requests, until: 1100 requests }
   - { service: B, errors: 100%, afterCalls: true, from: 1100 requests }
+filter: { preset: ownership }
 load: { requests: 1105 }
 phases:
   both fail: { from: 100 requests, until: 1100 requests }

@@ -17,6 +17,7 @@ services:
 faults:
   - { service: C, errors: 100% }
   - { service: B/sum, errors: 100% }
+filter: { preset: ownership }
 load: { requests: 20, clients: 4 }
 
 expect:

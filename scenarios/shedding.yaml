@@ -20,7 +20,7 @@ phases:
 
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 
 expect:

@@ -14,6 +14,7 @@ services:
   F: {}
 faults:
   - { service: F, errors: 100%, from: 1000 requests }
+filter: { preset: ownership }
 load: { requests: 1500 }
 phases:
   healthy: { until: 1000 requests }

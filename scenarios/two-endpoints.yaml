@@ -18,6 +18,7 @@ services:
 faults:
   - { service: stock, errors: 100% }
   - { service: shop/browse, errors: 10%, afterCalls: true }
+filter: { preset: ownership }
 load: { to: [web/checkout, web/browse], requests: 360, warmup: 60 requests }
 
 expect:

@@ -72,7 +72,7 @@ static_resources:
                         fail_open: true
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          value: '{"mode":"enforce","service":"c","preset":"adaptive","role":"inbound"}'
+                          value: '{"mode":"enforce","preset":"adaptive","service":"c","role":"inbound"}'
                         vm_config:
                           vm_id: buckstop
                           runtime: envoy.wasm.runtime.v8
@@ -92,7 +92,6 @@ static_resources:
                       log_format:
                         json_format:
                           role: inbound
-                          identity: "%REQ(drill-request)%"
                           path: "%REQ(:PATH)%"
                           cluster: "%UPSTREAM_CLUSTER%"
                           status: "%RESPONSE_CODE%"
@@ -149,7 +148,7 @@ static_resources:
                         fail_open: true
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          value: '{"mode":"enforce","service":"c","preset":"adaptive","role":"outbound"}'
+                          value: '{"mode":"enforce","preset":"adaptive","service":"c","role":"outbound"}'
                         vm_config:
                           vm_id: buckstop
                           runtime: envoy.wasm.runtime.v8
@@ -169,7 +168,6 @@ static_resources:
                       log_format:
                         json_format:
                           role: outbound
-                          identity: "%REQ(drill-request)%"
                           path: "%REQ(:PATH)%"
                           cluster: "%UPSTREAM_CLUSTER%"
                           status: "%RESPONSE_CODE%"

@@ -72,7 +72,7 @@ static_resources:
                         fail_open: true
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          value: '{"mode":"enforce","service":"d","preset":"adaptive","role":"inbound"}'
+                          value: '{"mode":"enforce","preset":"adaptive","service":"d","role":"inbound"}'
                         vm_config:
                           vm_id: buckstop
                           runtime: envoy.wasm.runtime.v8
@@ -92,7 +92,6 @@ static_resources:
                       log_format:
                         json_format:
                           role: inbound
-                          identity: "%REQ(drill-request)%"
                           path: "%REQ(:PATH)%"
                           cluster: "%UPSTREAM_CLUSTER%"
                           status: "%RESPONSE_CODE%"

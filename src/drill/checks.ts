@@ -17,6 +17,15 @@ function endpointLabel(variant: Variant, service: string, name: string): string 
   return protocol === "grpc" ? path.slice(1) : `${method} ${path}`;
 }
 
+/** Infinity for never, and undefined where there was nothing to recover from. */
+export function recoverySeconds({ recoveryMs }: VariantResult): number | undefined {
+  return recoveryMs === null ? Infinity : recoveryMs && recoveryMs / 1000;
+}
+
+export function formatRecovery(seconds: number): string {
+  return seconds === Infinity ? "never" : `${seconds} s`;
+}
+
 /** Undefined where there is nothing to measure. */
 export function measureOf(
   { measure, phase }: Pick<Expectation, "measure" | "phase">,
@@ -26,6 +35,7 @@ export function measureOf(
   const tally = phase === undefined ? result.overall : result.phases[phase];
   if (!tally?.sent) return undefined;
   if (measure.kind === "served") return tally.served;
+  if (measure.kind === "recovery") return recoverySeconds(result);
   if (measure.kind === "metric") {
     // Envoy leaves out a counter that is still 0. With no metric at all, the filter did not run.
     return result.metrics.length === 0 ? undefined : total(result.metrics, measure.name, measure.labels);
@@ -57,6 +67,8 @@ function describeMeasure(measure: Measure): string {
   switch (measure.kind) {
     case "served":
       return "served";
+    case "recovery":
+      return "time to recover";
     case "load":
       return `load on ${measure.service}`;
     case "unclaimed":
@@ -72,6 +84,7 @@ function describeMeasure(measure: Measure): string {
 
 function formatValue(value: number | undefined, { kind }: Measure): string {
   if (value === undefined) return "nothing to measure";
+  if (kind === "recovery") return formatRecovery(value);
   const isShare = kind === "served" || kind === "unclaimed";
   return isShare ? `${Number((value * 100).toFixed(3))}%` : String(Number(value.toFixed(4)));
 }

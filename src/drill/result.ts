@@ -39,6 +39,11 @@ export interface VariantResult {
   cappedAt?: number;
   /** In real time, the most that a timer of the apps or the load was late. A lot means too little CPU. */
   lagMs?: number;
+  /**
+   * From the end of the last fault, or the last change of rate, until 95% of each second's requests were served for
+   * good. In whole seconds; null for never. Absent unless requests were sent after that end.
+   */
+  recoveryMs?: number | null;
   overall: Tally;
   phases: Record<string, Tally>;
   timeline: Timeline;
@@ -54,7 +59,7 @@ export interface Check {
   /** For people, as is `found`. */
   expected: string;
   found: string;
-  /** Null where there was nothing to measure, which is a miss. */
+  /** Null where there was nothing to measure, which is a miss. A time is in seconds; "never" is null in JSON. */
   actual: number | null;
   met: boolean;
 }

@@ -13,6 +13,8 @@ export interface Route {
   name?: string;
   /** The host of the Service that Istio names in an inbound cluster's metadata. */
   service?: string;
+  /** `source.address`, as ADDRESS:PORT; NotFound if absent. */
+  source?: string;
 }
 
 /** What Envoy's router knows of a stream. */
@@ -118,6 +120,8 @@ export class Stream implements Context {
         return this.route.cluster;
       case "xds\0route_name":
         return this.route.name ?? "";
+      case "source\0address":
+        return this.route.source;
       case FIRST_SERVICE:
         return this.route.service;
       case "response\0flags":

@@ -18,17 +18,19 @@ function tally(served: number, verdicts: object) {
 }
 
 const RESULTS: Record<string, any> = {
-  without: { overall: tally(0.99, {}), metrics: [] },
+  without: { overall: tally(0.99, {}), metrics: [], recoveryMs: null },
   with: {
     overall: tally(0.98, { own: 3, passed: 1 }),
     phases: { never: { ...tally(0, {}), sent: 0 } },
     metrics,
+    recoveryMs: 4000,
   },
 };
 
 function check(expectation: object) {
   const { variants, expectations } = resolveScenario({
     services: { A: { calls: ["B"] }, B: {} },
+    faults: [{ service: "B", errors: 1, until: "1s" }],
     phases: { never: { from: "1000 requests" } },
     expect: [{ variant: "with", ...expectation }],
   });
@@ -48,6 +50,9 @@ test.each([
   [{ unclaimed: { A: "25%" } }, { unclaimed: { A: 0 } }],
   [{ verdicts: { A: { calm: 0 } } }, { verdicts: { A: { own: 0 } } }],
   [{ metrics: { 'buckstop_links_total{kind="token"}': 70 } }, { metrics: { buckstop_links_total: 70 } }],
+  [{ recovery: { max: "4s" } }, { recovery: { max: "3900ms" } }],
+  [{ variant: "without", recovery: "never" }, { recovery: "never" }],
+  [{ recovery: { atMost: "without", within: "0s" } }, { variant: "without", recovery: { max: "60m" } }],
   [edge("fail-close"), edge("fail-open")],
 ])("%j is met, and %j is missed", (met, missed) => {
   expect([check(met).met, check(missed).met]).toEqual([true, false]);

@@ -7,11 +7,18 @@ import { axiosApp, grpcJsApp } from "./apps/clients.ts";
 import { CHAIN, loads, meshOf } from "./support.ts";
 
 const REQUESTS = 8;
+const OWNERSHIP = { preset: "ownership" };
 
 /** D fails everything, and the other three run `app`. */
 async function outage(app: StartApp, settings: object, tracing = false) {
   const faults = [{ service: "D", errors: 1 }];
-  const file = { services: CHAIN, faults, load: { requests: REQUESTS, clients: 4 }, ...settings };
+  const file = {
+    services: CHAIN,
+    faults,
+    load: { requests: REQUESTS, clients: 4 },
+    filter: OWNERSHIP,
+    ...settings,
+  };
   const mesh = await meshOf(file, { apps: { A: app, B: app, C: app }, tracing });
   const result = await mesh.run();
   expect(result.overall.served).toBe(0);
@@ -41,7 +48,7 @@ describe("axios-retry at three hops", () => {
   });
 
   test("makes 4x with absorb: repeats", async () => {
-    const { load, metrics } = await outage(axiosApp, { filter: { absorb: "repeats" } });
+    const { load, metrics } = await outage(axiosApp, { filter: { ...OWNERSHIP, absorb: "repeats" } });
     expect(load).toEqual({ A: 1, B: 1, C: 1, D: 4 });
     // Three repeats each, at A and at B.
     expect(total(metrics, "buckstop_retries_removed_total", { mechanism: "absorb" })).toBe(6 * REQUESTS);
@@ -75,7 +82,7 @@ describe("apps under the OpenTelemetry SDK, with Envoy's tracer on", () => {
     ["tracecontext", "trace"],
   ])("make 2x with it, when they propagate %s", async (propagators, kind) => {
     // Linking by time is off, so that it cannot cover for a link that was lost.
-    const settings = { defaults, filter: { linkByTime: false } };
+    const settings = { defaults, filter: { ...OWNERSHIP, linkByTime: false } };
     const { mesh, load, metrics } = await outage(tracedApp(propagators), settings, true);
 
     expect(load).toEqual({ A: 1, B: 1, C: 1, D: 2 });

@@ -9,7 +9,7 @@ import { buckstop, COMMAND, scratchFolder } from "../support/cli.ts";
 const PAIR = `
 services: { A: { calls: [B], retries: 1, backoff: 1ms }, B: }
 faults: [{ service: B, errors: 100% }]
-variants: { with: }
+variants: { with: { filter: { preset: ownership } } }
 `;
 
 /** The command lines of the processes that name this folder. */

@@ -10,6 +10,7 @@ import { buckstop, scratchFolder } from "../support/cli.ts";
 const SCENARIO = `
 name: "shop\\e[2J"
 defaults: { retries: 1 }
+filter: { preset: ownership }
 services: { A: { calls: [B] }, B: { calls: [C] }, C: }
 faults: [{ service: C, errors: 100% }]
 load: { requests: 10 }

@@ -26,7 +26,7 @@ test.each([
         services: CHAIN,
         faults: [{ service: "D", errors: 1 }],
         load: { requests: 50 },
-        filter,
+        filter: filter && { preset: "ownership" },
       },
       { apps: { [middle]: nginx } },
     );

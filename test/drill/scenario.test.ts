@@ -32,7 +32,7 @@ describe("defaults", () => {
     expect(name).toBe("shop");
     expect(variants.map((variant) => [variant.name, variant.services.get("A")!.filter])).toEqual([
       ["without", undefined],
-      ["with", { mode: "enforce", service: "A" }],
+      ["with", { mode: "enforce", preset: "adaptive", service: "A" }],
     ]);
     expect(variants[0].load).toMatchObject({
       requests: 200,
@@ -79,7 +79,7 @@ variants:
       filter: { calmBelow: 0, mode: "observe" },
     });
     expect(changed.services.get("A")!.dependencies.has("B")).toBe(true);
-    expect(changed).toMatchObject({ faults: [], load: { requests: 9, pace: { perSecond: 5 } } });
+    expect(changed).toMatchObject({ faults: [], load: { requests: 9, pace: { rates: [{ perSecond: 5 }] } } });
     expect(plain).toMatchObject({ faults: [{ kind: "errors", share: 0.1 }], load: { pace: { clients: 4 } } });
   });
 
@@ -167,8 +167,17 @@ test.each([
     `2:8: services.A.module: ${packagePath("LICENSE")}: not a build of the filter`,
   ],
   [
-    "filter: { preset: adaptive }\nservices:\n  A: { module: test/releases/0.1.0.wasm }",
-    "1:11: filter.preset: unknown key",
+    "filter: { mdoe: off }\nservices:\n  A: { module: test/releases/0.2.0.wasm }",
+    '1:11: filter.mdoe: unknown key; did you mean "mode"? (in the module that A runs)',
+  ],
+  [`${PAIR}load: { rateChanges: [{ at: 1s, rate: 2 }] }`, '4:9: load.rateChanges: needs "rate"'],
+  [
+    `${PAIR}load: { rate: 1, rateChanges: [{ at: 2s, rate: 2 }, { at: 1s, rate: 3 }] }`,
+    "4:55: load.rateChanges[1].at: must be after the change before it",
+  ],
+  [
+    `${PAIR}faults: [{ service: B, errors: 1 }]\nexpect:\n  - { recovery: { max: 5s } }`,
+    '6:7: expect[0].recovery: needs a fault or a change of rate, and an "until" on every fault',
   ],
   [`${PAIR}phases:\n  late: { from: 2s, until: 1s }`, '5:21: phases.late.until: must be after "from"'],
   [`${PAIR}load: { rate: 5, clients: 2 }`, '4:9: load.rate: cannot go with "clients"'],

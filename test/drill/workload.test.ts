@@ -137,6 +137,48 @@ describe("retry loops in the app", () => {
     ]);
   });
 
+  const pauses = (appRetries: object, options = {}) => {
+    const times = play(scenario({ attempts: 5, ...appRetries }), options)
+      .callsTo("B")
+      .map(({ at }) => at);
+    return times.slice(1).map((at, index) => at - times[index] - 1);
+  };
+
+  test("back off exponentially, up to a limit", () => {
+    expect(pauses({ backoff: "10ms", multiplier: 2, maxBackoff: "50ms" })).toEqual([10, 20, 40, 50]);
+  });
+
+  test("cut each pause at random, by no more than the jitter", () => {
+    const found = pauses({ attempts: 100, backoff: "100ms", jitter: "50%" });
+    expect(found.filter((ms) => ms < 50 || ms > 100)).toEqual([]);
+    expect([Math.min(...found) < 55, Math.max(...found) > 95]).toEqual([true, true]);
+  });
+
+  test("wait for Retry-After only if told to", () => {
+    const answered = { "retry-after": "2" };
+    expect(pauses({ attempts: 2, obeysRetryAfter: true }, { answered })).toEqual([2000]);
+    expect(pauses({ attempts: 2 }, { answered })).toEqual([0]);
+  });
+
+  test("may change a header on every try", () => {
+    const tries = play(scenario({ changingHeader: true })).callsTo("B");
+    expect(new Set(tries.map(({ headers }) => headers["x-acme-span"])).size).toBe(3);
+  });
+
+  test.each([
+    ["keyed", 4],
+    ["fixed", 1],
+  ] as const)("with %s URLs, all the tries of four requests have %d between them", (urls, count) => {
+    const { callsTo } = play({
+      defaults: { urls, appRetries: { attempts: 2 } },
+      services: { A: { calls: ["B"] }, B: { calls: ["C"] }, C: {} },
+      faults: failing("C"),
+      load: { requests: 4 },
+    });
+    expect(callsTo("C")).toHaveLength(16);
+    expect(new Set(callsTo("C").map(({ path }) => path)).size).toBe(count);
+  });
+
   test.each([{ "x-should-retry": "false" }, { "grpc-retry-pushback-ms": "-1" }])(
     "obey %j only if told to",
     (answered) => {
@@ -231,6 +273,43 @@ describe("workers and load", () => {
       succeeded: [5, 5, 0, 0, 0],
       received: { A: [5, 5, 5, 5, 0] },
     });
+  });
+
+  test("the rate changes on time", () => {
+    const rateChanges = [
+      { at: "100ms", rate: 100 },
+      { at: "200ms", rate: 20 },
+    ];
+    const { timeline } = play({ services: { A: {} }, load: { rate: 40, rateChanges, duration: "300ms" } });
+    expect(timeline.sent).toEqual([2, 2, 5, 5, 1, 1]);
+  });
+
+  test.each([{ errors: 1 }, { hangs: 1 }])("end clients retry %j, each under its own name", (fault) => {
+    const { overall, seen } = play({
+      services: { A: {} },
+      faults: [{ service: "A", ...fault, until: "150ms" }],
+      load: { requests: 4, users: 2, timeout: "1s", clientRetries: { attempts: 3, backoff: "200ms" } },
+    });
+    expect([overall.sent, overall.served, overall.services.A.load]).toEqual([4, 1, 2]);
+    for (const name of ["cookie", "authorization", "x-forwarded-for"]) {
+      expect(new Set(seen.map(({ headers }) => headers[name])).size).toBe(2);
+    }
+    expect(seen.filter(({ headers }) => headers.traceparent)).toEqual([]);
+  });
+
+  // The slowdown leaves a backlog of 10, which shrinks by 2 a second. Clients wait for no more than 3 of them.
+  test.each([
+    ["a queue that drains", { rate: 8 }, 4000],
+    ["a queue that retries keep full", { rate: 8, clientRetries: { attempts: 3 } }, null],
+    ["no queue", { rate: 0.5 }, 0],
+    ["a load that ends before the fault", { rate: 8, duration: "2s" }, undefined],
+  ])("the time to recover from %s", (_, load, recoveryMs) => {
+    const result = play({
+      services: { A: { latency: "100ms", workers: 1 } },
+      faults: [{ service: "A", slowdown: 3, from: "1s", until: "3s" }],
+      load: { duration: "20s", timeout: "500ms", ...load },
+    });
+    expect(result.recoveryMs).toBe(recoveryMs);
   });
 
   test("targets get their weights, and the warm-up is left out", () => {

@@ -1,5 +1,5 @@
 /** A small scenario for each word of a real incident, with what it must show. The seed decides all of them. */
-import { MODULE_0_1_0 } from "../support/released.ts";
+import { MODULE_0_2_0 } from "../support/released.ts";
 
 const ONE_AT_A_TIME = { requests: 12, clients: 1 };
 const PLAIN = { plain: { filter: false } };
@@ -79,14 +79,35 @@ export const INCIDENTS = {
   "retries on the inbound side": incident({
     services: { A: { calls: ["B"] }, B: { inboundRetries: { retries: 2, backoff: "1ms" } } },
     faults: [{ service: "B", errors: "100%" }],
-    variants: { with: {} },
+    variants: { with: { filter: { preset: "ownership" } } },
     expect: [{ load: { B: 6 }, verdicts: { B: { own: 24 } } }],
   }),
 
   "a service that runs another module": incident({
-    services: { A: { calls: ["B"] }, B: { module: MODULE_0_1_0 } },
+    services: { A: { calls: ["B"] }, B: { module: MODULE_0_2_0 } },
     variants: { with: {} },
-    expect: [{ served: 1, metrics: { 'buckstop_info{workload="B",version="0.1.0"}': { min: 1 } } }],
+    expect: [{ served: 1, metrics: { 'buckstop_info{workload="B",version="0.2.0"}': { min: 1 } } }],
+  }),
+
+  // Release 0.2.0 answers the second call only if no header tells it from the first.
+  "URLs with and without keys, where the filter sees none of the drill's headers": incident({
+    defaults: { retries: 1, backoff: "1ms", module: MODULE_0_2_0 },
+    filter: { preset: "ownership", absorb: "repeats" },
+    services: { A: { calls: [{ to: "B", optional: true }, "B"] }, B: { calls: ["C"] }, C: {} },
+    faults: [{ service: "C", errors: "100%" }],
+    variants: { keyed: {}, fixed: { defaults: { urls: "fixed" } } },
+    expect: [
+      { variant: "keyed", load: { B: 2 } },
+      { variant: "fixed", load: { B: 1 } },
+    ],
+  }),
+
+  "end clients that retry their writes at a gateway": incident({
+    gateway: true,
+    services: { A: { endpoints: { buy: { method: "POST" } } } },
+    faults: [{ service: "A", errors: "100%", until: "6 requests" }],
+    load: { ...ONE_AT_A_TIME, clientRetries: { attempts: 5, backoff: "1ms", multiplier: 2, jitter: "100%" } },
+    expect: [{ served: 0.5, load: { A: 3 } }],
   }),
 
   "a relay, which retries by its own policy": incident({

@@ -35,7 +35,7 @@ const { variants } = resolveScenario({
     { service: "caller", errors: "100%", afterCalls: true },
   ],
   load: { requests: 5, clients: 1 },
-  variants: { with: {} },
+  variants: { with: { filter: { preset: "ownership" } } },
 });
 
 async function observe(runner: Runner) {

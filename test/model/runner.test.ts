@@ -26,7 +26,7 @@ test("one seed gives one result, down to the timeline and the metrics, and anoth
 });
 
 test("a runaway storm stops at the cap and says so, while the same mesh with the filter finishes", async () => {
-  const scenario = chain(40, { errors: "100%" }, { load: { requests: 10 } });
+  const scenario = chain(40, { errors: "100%" }, { filter: { preset: "ownership" }, load: { requests: 10 } });
   const { variants, passed } = await runDrill(scenario, modelRunner(), { maxRequests: 5000 });
   const [without, withFilter] = variants;
   expect(without!.cappedAt).toBe(5000);

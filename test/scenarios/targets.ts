@@ -2,10 +2,11 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { shippedPath } from "../../src/drill/scenario/shipped.ts";
-import { MODULE_0_1_0 } from "../support/released.ts";
+import { MODULE_0_2_0 } from "../support/released.ts";
 
 const ADAPTIVE = { filter: { preset: "adaptive" } };
-const OLD = { module: MODULE_0_1_0 };
+const OWNERSHIP = { filter: { preset: "ownership" } };
+const OLD = { module: MODULE_0_2_0 };
 const NO_FILTER = { filter: false };
 
 function shipped(name: string) {
@@ -35,7 +36,11 @@ function outage(hops: number, retries: number) {
     ...chain(hops, retries),
     faults: [{ service: leaf, errors: "100%" }],
     load: { requests: 190, clients: 2, warmup: "30 requests" },
-    variants: { ...(hasControl && { plain: { ...NO_FILTER, ...few } }), ownership: few, adaptive: ADAPTIVE },
+    variants: {
+      ...(hasControl && { plain: { ...NO_FILTER, ...few } }),
+      ownership: { ...OWNERSHIP, ...few },
+      adaptive: ADAPTIVE,
+    },
     expect: [
       { served: 0 },
       ...(hasControl ? [{ variant: "plain", load: { [leaf]: storm } }] : []),
@@ -52,7 +57,7 @@ function halfOfKeys() {
     load: { requests: 500, clients: 4 },
     variants: {
       plain: { ...NO_FILTER, load: { requests: 40 } },
-      ownership: {},
+      ownership: OWNERSHIP,
       adaptive: ADAPTIVE,
     },
     expect: [
@@ -76,13 +81,13 @@ function shedding(how: "with 503" | "with 429" | "by slowing down") {
 }
 
 /** A flaky leaf and then an outage, with the adaptive preset on the even or the odd hops only. */
-function mixedFleet(others: "0.1.0" | "no filter", adaptiveOn: "even" | "odd") {
+function mixedFleet(others: "0.2.0" | "no filter", adaptiveOn: "even" | "odd") {
   const mesh = chain(4, 1);
   const fleet = (ours: object) => ({
     services: Object.fromEntries(
       Object.keys(mesh.services).map((name, hop) => {
         const isOurs = hop % 2 === (adaptiveOn === "even" ? 0 : 1);
-        return [name, isOurs ? ours : others === "0.1.0" ? OLD : NO_FILTER];
+        return [name, isOurs ? ours : others === "0.2.0" ? OLD : NO_FILTER];
       }),
     ),
   });
@@ -94,10 +99,10 @@ function mixedFleet(others: "0.1.0" | "no filter", adaptiveOn: "even" | "odd") {
     ],
     load: { requests: 330, clients: 4 },
     phases: { flaky: { until: "150 requests" }, outage: { from: "250 requests" } },
-    variants: { "0.1.0 alone": fleet(OLD), mixed: fleet(ADAPTIVE) },
+    variants: { "0.2.0 alone": fleet(OLD), mixed: fleet(ADAPTIVE) },
     expect: [
-      { variant: "mixed", phase: "flaky", served: { atLeast: "0.1.0 alone", within: "1%" } },
-      { variant: "mixed", phase: "outage", load: { s4: { atMost: "0.1.0 alone", within: 0 } } },
+      { variant: "mixed", phase: "flaky", served: { atLeast: "0.2.0 alone", within: "1%" } },
+      { variant: "mixed", phase: "outage", load: { s4: { atMost: "0.2.0 alone", within: 0 } } },
     ],
   };
 }
@@ -126,7 +131,7 @@ export const TARGETS: Row[] = [
     ),
   ),
   ...overBoth("half of all keys fail", halfOfKeys()),
-  ...(["0.1.0", "no filter"] as const).flatMap((others) =>
+  ...(["0.2.0", "no filter"] as const).flatMap((others) =>
     (["even", "odd"] as const).flatMap((hops) =>
       overBoth(`adaptive on ${hops} hops, beside ${others}`, mixedFleet(others, hops)),
     ),

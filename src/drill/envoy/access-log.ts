@@ -2,6 +2,7 @@ import { open } from "node:fs/promises";
 import type { Role } from "../../filter/envoy-filter.ts";
 import { fileAccessLog } from "../../filter/listener.ts";
 import { IDENTITY_HEADER } from "../workload/identity.ts";
+import { hiddenValue } from "./hidden-headers.ts";
 
 /** One request or call, as a drill's Envoy logs it. What Envoy did not know is null or absent. */
 export interface AccessLogEntry {
@@ -19,10 +20,10 @@ export interface AccessLogEntry {
 }
 
 /** An entry of a listener's `access_log`. */
-export function accessLog(path: string, role: Role): object {
-  const fields: Record<keyof AccessLogEntry, string> = {
+export function accessLog(path: string, role: Role, withIdentity = false): object {
+  const fields: { [Key in keyof AccessLogEntry]?: string } = {
     role,
-    identity: `%REQ(${IDENTITY_HEADER})%`,
+    ...(withIdentity && { identity: hiddenValue(IDENTITY_HEADER) }),
     path: "%REQ(:PATH)%",
     cluster: "%UPSTREAM_CLUSTER%",
     status: "%RESPONSE_CODE%",

@@ -5,6 +5,7 @@ import type { Dependency, RoutePolicy, Service, Sidecar } from "../scenario/type
 import { ROUTE_HEADER } from "../workload/identity.ts";
 import { accessLog } from "./access-log.ts";
 import { APP_CLUSTER, COLLECTOR_CLUSTER, seconds } from "./clusters.ts";
+import { HIDE_HEADERS, restoringHeaders } from "./hidden-headers.ts";
 
 export const INBOUND = "inbound";
 
@@ -21,6 +22,8 @@ export interface BootstrapOptions {
   address: (listener: string) => object;
   /** Turns on Envoy's OpenTelemetry tracer, which rewrites trace headers. It needs the collector's cluster. */
   tracing?: boolean;
+  /** The requests are a drill's, with headers that the filter must not see. */
+  hideHeaders?: boolean;
 }
 
 const PREVIOUS_HOSTS = {
@@ -87,16 +90,19 @@ function listener(
   routes: object[],
   options: BootstrapOptions,
 ): object {
+  const filters = sidecar.filter ? [httpFilter({ ...sidecar.filter, role }, options.module())] : [];
   return httpListener({
     name,
     role,
     address: options.address(name),
-    filters: sidecar.filter ? [httpFilter({ ...sidecar.filter, role }, options.module())] : [],
-    routes,
+    filters: options.hideHeaders ? [HIDE_HEADERS, ...filters] : filters,
+    routes: options.hideHeaders ? routes.map(restoringHeaders) : routes,
     manager: {
       // nginx proxies in HTTP/1.0 unless told otherwise.
       http_protocol_options: { accept_http_10: true },
-      access_log: [accessLog(options.accessLogPath, role)],
+      access_log: [accessLog(options.accessLogPath, role, options.hideHeaders)],
+      // As Istio's gateway is behind one load balancer, which names the end client in x-forwarded-for.
+      ...(role === "edge" && { use_remote_address: true, xff_num_trusted_hops: 1 }),
       ...(options.tracing && { tracing: tracer(sidecar.name) }),
     },
   });

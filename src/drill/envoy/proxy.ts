@@ -51,6 +51,7 @@ export class Proxy {
         accessLogPath: join(folder, ACCESS_LOG_FILE),
         address: () => socketAddress(0),
         tracing: options.tracing,
+        hideHeaders: true,
       }),
       dynamic_resources: { cds_config: { path_config_source: { path: writeClusters(folder, []) } } },
     });

@@ -1,5 +1,13 @@
-import { Flag, getHeader, type HeaderList, type Stream, withoutHeader } from "../../host/index.ts";
+import {
+  Flag,
+  getHeader,
+  type Header,
+  type HeaderList,
+  type Stream,
+  withoutHeader,
+} from "../../host/index.ts";
 import { isGrpc } from "../../host/local-reply.ts";
+import { HIDDEN_HEADERS } from "../workload/identity.ts";
 import { type Chain, NOTHING_TO_CANCEL } from "./exchange.ts";
 
 const LEFT_HTTP1 = { flag: Flag.DC, details: "downstream_remote_disconnect" };
@@ -9,9 +17,13 @@ const LEFT_HTTP2 = { flag: Flag.DR, details: "http2.remote_reset" };
 export type AccessLog = (request: HeaderList, stream: Stream) => void;
 
 /** Runs the real module in front of a router, with the callbacks that Envoy would make. */
-export function withFilter(createStream: () => Stream, router: Chain, log?: AccessLog): Chain {
+export function withFilter(
+  createStream: (request: HeaderList) => Stream,
+  router: Chain,
+  log?: AccessLog,
+): Chain {
   return (request, info, respond) => {
-    const stream = createStream();
+    const stream = createStream(request);
     let open = true;
     const close = (): void => {
       open = false;
@@ -19,14 +31,18 @@ export function withFilter(createStream: () => Stream, router: Chain, log?: Acce
       stream.close(info);
     };
 
-    const { headers, localReply } = stream.requestHeaders(request, getHeader(request, ":method") === "GET");
+    const shown: Header[] = [];
+    const hidden: Header[] = [];
+    for (const header of request) (HIDDEN_HEADERS.includes(header[0]) ? hidden : shown).push(header);
+    const hasBody = getHeader(request, "content-type") !== undefined;
+    const { headers, localReply } = stream.requestHeaders(shown, !hasBody);
     if (localReply) {
       close();
       respond(localReply);
       return NOTHING_TO_CANCEL;
     }
 
-    const cancelRouter = router(headers, info, (response) => {
+    const cancelRouter = router(headers.concat(hidden), info, (response) => {
       const filtered = passResponse(stream, response, info);
       close();
       respond(filtered);

@@ -3,8 +3,9 @@ import { getHeader, type Plugin, ProxyHost, type Route, type Vm } from "../../ho
 import { compiledModule } from "../scenario/modules.ts";
 import { clusterPolicy } from "../scenario/policy.ts";
 import type { Dependency, Service, Sidecar } from "../scenario/types.ts";
-import { hash, hex, ROUTE_HEADER } from "../workload/identity.ts";
+import { hash, ROUTE_HEADER } from "../workload/identity.ts";
 import type { Clock } from "../workload/transport.ts";
+import { arriveAtGateway, arriveInMesh, sourceAddress } from "./arrival.ts";
 import { Cluster } from "./cluster.ts";
 import { type Chain, listener, type Upstream } from "./exchange.ts";
 import { type AccessLog, withFilter } from "./filter.ts";
@@ -84,17 +85,25 @@ export class ModelSidecar {
     return this.proxy.metrics.select().map(({ name, labels, value }) => ({ name, labels, value }));
   }
 
-  /** Envoy gives an id to a request that has none. */
   private listen(chain: Chain): Upstream {
-    return listener((request, info, respond) => {
-      if (getHeader(request, "x-request-id") !== undefined) return chain(request, info, respond);
-      return chain([...request, ["x-request-id", newUuid(this.surroundings.random)]], info, respond);
-    });
+    const arrive = this.config.role === "edge" ? arriveAtGateway : arriveInMesh;
+    return listener((request, info, respond) =>
+      chain(arrive(request, this.surroundings.random), info, respond),
+    );
   }
 
-  private filtered(role: string, route: Route, router: Chain, log?: AccessLog): Chain {
+  private filtered(role: string, { cluster, name }: Route, router: Chain, log?: AccessLog): Chain {
     return this.config.filter
-      ? withFilter(() => this.nextPlugin(role).createStream(route), router, log)
+      ? withFilter(
+          (request) =>
+            this.nextPlugin(role).createStream({
+              cluster,
+              name,
+              source: sourceAddress(request, role === "edge"),
+            }),
+          router,
+          log,
+        )
       : router;
   }
 
@@ -109,10 +118,4 @@ export class ModelSidecar {
       plugins.set(role, vm.createPlugin({ ...this.config.filter, role }, `buckstop.${role}`));
     return plugins.get(role)!;
   }
-}
-
-function newUuid(random: () => number): string {
-  const digits = hex(4, () => Math.floor(random() * 2 ** 32));
-  const part = (from: number, to: number): string => digits.slice(from, to);
-  return `${part(0, 8)}-${part(8, 12)}-4${part(13, 16)}-8${part(17, 20)}-${part(20, 32)}`;
 }

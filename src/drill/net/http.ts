@@ -22,7 +22,7 @@ export function httpServer(service: string, handle: Handler): Server {
 export function httpClient(port: number): Client {
   // First in, first out uses every connection, and so every worker of Envoy.
   const agent = new Agent({ keepAlive: true, scheduling: "fifo", maxFreeSockets: 4096 });
-  const send: Handler = ({ service, method, path, headers }, respond) => {
+  const send: Handler = ({ service, method, path, headers, body }, respond) => {
     const outcome = new Outcome(respond);
     const options = { agent, host: LOOPBACK, port, method, path, headers: { host: service, ...headers } };
     const outgoing = request(options, (incoming) => {
@@ -32,7 +32,7 @@ export function httpClient(port: number): Client {
       );
       incoming.resume();
     });
-    outgoing.on("error", () => outcome.settle(NO_ANSWER)).end();
+    outgoing.on("error", () => outcome.settle(NO_ANSWER)).end(body);
     return () => {
       if (outcome.abandon()) outgoing.destroy();
     };

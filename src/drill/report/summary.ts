@@ -1,4 +1,5 @@
 /** The figures of a drill as rows of text, for the terminal and the page alike. */
+import { formatRecovery, recoverySeconds } from "../checks.ts";
 import type { DrillResult, Tally } from "../result.ts";
 
 const MAX_SERVICES_SHOWN = 30;
@@ -46,6 +47,12 @@ function rowsOf(tallies: Tally[], services: string[]): string[][] {
   ];
 }
 
+function recoveryRows({ variants }: DrillResult): string[][] {
+  const times = variants.map(recoverySeconds);
+  if (times.every((time) => time === undefined)) return [];
+  return [["time to recover", ...times.map((time) => (time === undefined ? "-" : formatRecovery(time)))]];
+}
+
 /** The whole run, then each phase. */
 export function summarize(result: DrillResult): Summary[] {
   const services = mostLoaded(result, MAX_SERVICES_SHOWN);
@@ -54,10 +61,13 @@ export function summarize(result: DrillResult): Summary[] {
   return [
     {
       title: phases.length > 0 ? "overall" : "",
-      rows: rowsOf(
-        variants.map(({ overall }) => overall),
-        services,
-      ),
+      rows: [
+        ...rowsOf(
+          variants.map(({ overall }) => overall),
+          services,
+        ),
+        ...recoveryRows(result),
+      ],
     },
     ...phases.map((title) => ({
       title,

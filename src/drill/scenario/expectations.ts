@@ -1,10 +1,11 @@
 import { LABELS } from "../../filter/envoy-filter.ts";
 import { parseSample } from "../../metrics/exposition.ts";
 import type { Reason } from "../result.ts";
+import { troubleEnds } from "./faults.ts";
 import type { BoundFile, ExpectationFile } from "./format.ts";
 import { lookUp, reject, requireKnown, type Path } from "./problem.ts";
 import type { Bound, Expectation, Measure, Variant } from "./types.ts";
-import { toFraction } from "./units.ts";
+import { toFraction, toMs } from "./units.ts";
 
 /** Uber's classes of an edge, as bounds on P. */
 const EDGE_CLASSES = {
@@ -39,15 +40,25 @@ export const METRICS = [
   "buckstop_served_by",
 ];
 
-function resolveBound(bound: BoundFile, variants: Map<string, Variant>, path: Path): Bound {
-  if (typeof bound !== "object") return { min: toFraction(bound), max: toFraction(bound) };
+function toSeconds(time: string | number): number {
+  return time === "never" ? Infinity : toMs(String(time)) / 1000;
+}
+
+function resolveBound(
+  bound: BoundFile,
+  { kind }: Measure,
+  variants: Map<string, Variant>,
+  path: Path,
+): Bound {
+  const toNumber = kind === "recovery" ? toSeconds : toFraction;
+  if (typeof bound !== "object") return { min: toNumber(bound), max: toNumber(bound) };
   if ("within" in bound) {
     const { within, ...comparison } = bound;
     const [key, other] = Object.entries(comparison)[0] as ["near" | "atLeast" | "atMost", string];
     const near = lookUp(variants, other, "variant", [...path, key]).name;
-    return { near, within: toFraction(within), ...(key !== "near" && { side: key }) };
+    return { near, within: toNumber(within), ...(key !== "near" && { side: key }) };
   }
-  const [min, max] = [bound.min, bound.max].map((end) => (end === undefined ? end : toFraction(end)));
+  const [min, max] = [bound.min, bound.max].map((end) => (end === undefined ? end : toNumber(end)));
   if (min === undefined && max === undefined) reject(path, `needs "min" or "max"`);
   if ((min ?? 0) > (max ?? Infinity)) reject(path, `"min" is above "max"`);
   return { min, max };
@@ -74,11 +85,19 @@ function resolveFor(
       variant: variant.name,
       phase,
       measure,
-      bound: resolveBound(bound, variants, [...path, ...place]),
+      bound: resolveBound(bound, measure, variants, [...path, ...place]),
     });
   };
 
   if (written.served !== undefined) add({ kind: "served" }, written.served, "served");
+  if (written.recovery !== undefined) {
+    if (phase !== undefined)
+      reject([...path, "phase"], `cannot go with "recovery", which is of the whole run`);
+    if (troubleEnds(variant).length === 0) {
+      reject([...path, "recovery"], `needs a fault or a change of rate, and an "until" on every fault`);
+    }
+    add({ kind: "recovery" }, written.recovery, "recovery");
+  }
   for (const kind of ["load", "unclaimed"] as const) {
     for (const [service, bound] of Object.entries(written[kind] ?? {}))
       add({ kind, service }, bound, kind, service);

@@ -2,14 +2,21 @@ import type { FaultFile } from "./format.ts";
 import { resolveWindow } from "./policy.ts";
 import { lookUp, reject, type Path } from "./problem.ts";
 import { findTarget, type Targets } from "./services.ts";
-import type { Effect, Fault, Service } from "./types.ts";
-import { toFraction, toMs } from "./units.ts";
+import type { Effect, Fault, Service, Variant } from "./types.ts";
+import { type Mark, toFraction, toMs } from "./units.ts";
 
 const KINDS = ["errors", "badKeys", "hangs", "delay", "slowdown", "down", "gone", "cannotReach"] as const;
 
 /** The other faults act on one request at a time. */
 export function cutsConnections({ kind }: Pick<Effect, "kind">): boolean {
   return kind === "down" || kind === "gone" || kind === "cannotReach";
+}
+
+/** Where each fault ends, and where the rate changes. Empty if a fault lasts, since nothing recovers from that. */
+export function troubleEnds({ faults, load: { pace } }: Variant): Mark[] {
+  const ends = faults.flatMap(({ window }) => window.until ?? []);
+  if (ends.length < faults.length) return [];
+  return "rates" in pace ? [...ends, ...pace.rates.slice(1).map(({ fromMs }) => ({ ms: fromMs }))] : ends;
 }
 
 function resolveReplica(replica: number | undefined, service: Service, path: Path): number | undefined {

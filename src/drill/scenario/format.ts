@@ -52,11 +52,24 @@ const EnvoyBudget = z
 const AppRetries = z
   .strictObject({
     attempts: count(1, 100).describe("Tries in all, the first included."),
-    backoff: Duration.optional().describe("The pause between tries. Default: none."),
+    backoff: Duration.optional().describe("The pause after the first try. Default: none."),
+    multiplier: z
+      .number()
+      .min(1)
+      .max(100)
+      .optional()
+      .describe("Each pause is so many times the last. Default: 1."),
+    maxBackoff: Duration.optional().describe("The longest pause. Default: no limit."),
+    jitter: Share.optional().describe("Each pause is cut at random by up to this share. Default: 0."),
     counter: z.boolean().optional().describe("Number the tries in a header, as gRPC and the AWS SDKs do."),
     obeysStopSignals: z.boolean().optional().describe("Give up when a response says not to retry."),
+    obeysRetryAfter: z.boolean().optional().describe("Add to the pause what Retry-After asks for."),
+    changingHeader: z
+      .boolean()
+      .optional()
+      .describe("Send a header with a new value on every try, as a tracer does."),
   })
-  .meta({ id: "appRetries", description: "A retry loop in the app's own code." });
+  .meta({ id: "appRetries", description: "A retry loop in the code of an app or an end client." });
 
 const orOff = <T extends z.ZodType>(setting: T): z.ZodUnion<[T, z.ZodLiteral<false>]> =>
   z.union([setting, z.literal(false)]);
@@ -136,6 +149,7 @@ const Refusal = z
   .strictObject({
     status: count(400, 599).describe("Default: 503."),
     cost: Duration.describe("How long it takes a worker to refuse a request. Default: no time."),
+    retryAfter: PositiveDuration.describe("Sent as Retry-After, rounded up to seconds. Default: none."),
   })
   .partial()
   .meta({ id: "refusal", description: "How a service with a full queue turns requests away." });
@@ -155,6 +169,11 @@ const Relay = ProxyPolicy.extend({
 
 const Settings = Policy.extend({
   protocol: z.enum(["http", "grpc"]).describe("What the service speaks. Default: http."),
+  urls: z
+    .enum(["keyed", "fixed"])
+    .describe(
+      "Whether the HTTP URLs of the service hold a key for each request, as in ?id=17. Default: keyed.",
+    ),
   replicas: Replicas.describe("Each has its own app and its own Envoy. Default: 1."),
   forwards: z
     .union([z.array(z.enum(CONTEXT_KINDS)), z.literal("none")])
@@ -207,6 +226,8 @@ const Fault = z
   })
   .meta({ id: "fault" });
 
+const Rate = z.number().min(0.01).max(1_000_000);
+
 const Load = z
   .strictObject({
     to: z
@@ -217,8 +238,17 @@ const Load = z
     requests: count(1, 10_000_000).describe("How many to send. Default: 200, unless `duration` is given."),
     duration: PositiveDuration.describe("How long to send."),
     clients: count(1, 10_000).describe("Closed loop: each waits for its answer. Default: 8."),
-    rate: z.number().min(0.01).max(1_000_000).describe("Open loop: requests a second, whatever comes back."),
-    timeout: PositiveDuration.describe("A client gives up after this long. Default: 30s."),
+    rate: Rate.describe("Open loop: requests a second, whatever comes back."),
+    rateChanges: z
+      .array(z.strictObject({ at: PositiveDuration, rate: Rate }))
+      .max(1000)
+      .describe("From each of these times on, another rate."),
+    timeout: PositiveDuration.describe("A client gives up on a try after this long. Default: 30s."),
+    clientRetries: orOff(AppRetries).describe("End clients retry errors and their own timeouts."),
+    users: count(1, 10_000_000).describe(
+      "So many end clients take turns, each with its own address, cookie and authorization. " +
+        "Default with `clientRetries`: one for each request.",
+    ),
     warmup: MarkText.describe("Requests sent before this are left out of the overall result."),
     requestsPerTrace: count(1, 10_000_000).describe(
       "So many requests in a row share a trace id. Default: 1.",
@@ -252,6 +282,7 @@ function bound<T extends z.ZodType<number | string>>(value: T, id: string) {
 }
 const NumberBound = bound(z.number().min(0), "numberBound");
 const ShareBound = bound(Share, "shareBound");
+const TimeBound = bound(Duration, "timeBound");
 
 const Expectation = z
   .strictObject({
@@ -259,6 +290,10 @@ const Expectation = z
     phase: z.string().optional().describe("Default: the whole run after the warm-up."),
     served: ShareBound.optional().describe("The share of the requests sent that succeeded."),
     load: z.record(Name, NumberBound).optional().describe("Requests received per request sent, by service."),
+    recovery: z
+      .union([z.literal("never"), TimeBound])
+      .optional()
+      .describe("From the end of the last fault until 95% of each second's requests are served for good."),
     unclaimed: z
       .record(Name, ShareBound)
       .optional()

@@ -11,7 +11,7 @@ const RETRY_ON: Record<Protocol, RetryCondition[]> = {
   grpc: ["5xx", "cancelled", "deadline-exceeded", "internal", "resource-exhausted", "unavailable"],
 };
 
-function optionalMs(duration: string | false | undefined): number | undefined {
+export function optionalMs(duration: string | false | undefined): number | undefined {
   return duration ? toMs(duration) : undefined;
 }
 
@@ -54,8 +54,13 @@ export function appPolicy({ appRetries, appTimeout }: PolicyFile): AppPolicy {
   return {
     attempts: loop.attempts,
     backoffMs: optionalMs(loop.backoff) ?? 0,
+    multiplier: loop.multiplier ?? 1,
+    maxBackoffMs: optionalMs(loop.maxBackoff) ?? Infinity,
+    jitter: toFraction(loop.jitter ?? 0),
     counter: loop.counter ?? false,
     obeysStopSignals: loop.obeysStopSignals ?? false,
+    obeysRetryAfter: loop.obeysRetryAfter ?? false,
+    changingHeader: loop.changingHeader ?? false,
     timeoutMs: optionalMs(appTimeout),
   };
 }

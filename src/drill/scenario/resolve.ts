@@ -1,7 +1,7 @@
 import { resolveExpectations } from "./expectations.ts";
 import { resolveFault } from "./faults.ts";
 import type { LoadFile, ScenarioFile, VariantFile } from "./format.ts";
-import { resolveWindow } from "./policy.ts";
+import { appPolicy, resolveWindow } from "./policy.ts";
 import { reject, ScenarioError } from "./problem.ts";
 import {
   addRoute,
@@ -35,7 +35,7 @@ function applyChanges(file: ScenarioFile, changes: VariantFile): ScenarioFile {
   const load = { ...changed.load };
   // Choosing one kind of load in a variant drops the other.
   if (changes.load?.rate !== undefined) load.clients = changes.load.clients;
-  else if (changes.load?.clients !== undefined) load.rate = undefined;
+  else if (changes.load?.clients !== undefined) load.rate = load.rateChanges = undefined;
   // `true` asks for the filter, not for another config.
   const filter = changes.filter === true && isMap(file.filter) ? file.filter : changed.filter;
   return { ...changed, load, filter };
@@ -61,9 +61,23 @@ function loadTargets(to: NonNullable<LoadFile["to"]>, targets: Targets): Target[
   return turns.sort((a, b) => a.due - b.due).map((turn) => turn.target);
 }
 
+function resolvePace({ rate, rateChanges, clients }: LoadFile): Load["pace"] {
+  if (rate === undefined) {
+    if (rateChanges) reject(["load", "rateChanges"], `needs "rate", which holds until the first change`);
+    return { clients: clients ?? 8 };
+  }
+  if (clients !== undefined) reject(["load", "rate"], `cannot go with "clients"`);
+  const rates = [{ fromMs: 0, perSecond: rate }];
+  for (const [index, change] of (rateChanges ?? []).entries()) {
+    const fromMs = toMs(change.at);
+    if (fromMs <= rates.at(-1)!.fromMs)
+      reject(["load", "rateChanges", index, "at"], "must be after the change before it");
+    rates.push({ fromMs, perSecond: change.rate });
+  }
+  return { rates };
+}
+
 function resolveLoad(load: LoadFile, services: Map<string, Service>, targets: Targets): Load {
-  if (load.rate !== undefined && load.clients !== undefined)
-    reject(["load", "rate"], `cannot go with "clients"`);
   const requests = load.requests ?? (load.duration === undefined ? 200 : Infinity);
   const durationMs = load.duration === undefined ? Infinity : toMs(load.duration);
   const warmup = load.warmup === undefined ? undefined : toMark(load.warmup);
@@ -74,8 +88,9 @@ function resolveLoad(load: LoadFile, services: Map<string, Service>, targets: Ta
     targets: loadTargets(load.to ?? entryOf(services), targets),
     requests,
     durationMs,
-    pace: load.rate === undefined ? { clients: load.clients ?? 8 } : { perSecond: load.rate },
-    timeoutMs: toMs(load.timeout ?? "30s"),
+    pace: resolvePace(load),
+    client: appPolicy({ appRetries: load.clientRetries, appTimeout: load.timeout ?? "30s" }),
+    users: load.users ?? (load.clientRetries === undefined ? undefined : Infinity),
     warmup,
     requestsPerTrace: load.requestsPerTrace ?? 1,
   };

@@ -1,7 +1,7 @@
 import { resolve as resolvePath } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { CallFile, CallsFile, PolicyFile, ServiceFile, VariantFile } from "./format.ts";
-import { appPolicy, clusterPolicy, resolveWindow, routePolicy } from "./policy.ts";
+import { appPolicy, clusterPolicy, optionalMs, resolveWindow, routePolicy } from "./policy.ts";
 import { lookUp, reject, type Path } from "./problem.ts";
 import type { Call, Service, Sidecar, Target } from "./types.ts";
 import { toFraction, toMs } from "./units.ts";
@@ -29,6 +29,7 @@ export function listTargets({ services = {}, defaults }: VariantFile): Targets {
   for (const [name, service] of Object.entries(services)) {
     if (service.calls && service.endpoints) reject(["services", name, "calls"], `cannot go with "endpoints"`);
     const protocol = service.protocol ?? defaults?.protocol ?? "http";
+    const keyed = protocol === "http" && (service.urls ?? defaults?.urls) !== "fixed";
     const endpoints = new Map<string, Target>();
     const taken = new Set<string>();
     for (const [endpoint, { method = "GET", path = `/${endpoint}` }] of Object.entries(
@@ -40,7 +41,7 @@ export function listTargets({ services = {}, defaults }: VariantFile): Targets {
       if (taken.has(line))
         reject(["services", name, "endpoints", endpoint], `another endpoint is also ${line}`);
       taken.add(line);
-      endpoints.set(endpoint, { id: id++, service: name, endpoint, protocol, ...address });
+      endpoints.set(endpoint, { id: id++, service: name, endpoint, protocol, keyed, ...address });
     }
     if (endpoints.size === 0) reject(["services", name, "endpoints"], "must not be empty");
     targets.set(name, endpoints);
@@ -49,11 +50,18 @@ export function listTargets({ services = {}, defaults }: VariantFile): Targets {
   return targets;
 }
 
-/** A drill is there to show the filter at work, so the mode is `enforce` unless the scenario says otherwise. */
+/**
+ * A drill is there to show the filter at work, so the mode is `enforce` unless the scenario says otherwise. The preset
+ * is written out, because a `module` of another release may have another default.
+ */
 export function resolveFilter(name: string, ...layers: VariantFile["filter"][]): Sidecar["filter"] {
   if (layers.includes(false)) return undefined;
   const configs = layers.filter((layer) => typeof layer === "object");
-  return configs.reduce((all, config) => ({ ...all, ...config }), { mode: "enforce", service: name });
+  return configs.reduce((all, config) => ({ ...all, ...config }), {
+    mode: "enforce",
+    preset: "adaptive",
+    service: name,
+  });
 }
 
 /** Gives the sidecar a way to the target under this policy, and returns the index of the route. */
@@ -151,7 +159,11 @@ export function resolveServices(file: VariantFile, targets: Targets, folder: str
       cancels: settings.cancels ?? false,
       workers: settings.workers ?? Infinity,
       queue: settings.queue ?? Infinity,
-      refusal: { status: settings.refusal?.status ?? 503, costMs: toMs(settings.refusal?.cost ?? "0ms") },
+      refusal: {
+        status: settings.refusal?.status ?? 503,
+        costMs: toMs(settings.refusal?.cost ?? "0ms"),
+        retryAfterMs: optionalMs(settings.refusal?.retryAfter),
+      },
       endpoints: Object.entries(endpointsOf(written)).map(([endpoint, { calls, latency }]) => ({
         ...targets.get(name)!.get(endpoint)!,
         latencyMs: toMs(latency ?? settings.latency ?? "0ms"),

@@ -94,7 +94,7 @@ export interface Service extends Sidecar {
   /** Infinity for no limit. */
   workers: number;
   queue: number;
-  refusal: { status: number; costMs: number };
+  refusal: { status: number; costMs: number; retryAfterMs?: number };
   endpoints: Endpoint[];
   jobs: Job[];
 }
@@ -108,6 +108,8 @@ export interface Target {
   protocol: Protocol;
   method: string;
   path: string;
+  /** Its URLs end in a key. A gRPC call has its key in the message, where no proxy sees it. */
+  keyed: boolean;
 }
 
 export interface Endpoint extends Target {
@@ -136,11 +138,18 @@ export interface Call {
   app: AppPolicy;
 }
 
+/** How an app or an end client tries a call. */
 export interface AppPolicy {
   attempts: number;
   backoffMs: number;
+  multiplier: number;
+  maxBackoffMs: number;
+  jitter: number;
   counter: boolean;
   obeysStopSignals: boolean;
+  obeysRetryAfter: boolean;
+  changingHeader: boolean;
+  /** For each try. */
   timeoutMs?: number;
 }
 
@@ -160,20 +169,30 @@ export type Fault = Effect & {
   window: Window;
 };
 
+/** Holds until the next one. The first is from 0. */
+export interface Rate {
+  fromMs: number;
+  perSecond: number;
+}
+
 export interface Load {
   /** Taken in turn. A target with a weight is there that many times. */
   targets: Target[];
   /** The load ends at whichever comes first. Either may be Infinity. */
   requests: number;
   durationMs: number;
-  pace: { clients: number } | { perSecond: number };
-  timeoutMs: number;
+  pace: { clients: number } | { rates: Rate[] };
+  client: AppPolicy;
+  /** How many end clients take turns; Infinity for a new one each time. Absent where the load is a traced service. */
+  users?: number;
   warmup?: Mark;
   requestsPerTrace: number;
 }
 
 export type Measure =
   | { kind: "served" }
+  /** In seconds; Infinity for never. */
+  | { kind: "recovery" }
   | { kind: "load" | "unclaimed"; service: string }
   | { kind: "verdicts"; service: string; reason: Reason }
   | { kind: "metric"; selector: string; name: string; labels: Labels }

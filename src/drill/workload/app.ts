@@ -2,10 +2,10 @@ import type { Endpoint, Job, Service } from "../scenario/types.ts";
 import { Caller, type Cause } from "./calls.ts";
 import type { Faults } from "./faults.ts";
 import { CALLER_HEADER, hash, IDENTITY_HEADER, Purpose, TRAIL_HEADER } from "./identity.ts";
-import { responseWith } from "./messages.ts";
+import { responseWith, withRetryAfter } from "./messages.ts";
 import { WorkerPool } from "./pool.ts";
 import type { Stage } from "./stage.ts";
-import type { Cancel, Handler } from "./transport.ts";
+import type { Cancel, Handler, Response } from "./transport.ts";
 
 const NOTHING_TO_CANCEL: Cancel = () => {};
 
@@ -32,27 +32,28 @@ export class App {
   readonly handle: Handler = ({ method, path, headers }, respond) => {
     const answer = (status: number): void => respond(responseWith(status, this.service.protocol));
     const identity = this.stage.arrive(this.service.name, headers[IDENTITY_HEADER]);
-    const endpoint = this.#endpoints.get(`${method} ${path}`);
+    const endpoint = this.#endpoints.get(`${method} ${path.split("?", 1)[0]}`);
     if (!endpoint || this.stage.capped) {
       answer(endpoint ? 503 : 404);
       return NOTHING_TO_CANCEL;
     }
-    if (this.#pool.full) return this.#refuse(answer);
+    if (this.#pool.full) return this.#refuse(respond);
     const trail = [...(headers[TRAIL_HEADER]?.split(".") ?? []), String(endpoint.id)];
     return this.#serve(endpoint, { identity, headers, trail }, answer);
   };
 
   /** A refusal that costs work takes the next free worker, so that refusing can crowd out serving. */
-  #refuse(answer: (status: number) => void): Cancel {
-    const { status, costMs } = this.service.refusal;
+  #refuse(respond: (response: Response) => void): Cancel {
+    const { status, costMs, retryAfterMs } = this.service.refusal;
+    const refusal = withRetryAfter(responseWith(status, this.service.protocol), retryAfterMs);
     if (costMs === 0) {
-      answer(status);
+      respond(refusal);
       return NOTHING_TO_CANCEL;
     }
     let callerLeft = false;
     const work = (): void => {
       this.stage.clock.after(costMs, () => {
-        if (!callerLeft) answer(status);
+        if (!callerLeft) respond(refusal);
         this.#pool.release();
       });
     };

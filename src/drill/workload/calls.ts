@@ -13,9 +13,9 @@ import {
   TRAIL_HEADER,
   type Identity,
 } from "./identity.ts";
-import { asksNotToRetry, requestTo, retryCounter } from "./messages.ts";
 import type { Stage } from "./stage.ts";
-import { succeeded, withTimeout, type Cancel, type Handler, type Headers } from "./transport.ts";
+import type { Cancel, Handler, Headers } from "./transport.ts";
+import { keepTrying } from "./tries.ts";
 import { within } from "./window.ts";
 
 /** What calls are made for: a request, or a turn of a background job. */
@@ -86,23 +86,16 @@ export class Caller {
   }
 
   #call(call: Call, cause: Cause, done: Done): Cancel {
-    const { attempts, backoffMs, obeysStopSignals, timeoutMs } = call.app;
-    const { clock } = this.stage;
-    const send = timeoutMs === undefined ? this.send : withTimeout(this.send, clock, timeoutMs);
-    let cancelTry: Cancel | undefined;
-    let cancelPause: Cancel | undefined;
-    const attempt = (number: number): void => {
-      cancelTry = send(requestTo(call.to, this.#headers(call, cause, number)), (response) => {
-        const ok = succeeded(response);
-        if (ok || number === attempts || (obeysStopSignals && asksNotToRetry(response))) return done(ok);
-        cancelPause = clock.after(backoffMs, () => attempt(number + 1));
-      });
+    const { root, branch } = cause.identity;
+    const errand = {
+      to: call.to,
+      // A request that is tried again asks for the same things again. Each turn of a job asks for new ones.
+      key: `${cause.trail.length > 0 ? root : branch}-${call.id}`,
+      policy: call.app,
+      seed: hash(this.stage.seed, root, branch, call.id),
+      headers: (attempt: number) => this.#headers(call, cause, attempt),
     };
-    attempt(1);
-    return () => {
-      cancelTry?.();
-      cancelPause?.();
-    };
+    return keepTrying(errand, this.send, this.stage.clock, done);
   }
 
   #headers(
@@ -115,7 +108,6 @@ export class Caller {
     headers[CALLER_HEADER] = this.#name;
     if (trail.length > 0) headers[TRAIL_HEADER] = trail.join(".");
     if (call.route > 0) headers[ROUTE_HEADER] = String(call.route);
-    if (call.app.counter) Object.assign(headers, retryCounter(call.to.protocol, attempt, call.app.attempts));
     for (const kind of this.service.forwards) {
       if (kind === "trace") {
         // As a tracer does: a new span for every try, and a new trace if none came in.

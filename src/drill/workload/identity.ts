@@ -4,13 +4,17 @@
  */
 import type { Headers } from "./transport.ts";
 
-/** The same on every attempt of a call, whoever retries. The filter does not read it. */
+/** The same on every attempt of a call, whoever retries. */
 export const IDENTITY_HEADER = "drill-request";
 /** The endpoints that are already serving on the way here. */
 export const TRAIL_HEADER = "drill-trail";
+/** Picks the retry policy of a call. Like any header that a route matches on, it is the same in every request. */
 export const ROUTE_HEADER = "drill-route";
 /** SERVICE/REPLICA of the app that makes the call. */
 export const CALLER_HEADER = "drill-caller";
+
+/** Real calls are often equal, and these would tell them apart. Both runners keep them from the filter. */
+export const HIDDEN_HEADERS = [IDENTITY_HEADER, TRAIL_HEADER, CALLER_HEADER];
 
 export interface Identity {
   /** The number of the load's request, from 0. */
@@ -41,11 +45,16 @@ export function hash(...parts: number[]): number {
 }
 
 /** Keeps the draws for different purposes apart. */
-export const Purpose = { fault: 1, key: 2, share: 3, trace: 4, span: 5, job: 6 } as const;
+export const Purpose = { fault: 1, key: 2, share: 3, trace: 4, span: 5, job: 6, jitter: 7 } as const;
+
+/** From 0 up to 1. */
+export function fraction(...parts: number[]): number {
+  return hash(...parts) / 2 ** 32;
+}
 
 /** True for this share of all parts. */
 export function chance(share: number, ...parts: number[]): boolean {
-  return share >= 1 || hash(...parts) / 2 ** 32 < share;
+  return share >= 1 || fraction(...parts) < share;
 }
 
 const scratch = Buffer.alloc(16);

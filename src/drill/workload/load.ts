@@ -1,8 +1,8 @@
-import type { Load } from "../scenario/types.ts";
-import { formatIdentity, IDENTITY_HEADER, newTraceId, traceparent } from "./identity.ts";
-import { requestTo } from "./messages.ts";
+import type { Load, Rate } from "../scenario/types.ts";
+import { formatIdentity, hash, IDENTITY_HEADER, newTraceId, traceparent } from "./identity.ts";
 import type { Stage } from "./stage.ts";
-import { succeeded, withTimeout, type Handler } from "./transport.ts";
+import type { Handler, Headers } from "./transport.ts";
+import { keepTrying } from "./tries.ts";
 
 export interface LoadEvents {
   /** Before each request goes out, with the share of the load that has been sent. */
@@ -11,9 +11,35 @@ export interface LoadEvents {
   onDone: () => void;
 }
 
+/** Every client has an address of its own. An end client also has credentials, and sends no trace. */
+function headersOf({ users, requestsPerTrace }: Load, seed: number, root: number): Headers {
+  const user = root % (users ?? Infinity);
+  const headers: Headers = {
+    [IDENTITY_HEADER]: formatIdentity({ root, branch: 0 }),
+    "x-forwarded-for": `10.${(user >>> 16) & 0xff}.${(user >>> 8) & 0xff}.${user & 0xff}`,
+  };
+  if (users === undefined) {
+    headers.traceparent = traceparent(newTraceId(seed, Math.floor(root / requestsPerTrace)), root);
+  } else {
+    headers.cookie = `session=${user}`;
+    headers.authorization = `Bearer user-${user}`;
+  }
+  return headers;
+}
+
+/** When the request of this number is due, in milliseconds. */
+function timetable(rates: Rate[], request: number): number {
+  let left = request;
+  for (let index = 0; ; index++) {
+    const { fromMs, perSecond } = rates[index]!;
+    const requests = (((rates[index + 1]?.fromMs ?? Infinity) - fromMs) * perSecond) / 1000;
+    if (left < requests) return fromMs + (left * 1000) / perSecond;
+    left -= requests;
+  }
+}
+
 export function sendLoad(load: Load, stage: Stage, entry: Handler, { onSend, onDone }: LoadEvents): void {
   const { clock, recorder, seed } = stage;
-  const send = withTimeout(entry, clock, load.timeoutMs);
   let sent = 0;
   /** Clients that have not stopped, and requests without an answer. */
   let open = 0;
@@ -27,13 +53,16 @@ export function sendLoad(load: Load, stage: Stage, entry: Handler, { onSend, onD
     const root = (stage.latestRoot = sent++);
     recorder.sent(root, stage.elapsed());
     onSend(Math.max(sent / load.requests, stage.elapsed() / load.durationMs));
-    const request = requestTo(load.targets[root % load.targets.length]!, {
-      [IDENTITY_HEADER]: formatIdentity({ root, branch: 0 }),
-      traceparent: traceparent(newTraceId(seed, Math.floor(root / load.requestsPerTrace)), root),
-    });
+    const errand = {
+      to: load.targets[root % load.targets.length]!,
+      key: String(root),
+      policy: load.client,
+      seed: hash(seed, root),
+      headers: () => headersOf(load, seed, root),
+    };
     open++;
-    send(request, (response) => {
-      if (succeeded(response)) recorder.succeeded(root);
+    keepTrying(errand, entry, clock, (ok) => {
+      if (ok) recorder.succeeded(root);
       then?.();
       close();
     });
@@ -45,12 +74,12 @@ export function sendLoad(load: Load, stage: Stage, entry: Handler, { onSend, onD
   }
 
   /** Keeps to the timetable: after a late timer it sends all that is due. */
-  function openLoop(perSecond: number): void {
-    const dueAt = (): number => (sent * 1000) / perSecond;
+  function openLoop(rates: Rate[]): void {
+    const dueAt = (): number => timetable(rates, sent);
     do sendOne();
     while (!isOver(dueAt()) && dueAt() <= stage.elapsed());
     if (isOver(dueAt())) close();
-    else clock.after(dueAt() - stage.elapsed(), () => openLoop(perSecond));
+    else clock.after(dueAt() - stage.elapsed(), () => openLoop(rates));
   }
 
   if ("clients" in load.pace) {
@@ -58,6 +87,6 @@ export function sendLoad(load: Load, stage: Stage, entry: Handler, { onSend, onD
     for (let client = 0; client < load.pace.clients; client++) closedLoop();
   } else {
     open = 1;
-    openLoop(load.pace.perSecond);
+    openLoop(load.pace.rates);
   }
 }

@@ -19,13 +19,25 @@ const GRPC_CODES: Record<number, number> = {
   504: 4,
 };
 
+const METHODS_WITH_BODY = ["POST", "PUT", "PATCH"];
+const BODY = "{}";
+
 /** The request takes `headers` over: a copy would cost the model a twentieth of its time. */
-export function requestTo({ service, protocol, method, path }: Target, headers: Headers): Request {
+export function requestTo(
+  { service, protocol, method, path, keyed }: Target,
+  key: string,
+  headers: Headers,
+): Request {
+  const request: Request = { service, method, path: keyed ? `${path}?id=${key}` : path, headers };
   if (protocol === "grpc") {
     headers["content-type"] = GRPC_TYPE;
     headers.te = "trailers";
+  } else if (METHODS_WITH_BODY.includes(method)) {
+    headers["content-type"] = "application/json";
+    headers["content-length"] = String(BODY.length);
+    request.body = BODY;
   }
-  return { service, method, path, headers };
+  return request;
 }
 
 /** An HTTP status, said in the protocol. */
@@ -41,6 +53,15 @@ export function responseWith(status: number, protocol: Protocol): Response {
 export function retryCounter(protocol: Protocol, attempt: number, attempts: number): Headers {
   if (protocol === "http") return { "amz-sdk-request": `attempt=${attempt}; max=${attempts}` };
   return attempt === 1 ? {} : { "grpc-previous-rpc-attempts": String(attempt - 1) };
+}
+
+export function withRetryAfter(response: Response, ms: number | undefined): Response {
+  if (ms !== undefined) response.headers["retry-after"] = String(Math.ceil(ms / 1000));
+  return response;
+}
+
+export function retryAfterMs({ headers }: Response): number {
+  return 1000 * Number(headers["retry-after"]) || 0;
 }
 
 export function asksNotToRetry({ headers }: Response): boolean {

@@ -1,5 +1,7 @@
 import type { Reason, Tally, Timeline, VariantResult } from "../result.ts";
+import { troubleEnds } from "../scenario/faults.ts";
 import type { Variant, Window } from "../scenario/types.ts";
+import { recoveryMs } from "./recovery.ts";
 import { within } from "./window.ts";
 
 const FINEST_STEP_MS = 50;
@@ -62,11 +64,12 @@ export class Recorder {
   readonly #phases: Map<string, Counter>;
   readonly #counters: Counter[];
   readonly #sentAt: number[] = [];
+  readonly #served: boolean[] = [];
   readonly #sent = new Series();
   readonly #succeeded = new Series();
   readonly #received = new Map<string, Series>();
 
-  constructor(variant: Variant) {
+  constructor(private readonly variant: Variant) {
     this.#overall = new Counter({ from: variant.load.warmup }, variant);
     this.#phases = new Map([...variant.phases].map(([name, window]) => [name, new Counter(window, variant)]));
     this.#counters = [this.#overall, ...this.#phases.values()];
@@ -78,11 +81,13 @@ export class Recorder {
 
   sent(root: number, ms: number): void {
     this.#sentAt[root] = ms;
+    this.#served[root] = false;
     this.#sent.add(ms);
     for (const counter of this.#countersOf(root)) counter.sent++;
   }
 
   succeeded(root: number): void {
+    this.#served[root] = true;
     this.#succeeded.add(this.#sentAt[root]!);
     for (const counter of this.#countersOf(root)) counter.succeeded++;
   }
@@ -100,7 +105,7 @@ export class Recorder {
     }
   }
 
-  summarize(durationMs: number): Pick<VariantResult, "overall" | "phases" | "timeline"> {
+  summarize(durationMs: number): Pick<VariantResult, "recoveryMs" | "overall" | "phases" | "timeline"> {
     const stepMs = stepFor(durationMs);
     const coarsen = (series: Series): number[] => series.coarsen(stepMs, Math.floor(durationMs / stepMs) + 1);
     const timeline: Timeline = {
@@ -110,6 +115,12 @@ export class Recorder {
       received: Object.fromEntries([...this.#received].map(([name, series]) => [name, coarsen(series)])),
     };
     const phases = Object.fromEntries([...this.#phases].map(([name, counter]) => [name, counter.tally()]));
-    return { overall: this.#overall.tally(), phases, timeline };
+    const recovery = recoveryMs(troubleEnds(this.variant), this.#sentAt, this.#served);
+    return {
+      ...(recovery !== undefined && { recoveryMs: recovery }),
+      overall: this.#overall.tally(),
+      phases,
+      timeline,
+    };
   }
 }

@@ -10,8 +10,11 @@ export interface Request {
   /** The service that it is for. */
   service: string;
   method: string;
+  /** With its query. */
   path: string;
   headers: Headers;
+  /** Of an HTTP write. No app reads it. */
+  body?: string;
 }
 
 /**

@@ -12,7 +12,7 @@ faults:
 load: { requests: 1500 }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: adaptive, served: { atLeast: ownership, within: 0.5% } }

@@ -13,7 +13,7 @@ faults:
 load: { requests: 150, clients: 4, warmup: 50 requests }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: plain retries, served: 100% }

@@ -11,7 +11,7 @@ faults:
 load: { requests: 40, clients: 4, warmup: 20 requests }
 variants:
   plain retries: { filter: false, load: { requests: 4, warmup: 0 requests } }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: plain retries, load: { db: 27 } }

@@ -11,7 +11,7 @@ faults:
 load: { rate: 100, duration: 80s, warmup: 60s }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   uber: { filter: { preset: uber } }
   adaptive: { filter: { preset: adaptive } }
 expect:

@@ -11,7 +11,7 @@ faults:
 load: { requests: 300, clients: 4 }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: adaptive, served: { atLeast: plain retries, within: 1% } }

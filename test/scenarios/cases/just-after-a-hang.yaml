@@ -12,7 +12,7 @@ faults:
 load: { rate: 5, duration: 66s, warmup: 46s }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   uber: { filter: { preset: uber } }
   adaptive: { filter: { preset: adaptive } }
 expect:

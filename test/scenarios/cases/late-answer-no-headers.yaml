@@ -12,7 +12,7 @@ faults:
 load: { requests: 40 }
 variants:
   plain retries: { filter: false, load: { requests: 8 } }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: plain retries, load: { db: 8 } }

@@ -11,7 +11,7 @@ faults:
 load: { requests: 1000 }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: plain retries, served: { min: 91% } }

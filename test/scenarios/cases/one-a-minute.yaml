@@ -10,7 +10,7 @@ faults:
 load: { rate: 0.0167, requests: 400 }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: adaptive, served: { min: 99% } }

@@ -13,7 +13,7 @@ faults:
 load: { to: [web/read, web/export], rate: 50, duration: 15s, warmup: 3s }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   uber: { filter: { preset: uber } }
   adaptive: { filter: { preset: adaptive } }
 expect:

@@ -12,10 +12,10 @@ faults:
 load: { rate: 2, duration: 30s }
 variants:
   plain retries: { filter: false }
-  0.1.0: { defaults: { module: ../../releases/0.1.0.wasm } }
-  ownership: {}
+  0.2.0: { defaults: { module: ../../releases/0.2.0.wasm } }
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: plain retries, load: { db: 16 } }
-  - { variant: ownership, load: { db: { atMost: 0.1.0, within: 0.3 } } }
-  - { variant: adaptive, load: { db: { atMost: 0.1.0, within: 0.3 } } }
+  - { variant: ownership, load: { db: { atMost: 0.2.0, within: 0.3 } } }
+  - { variant: adaptive, load: { db: { atMost: 0.2.0, within: 0.3 } } }

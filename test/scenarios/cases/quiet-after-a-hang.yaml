@@ -10,7 +10,7 @@ faults:
 load: { rate: 0.0167, requests: 35, warmup: 20 requests }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   uber: { filter: { preset: uber } }
   adaptive: { filter: { preset: adaptive } }
 expect:

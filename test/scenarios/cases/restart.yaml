@@ -11,7 +11,7 @@ phases:
   restart: { from: 2s, until: 2400ms }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: plain retries, phase: restart, served: 100% }

@@ -11,7 +11,7 @@ faults:
 load: { requests: 280, clients: 4, warmup: 40 requests }
 variants:
   plain retries: { filter: false }
-  fixed budget: { filter: { retryBudget: { percent: 10 } } }
+  fixed budget: { filter: { preset: ownership, retryBudget: { percent: 10 } } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: plain retries, served: 100% }

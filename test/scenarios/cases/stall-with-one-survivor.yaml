@@ -11,7 +11,7 @@ faults:
 load: { rate: 30, duration: 11s, warmup: 7s }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   uber: { filter: { preset: uber } }
   adaptive: { filter: { preset: adaptive } }
 expect:

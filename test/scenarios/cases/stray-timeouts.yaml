@@ -12,7 +12,7 @@ faults:
 load: { requests: 500, rate: 40, warmup: 100 requests }
 variants:
   plain retries: { filter: false }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: plain retries, served: { min: 97.5% } }

@@ -12,7 +12,7 @@ faults:
 load: { requests: 24, clients: 4 }
 variants:
   plain retries: { filter: false, load: { requests: 2 } }
-  ownership: {}
+  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
   absorbing repeats: { filter: { preset: adaptive, absorb: repeats } }
 expect:
