@@ -16,6 +16,9 @@ export interface Service {
   inferred: boolean;
   /** What its proxy's `node_id` says, where a span has one. */
   proxy?: ProxyRole;
+  namespace?: string;
+  /** Its other names: that of its sidecar in traces, and those of its workloads in metrics. */
+  aliases?: string[];
   endpoints: Map<string, Endpoint>;
 }
 
@@ -34,17 +37,41 @@ export interface Endpoint {
   evidence: Map<Service, { samples: number; failures: number }>;
 }
 
-export interface Edge {
+/** How calls are sent, as far as the input tells. */
+export interface Via {
+  protocol?: Protocol;
+  /** The host that the caller addressed, which is what a VirtualService matches. */
+  host?: string;
+  port?: number;
+  /** The `upstream_cluster` of a proxy's span, such as `httproute/shop/web/rule/0`. */
+  cluster?: string;
+  /** The calls pass the waypoint of an ambient mesh. */
+  waypoint?: boolean;
+}
+
+/** What traces show of the retries on an edge. Each count is the most of any one call. */
+export interface RetriesSeen {
+  /** Client spans that repeat one that failed. */
+  repeats: number;
+  /** The same, where a retry counter confirms it. */
+  counted: number;
+  /** Attempts under one client span. */
+  attempts: number;
+  /** Calls are also repeated after a success. */
+  isLooped: boolean;
+  /** A call ended in failure, so its caller had made all the retries that it would. */
+  gaveUp: boolean;
+}
+
+export interface Edge extends Via {
   from: Endpoint;
   to: Endpoint;
   calls: number;
   /** Requests that made at least one of these calls. Only traces tell. */
   callingRequests?: number;
-  protocol?: Protocol;
   /** Only the callee's name tells the protocol. */
   byName?: boolean;
-  /** The host that the caller addressed, which is what a VirtualService matches. */
-  host?: string;
+  seen?: RetriesSeen;
 }
 
 /** Who calls whom, summed over every input. It may hold cycles. */
@@ -63,7 +90,7 @@ export class CallGraph {
     return endpoint;
   }
 
-  addCalls(from: Endpoint, to: Endpoint, calls: number, via: Pick<Edge, "protocol" | "host"> = {}): Edge {
+  addCalls(from: Endpoint, to: Endpoint, calls: number, via: Via = {}): Edge {
     let edge = from.edges.get(to);
     if (!edge) {
       if (this.edges.length === LIMITS.edges) throw tooMany("edges", LIMITS.edges);
@@ -75,6 +102,9 @@ export class CallGraph {
     // One direct call among messages is enough to carry a storm.
     if (via.protocol !== "queue" && (edge.protocol ?? "queue") === "queue") edge.protocol = via.protocol;
     edge.host ??= via.host;
+    edge.port ??= via.port;
+    edge.cluster ??= via.cluster;
+    edge.waypoint ||= via.waypoint;
     return edge;
   }
 
@@ -91,6 +121,12 @@ export class CallGraph {
     }
     return service;
   }
+}
+
+export function addAlias(service: Service, name: string): void {
+  const { aliases = [] } = service;
+  if (name !== service.name && aliases.length < LIMITS.spanNames && !aliases.includes(name))
+    service.aliases = [...aliases, name];
 }
 
 export function tooMany(things: string, limit: number): UserError {

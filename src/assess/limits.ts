@@ -12,4 +12,6 @@ export const LIMITS = {
   /** Per service and kind of span. Further names are pooled as "other". */
   spanNames: 200,
   nameLength: 200,
+  /** Of one call. A higher count in a trace is read as this. */
+  retries: 99,
 } as const;

@@ -70,12 +70,13 @@ describe("formats", () => {
     const folder = scratchFolder();
     mkdirSync(join(folder, "day"));
     lines.forEach((line, at) => writeFileSync(join(folder, at ? "day" : "", `${at}.json`), line));
-    writeFileSync(join(folder, "README.md"), "# Traces");
+    writeFileSync(join(folder, "README.md"), "apiVersion: v1\nkind: {{ any }}");
+    writeFileSync(join(folder, "dashboard.json"), `${'{"panels":['.repeat(50)}${"]}".repeat(50)}`);
     writeFileSync(join(folder, ".DS_Store"), "\0\0");
     const result = await assessFiles([folder]);
     expect(edgeNames(result)).toEqual(SHOP);
     expect(result.input.skipped).toEqual([
-      { reason: "file that is not understood", count: 1, first: join(folder, "README.md") },
+      { reason: "file that is not understood", count: 2, first: join(folder, "README.md") },
     ]);
   });
 

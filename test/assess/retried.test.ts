@@ -74,6 +74,20 @@ describe("a redirect", () => {
     expect(edgeNames(result)).toEqual(["auth>accounts"]);
   });
 
+  test.each([
+    ["no duration", { timestamp: 140 }, ["news>feed"]],
+    ["a redirect's status", during(130, 10, 302), ["news>feed"]],
+    ["a duration", during(130, 10), ["auth>news", "news>feed"]],
+  ])("is told by a client span with %s, whose callee begins after the request", async (_, client, edges) => {
+    const result = await assessContent([
+      span("1", undefined, "auth", "SERVER", during(100, 50)),
+      span("2", "1", "auth", "CLIENT", { ...client, remoteEndpoint: { serviceName: "news" } }),
+      span("7", "2", "news", "SERVER", during(500, 90)),
+      ...rest,
+    ]);
+    expect(edgeNames(result)).toEqual(edges);
+  });
+
   test("leaves the calls that were made before it", async () => {
     const result = await assessContent([
       span("1", undefined, "auth", "SERVER", during(100, 50, 302)),

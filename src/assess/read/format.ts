@@ -19,5 +19,5 @@ export interface JsonFormat {
 
 export const ACCEPTED_FORMATS =
   "Accepted formats: Jaeger query JSON, Jaeger or Zipkin dependency lists, Zipkin v2 JSON, OTLP JSON and " +
-  "JSON Lines (also Tempo's), istio_requests_total as Prometheus text or query JSON, and Istio manifests; " +
+  "JSON Lines (also Tempo's), istio_requests_total as Prometheus text or query JSON, Kubernetes manifests, and Envoy configs; " +
   "each plain or gzipped.";

@@ -11,15 +11,9 @@ import { addTraces } from "../traces/to-graph.ts";
 import { ACCEPTED_FORMATS } from "./format.ts";
 import { guessProtocols } from "./guess-protocols.ts";
 import { ISTIO_METRIC, istioQuery, IstioTraffic } from "./istio-metrics.ts";
+import { addSkipped, HARMLESS, type Skipped } from "./skipped.ts";
 import { NotUnderstood, SourceReader, type SourceSink, UnreadManifests } from "./source.ts";
 import { streamText } from "./text-stream.ts";
-
-export interface Skipped {
-  reason: string;
-  count: number;
-  /** Where the first of them is, if one place can be named. */
-  first?: string;
-}
 
 export interface InputSummary {
   sources: { name: string; formats: string[] }[];
@@ -47,11 +41,8 @@ export interface ReadOptions {
   headers?: string[];
 }
 
-function addSkipped(all: Skipped[], skipped: Skipped): void {
-  const known = all.find(({ reason }) => reason === skipped.reason);
-  if (known) known.count += skipped.count;
-  else if (skipped.count > 0) all.push(skipped);
-}
+/** Pages for people often quote a manifest. */
+const PROSE = /\.(md|mdx|markdown|rst|adoc|html?)$/i;
 
 async function filesIn(folder: string): Promise<string[]> {
   const names = (await readdir(folder, { recursive: true })).filter((name) => !/(^|[\\/])\./.test(name));
@@ -99,12 +90,13 @@ class Collector {
   }
 
   finish(): Inputs {
-    const { repeated, looped, orphans } = addTraces(this.#graph, this.#spans);
+    const { repeated, looped, orphans, nameless } = addTraces(this.#graph, this.#spans);
     this.#traffic.addTo(this.#graph);
     guessProtocols(this.#graph);
     const skipped = this.#skipped;
-    addSkipped(skipped, { reason: "span that repeats or completes another", count: repeated });
+    addSkipped(skipped, { reason: HARMLESS.repeatedSpan, count: repeated });
     addSkipped(skipped, { reason: "span in or under a loop of parents", count: looped });
+    addSkipped(skipped, { reason: "client span whose callee has no span and no name", count: nameless });
     const { size: spans, traceCount: traces, period } = this.#spans;
     return {
       graph: this.#graph,
@@ -117,17 +109,23 @@ class Collector {
     const before = this.#sources.length;
     let refusal: UserError | undefined;
     for (const path of await filesIn(folder)) {
+      const skip = (reason: string): void => addSkipped(this.#skipped, { reason, count: 1, first: path });
       try {
-        await this.#readFile(path);
+        if (PROSE.test(path)) skip(HARMLESS.foreignFile);
+        else await this.#readFile(path);
       } catch (error) {
         if (error instanceof UnreadManifests) this.#meshSources.push(error.source);
         else if (!(error instanceof NotUnderstood)) throw fileError(path, error);
         refusal ??= error;
-        addSkipped(this.#skipped, { reason: "file that is not understood", count: 1, first: path });
+        skip(
+          error instanceof NotUnderstood && error.isBroken
+            ? "JSON file that cannot be read"
+            : HARMLESS.foreignFile,
+        );
       }
     }
     if (this.#sources.length === before)
-      throw refusal ?? new UserError(`${folder}: holds no file\n${ACCEPTED_FORMATS}`);
+      throw refusal ?? new UserError(`${folder}: holds no file to read\n${ACCEPTED_FORMATS}`);
   }
 
   #readFile(path: string): Promise<void> {

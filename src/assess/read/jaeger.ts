@@ -1,3 +1,4 @@
+import { NAMESPACE } from "../traces/conventions.ts";
 import { spanKind, type Tags } from "../traces/span.ts";
 import { fieldsOf, listOf, textOf } from "./fields.ts";
 import type { JsonFormat } from "./format.ts";
@@ -27,6 +28,7 @@ export const jaeger: JsonFormat = {
         parentId: parent?.spanID ?? span.parentSpanID,
         detached: parent?.refType === "FOLLOWS_FROM",
         service: fieldsOf(process).serviceName,
+        namespace: readTags(fieldsOf(process).tags).get(NAMESPACE),
         name: span.operationName,
         kind: spanKind(tags.get("span.kind")),
         start: Number(span.startTime),

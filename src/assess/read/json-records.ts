@@ -17,6 +17,8 @@ export interface Problem {
   line: number;
   column?: number;
   cause: string;
+  /** The text could not be parsed, so it may well have been of a known format. */
+  isBroken?: boolean;
 }
 
 /** Hands every item in a parsed value to its format's reader, and notes in `found` which formats they were. */
@@ -63,5 +65,6 @@ export function syntaxProblem({ text, line }: JsonRecord, error: unknown): Probl
     line: line + lines.length - 1,
     column: lines.at(-1)!.length + 1,
     cause: `not valid JSON: ${cause}`,
+    isBroken: true,
   };
 }

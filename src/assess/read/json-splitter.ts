@@ -17,6 +17,8 @@ export class LimitError extends Error {
   }
 }
 
+export class DepthError extends LimitError {}
+
 const [NEWLINE, SPACE, QUOTE, BACKSLASH, BYTE_ORDER_MARK] = [0x0a, 0x20, 0x22, 0x5c, 0xfeff];
 const [OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = [0x7b, 0x7d, 0x5b, 0x5d];
 
@@ -93,7 +95,7 @@ export class JsonSplitter {
 
   #descend(): void {
     if (++this.#depth > LIMITS.nesting) {
-      throw new LimitError(`nested deeper than the limit of ${LIMITS.nesting} levels`, this.#line);
+      throw new DepthError(`nested deeper than the limit of ${LIMITS.nesting} levels`, this.#line);
     }
   }
 

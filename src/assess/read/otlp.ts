@@ -1,3 +1,4 @@
+import { NAMESPACE } from "../traces/conventions.ts";
 import { spanKind, type Tags } from "../traces/span.ts";
 import { type Fields, fieldsOf, listOf, textOf } from "./fields.ts";
 import type { JsonFormat, Sink } from "./format.ts";
@@ -13,14 +14,19 @@ function readAttributes(list: unknown): Tags {
     const { key, value } = fieldsOf(attribute);
     const any = fieldsOf(value);
     const text = textOf(
-      any.stringValue ?? any.intValue ?? any.boolValue ?? any.string_value ?? any.int_value,
+      any.stringValue ??
+        any.intValue ??
+        any.doubleValue ??
+        any.boolValue ??
+        any.string_value ??
+        any.int_value,
     );
     if (typeof key === "string" && text !== undefined) tags.set(key, text);
   }
   return tags;
 }
 
-function readSpan(span: Fields, service: string | undefined, sink: Sink): void {
+function readSpan(span: Fields, resource: Tags, sink: Sink): void {
   const tags = readAttributes(span.attributes);
   const { code } = fieldsOf(span.status);
   const start = Number(span.startTimeUnixNano ?? span.start_time_unix_nano) / 1000;
@@ -28,7 +34,8 @@ function readSpan(span: Fields, service: string | undefined, sink: Sink): void {
     traceId: span.traceId ?? span.trace_id,
     id: span.spanId ?? span.span_id,
     parentId: span.parentSpanId ?? span.parent_span_id,
-    service,
+    service: resource.get("service.name"),
+    namespace: resource.get(NAMESPACE),
     name: span.name,
     kind: spanKind(span.kind),
     start,
@@ -44,11 +51,11 @@ export const otlp: JsonFormat = {
   matches: (item) => Array.isArray(batchesOf(item)),
   read(item, sink) {
     for (const batch of listOf(batchesOf(item)).map(fieldsOf)) {
-      const service = readAttributes(fieldsOf(batch.resource).attributes).get("service.name");
+      const resource = readAttributes(fieldsOf(batch.resource).attributes);
       for (const scope of listOf(
         batch.scopeSpans ?? batch.instrumentationLibrarySpans ?? batch.scope_spans,
       )) {
-        for (const span of listOf(fieldsOf(scope).spans)) readSpan(fieldsOf(span), service, sink);
+        for (const span of listOf(fieldsOf(scope).spans)) readSpan(fieldsOf(span), resource, sink);
       }
     }
   },

@@ -5,12 +5,15 @@ import { LIMITS } from "../limits.ts";
 import { ACCEPTED_FORMATS, type Sink } from "./format.ts";
 import { ISTIO_METRIC } from "./istio-metrics.ts";
 import { describeValue, type Problem, readItems, syntaxProblem } from "./json-records.ts";
-import { type JsonRecord, JsonSplitter, LimitError } from "./json-splitter.ts";
+import { DepthError, type JsonRecord, JsonSplitter, LimitError } from "./json-splitter.ts";
 
 /** A file that is none of ours. Named by the user it is an error; found in a folder it is passed over. */
 export class NotUnderstood extends UserError {
-  constructor(name: string, { line, column, cause }: Problem) {
+  readonly isBroken: boolean;
+
+  constructor(name: string, { line, column, cause, isBroken = false }: Problem) {
     super(`${name}, line ${line}${column ? `, column ${column}` : ""}: ${cause}\n${ACCEPTED_FORMATS}`);
+    this.isBroken = isBroken;
   }
 }
 
@@ -65,6 +68,9 @@ export class SourceReader {
         }
       }
     } catch (error) {
+      // None of the known formats comes near that depth.
+      if (error instanceof DepthError && this.#formats.size === 0)
+        throw new NotUnderstood(this.#name, { line: error.line, cause: error.message });
       if (error instanceof LimitError)
         throw new UserError(`${this.#name}, line ${error.line}: ${error.message}`);
       throw error;

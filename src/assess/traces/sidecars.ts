@@ -20,6 +20,7 @@ export class Sidecars {
   serviceOf({ shape }: SpanNode): string | undefined {
     if (shape.kind !== "server" && shape.kind !== "consumer" && isUnnamed(shape.service)) return undefined;
     if (!shape.proxy) return shape.service;
+    if (shape.waypoint && shape.host === undefined) return undefined;
     return (this.#apps.get(shape.service)?.size ?? 0) > 1 ? undefined : this.appOf(shape.service);
   }
 

@@ -12,6 +12,8 @@ export interface RawSpan {
   /** The parent did not wait for it. */
   detached?: boolean;
   service: unknown;
+  /** Where the format keeps it apart from the span's own tags. */
+  namespace?: string;
   name: unknown;
   kind: SpanKind;
   /** In microseconds. */
@@ -30,11 +32,22 @@ export interface Shape {
   /** Set on Envoy's spans. `inbound` is a sidecar in front of its app; `unknown` may be a gateway too. */
   proxy?: "inbound" | "outbound" | "unknown";
   role?: ProxyRole;
+  /** A waypoint wrote it, and `service` is the one that it stands in front of. */
+  waypoint: boolean;
+  /** It is one of Envoy's attempts. */
+  isRouterSpan: boolean;
+  namespace?: string;
   protocol?: Protocol;
   /** It was answered with a redirect. */
   redirects: boolean;
   /** Whom a client span called, for when the callee has no span. */
   peer?: string;
+  /** What it addressed, which `peer` may only be a label for. */
+  host?: string;
+  port?: number;
+  cluster?: string;
+  /** How often the client says that it has sent this call before. */
+  resends: number;
 }
 
 export interface Span {
@@ -45,6 +58,8 @@ export interface Span {
   /** NaN if the span does not say. */
   end: number;
   failed: boolean;
+  /** Stands for its name and its whole URL or statement, which a retry has in common with its first attempt. */
+  target: number;
   shape: Shape;
 }
 

@@ -1,7 +1,7 @@
 import { nameFrom, tooMany } from "../graph.ts";
 import { LIMITS } from "../limits.ts";
 import { textOf } from "../read/fields.ts";
-import { hasFailed, shapeOf } from "./conventions.ts";
+import { hasFailed, shapeOf, targetOf } from "./conventions.ts";
 import type { RawSpan, Shape, Span } from "./span.ts";
 
 /** In microseconds. A time outside these was written in another unit, or not at all. */
@@ -15,7 +15,7 @@ function canonicalId(value: unknown): string {
   return hex.toLowerCase().replace(/^0+/, "");
 }
 
-/** 53 bits that stand for a span id. They need to differ only within one trace. */
+/** 53 bits that stand for a text. They need to differ only within one trace. */
 function fingerprint(id: string): number {
   if (id === "") return 0;
   let [low, high] = [0x811c9dc5, 0x9e3779b9];
@@ -28,7 +28,7 @@ function fingerprint(id: string): number {
 
 /**
  * Holds spans until all input is read, because the spans of one trace may lie anywhere in it.
- * Each is a row in seven columns of numbers, about 60 bytes.
+ * Each is a row in eight columns of numbers, about 70 bytes.
  */
 export class SpanStore {
   readonly #ids: number[] = [];
@@ -36,6 +36,7 @@ export class SpanStore {
   readonly #starts: number[] = [];
   readonly #ends: number[] = [];
   readonly #failed: boolean[] = [];
+  readonly #targets: number[] = [];
   readonly #shapes: Shape[] = [];
   /** The row of the span before it in the same trace, or -1. */
   readonly #previous: number[] = [];
@@ -70,7 +71,8 @@ export class SpanStore {
     if (traceId === "" || id === "") return "span without a trace id or span id";
     if (service === undefined) return "span without a service name";
     if (this.size === LIMITS.spans) throw tooMany("spans", LIMITS.spans);
-    if (this.services.add(service).size > LIMITS.services) throw tooMany("services", LIMITS.services);
+    const shape = shapeOf(span, service);
+    if (this.services.add(shape.service).size > LIMITS.services) throw tooMany("services", LIMITS.services);
 
     this.#previous.push(this.#lastRowOfTrace.get(traceId) ?? -1);
     this.#lastRowOfTrace.set(traceId, this.size);
@@ -79,7 +81,8 @@ export class SpanStore {
     this.#starts.push(span.start || 0);
     this.#ends.push(span.duration > 0 ? span.start + span.duration : NaN);
     this.#failed.push(hasFailed(span));
-    this.#shapes.push(this.#intern(shapeOf(span, service)));
+    this.#targets.push(fingerprint(targetOf(span)));
+    this.#shapes.push(this.#intern(shape));
     return undefined;
   }
 
@@ -94,6 +97,7 @@ export class SpanStore {
           start: this.#starts[row]!,
           end: this.#ends[row]!,
           failed: this.#failed[row]!,
+          target: this.#targets[row]!,
           shape: this.#shapes[row]!,
         });
       }
@@ -106,7 +110,10 @@ export class SpanStore {
     const known = this.#knownShapes.get(key);
     if (known) return known;
     if (!this.#admit(`${shape.kind} ${shape.service}`, shape.name)) shape.name = "other";
-    if (shape.peer !== undefined && !this.#admit(`peer ${shape.service}`, shape.peer)) shape.peer = undefined;
+    for (const key of ["peer", "host", "port", "cluster", "namespace"] as const) {
+      if (shape[key] !== undefined && !this.#admit(`${key} ${shape.service}`, String(shape[key])))
+        shape[key] = undefined;
+    }
     const pooledKey = keyOf(shape);
     if (!this.#knownShapes.has(pooledKey)) this.#knownShapes.set(pooledKey, shape);
     return this.#knownShapes.get(pooledKey)!;
@@ -121,6 +128,6 @@ export class SpanStore {
   }
 }
 
-function keyOf({ service, name, kind, proxy, role, protocol, redirects, peer }: Shape): string {
-  return `${service}\0${name}\0${kind}\0${proxy}\0${role}\0${protocol}\0${redirects}\0${peer}`;
+function keyOf(shape: Shape): string {
+  return Object.values(shape).join("\0");
 }

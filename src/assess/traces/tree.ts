@@ -1,4 +1,4 @@
-import { namesOfHost } from "../hosts.ts";
+import { nameOfHost } from "../hosts.ts";
 import { isUnnamed } from "../names.ts";
 import type { Span } from "./span.ts";
 
@@ -34,7 +34,7 @@ function ofService(namesakes: Namesakes | undefined, service: string): SpanNode 
 /** The service of a span whose tracer was given no name, if the span above it can tell. */
 function borrowedName(node: SpanNode, { service, kind, proxy, peer }: Span["shape"]): string | undefined {
   if (!isReceiving(node) || proxy === "inbound") return service;
-  return kind === "client" && peer !== undefined ? (namesOfHost(peer)[1] ?? peer) : undefined;
+  return kind === "client" && peer !== undefined ? nameOfHost(peer) : undefined;
 }
 
 /** Links the spans of one trace. */
@@ -55,13 +55,14 @@ export function buildTree(spans: Span[]): SpanTree {
       twin.parentId ||= span.parentId;
       continue;
     }
-    const { id, parentId, start, end, failed, shape } = span;
+    const { id, parentId, start, end, failed, target, shape } = span;
     const node: SpanNode = {
       id,
       parentId,
       start,
       end,
       failed,
+      target,
       shape,
       parent: undefined,
       children: [],
