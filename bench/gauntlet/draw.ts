@@ -1,190 +1,132 @@
-/** One random incident of each class, as a scenario. The figures of a draw are those after its warm-up. */
-import type { FaultFile, ScenarioFile, VariantFile } from "../../src/drill/scenario/format.ts";
+/** One random incident of each class, as a scenario. */
+import type { ScenarioFile, VariantFile } from "../../src/drill/scenario/format.ts";
 import { Dice } from "./dice.ts";
-import { drawPartialFaults } from "./faults.ts";
-import { drawMesh, ENTRY, type Mesh, widest } from "./mesh.ts";
+import { INCIDENTS } from "./incidents.ts";
+import { drawMesh, ENTRY, widest } from "./mesh.ts";
+import { addCircuitBreakers, addRetries, addTimeouts, type Retrier } from "./policy.ts";
 
-export const CLASSES = ["partial", "outage", "overload"] as const;
-export type IncidentClass = (typeof CLASSES)[number];
+export type IncidentClass = keyof typeof INCIDENTS;
+export const CLASSES = Object.keys(INCIDENTS) as IncidentClass[];
 
 export const PLAIN = "plain";
-/** The main fault alone, with no retries: the load that counts as 1x. */
+export const NO_RETRIES = "no retries";
+/** One request that meets an outage's main fault, or no fault: the load that counts as 1x. */
 export const BASELINE = "baseline";
 
-const [SLOWEST, FASTEST] = [1 / 60, 200];
-/** An outage's target holds from this many requests a second for each replica. */
-export const BUSY = 5;
-const PARTIAL_REQUESTS = 600;
+export const MEASURED = "measured";
+export const AFTERWARDS = "afterwards";
+
 /** Long enough for a busy sidecar to come to rest. */
 const HEALTHY_SECONDS = 11;
+const REQUESTS_AFTERWARDS = 50;
 /** Where every request meets the same fate, a few tell all. */
-const FEW_REQUESTS = 20;
+const FEW_REQUESTS = 5;
+/** The most tries that stack up on one path. An overload keeps up its storm for all of a long run. */
+const WORST_STORM: Record<IncidentClass, number> = { partial: 256, outage: 256, overload: 32, short: 256 };
+
+export interface Lot {
+  incidentClass: IncidentClass;
+  seed: number;
+  number: number;
+  /** The variants to play beside plain retries and no retries. */
+  contenders: Record<string, VariantFile>;
+  /** A slower draw gets this rate. */
+  leastRate?: number;
+}
 
 export interface Draw {
+  lot: Lot;
   name: string;
-  /** The kinds of its faults. */
+  retrier: Retrier;
+  /** The kinds of its faults, and the traits of its mesh. */
   kinds: string[];
   /** Requests a second for each replica of the service that has most. */
   ratePerReplica: number;
   /** The services whose load is reported. */
   watched: string[];
+  /** From the end of the faults until every request should be served. */
+  graceSeconds: number;
+  /** The times of the phase that is measured. */
+  measuredMs: number[];
   file: ScenarioFile;
 }
 
-interface Incident {
-  kinds: string[];
-  watched: string[];
-  rate: number;
-  /** Counts of requests: before the faults, from then until the figures begin, and in the figures. */
-  healthy: number;
-  settling: number;
-  measured: number;
-  faults: FaultFile[];
-  variants?: Record<string, VariantFile>;
+export function labelsOf({ kinds, retrier }: Draw): string[] {
+  return [...kinds, `retries by ${retrier}`];
 }
 
-const mark = (count: number): string => `${count} requests`;
-
-/** Sidecars meet an incident when new, or after a healthy spell. */
-function healthySpell(dice: Dice, rate: number): number {
-  return dice.pick([0, 100, Math.max(100, Math.ceil(rate * HEALTHY_SECONDS))]);
-}
-
-/** Without a timeout nobody retries a hang. Meshes have one for all hops, or one that grows towards the entry. */
-function addTimeouts(dice: Dice, { file, calls }: Mesh): void {
-  const ms = dice.pick([250, 500, 1000]);
-  const growth = dice.pick([1, 1, 2]);
-  const height = (service: string): number =>
-    Math.max(0, ...calls.filter(({ from }) => from === service).map(({ to }) => 1 + height(to)));
-  for (const [name, service] of Object.entries(file.services)) {
-    if (service.calls) service.perTryTimeout = `${ms * growth ** (height(name) - 1)}ms`;
-  }
-  if (typeof file.gateway === "object") file.gateway.perTryTimeout = `${ms * growth ** height(ENTRY)}ms`;
-}
-
-function partial(dice: Dice, mesh: Mesh): Incident {
-  const rate = dice.magnitude(SLOWEST, FASTEST);
-  const drawn = drawPartialFaults(dice, mesh, dice.whole(1, 2));
-  return {
-    kinds: drawn.map(({ kind }) => kind),
-    watched: [...drawn.map(({ victim }) => victim), ...mesh.required.slice(-1)],
-    rate,
-    healthy: healthySpell(dice, rate),
-    settling: 0,
-    measured: PARTIAL_REQUESTS,
-    faults: drawn.map(({ fault }) => fault),
-  };
-}
-
-const OUTAGES: Record<string, Partial<FaultFile>> = {
-  errors: { errors: "100%" },
-  "errors after calls": { errors: "100%", status: 500, afterCalls: true },
-  hang: { hangs: "100%" },
-  down: { down: true },
-  gone: { gone: true },
-};
-
-function outage(dice: Dice, mesh: Mesh): Incident {
-  const replicas = widest(mesh);
-  // Most of the range of rates is too quiet for the target, so half of the draws are from the rest.
-  const rate = dice.magnitude(dice.chance(0.5) ? BUSY * replicas : SLOWEST, FASTEST);
-  const kind = dice.pick(Object.keys(OUTAGES));
-  const service = dice.chance(0.6) ? mesh.required.at(-1)! : dice.pick(mesh.required);
-  const fault = { service, ...OUTAGES[kind] };
-  const others = drawPartialFaults(dice, mesh, dice.whole(0, 1));
-  const faults = [fault, ...others.map((other) => other.fault)];
-  // An app that is down or gone counts nothing, so the load is that on its callers.
-  const watched =
-    (fault.down ?? fault.gone)
-      ? mesh.calls.filter(({ to }) => to === service).map(({ from }) => from)
-      : [service];
-  return {
-    kinds: [kind, ...others.map((other) => other.kind)],
-    watched,
-    rate,
-    healthy: healthySpell(dice, rate),
-    settling: Math.ceil(Math.max(200, 100 * replicas, 10 * rate)),
-    measured: Math.ceil(Math.max(300, 40 * replicas, 3 * rate)),
-    faults,
-    variants: { [PLAIN]: { filter: false, faults, load: { requests: FEW_REQUESTS, warmup: mark(0) } } },
-  };
-}
-
-function overload(dice: Dice, mesh: Mesh): Incident {
-  const rate = dice.magnitude(BUSY, FASTEST);
-  const service = mesh.required.at(-1)!;
-  const leaf = mesh.file.services[service]!;
-  const healthy = dice.pick([2, HEALTHY_SECONDS]) * Math.ceil(rate);
-
-  // Sized so that the leaf is 50% to 85% busy while all is well.
-  const callsPerRequest = mesh.calls
-    .filter(({ to }) => to === service)
-    .reduce((sum, { times }) => sum + times, 0);
-  leaf.replicas = Math.min(leaf.replicas!, Math.ceil(rate / 10));
-  const callsPerSecond = (rate * callsPerRequest) / leaf.replicas;
-  leaf.workers = Math.ceil(callsPerSecond * 0.04);
-  const latencyMs = Math.round((10 * dice.whole(50, 85) * leaf.workers) / callsPerSecond);
-  leaf.latency = `${latencyMs}ms`;
-  const queue = dice.pick([0, 2, 10, undefined]);
-  if (queue !== undefined) {
-    leaf.queue = queue * leaf.workers;
-    leaf.refusal = {
-      status: dice.pick([503, 429]),
-      cost: `${Math.round(latencyMs * dice.pick([0, 0.1, 0.3]))}ms`,
-    };
-  }
-  mesh.file.defaults!.cancels = dice.chance(0.3);
-  addTimeouts(dice, mesh);
-
-  const lasting = dice.chance(0.4);
-  const fault = lasting
-    ? { service, slowdown: dice.pick([1.5, 2, 3]) }
-    : { service, slowdown: dice.whole(3, 8), until: mark(healthy + Math.ceil(rate * dice.whole(1, 3))) };
-  const others = drawPartialFaults(dice, mesh, dice.pick([0, 0, 1]));
-  return {
-    kinds: [lasting ? "lasting slowdown" : "brief slowdown", ...others.map(({ kind }) => kind)],
-    watched: [service],
-    rate,
-    healthy,
-    settling: 0,
-    measured: Math.ceil(Math.max(300, 10 * rate)),
-    faults: [fault, ...others.map((other) => other.fault)],
-  };
-}
-
-/** `contenders` are the variants to play beside plain retries. */
-export function draw(
-  incidentClass: IncidentClass,
-  seed: number,
-  number: number,
-  contenders: Record<string, VariantFile>,
-): Draw {
+export function draw(lot: Lot): Draw {
+  const { incidentClass, seed, number, contenders, leastRate = 0 } = lot;
   const dice = new Dice(CLASSES.indexOf(incidentClass), seed, number);
   const mesh = drawMesh(dice);
-  const incident = { partial, outage, overload }[incidentClass](dice, mesh);
-  const { kinds, watched, rate, healthy, settling, measured, faults } = incident;
-  if (faults.some(({ hangs }) => hangs) && incidentClass !== "overload") addTimeouts(dice, mesh);
+  const retrier = addRetries(dice, mesh, WORST_STORM[incidentClass]);
+  const drawRate = (least: number, most: number): number => Math.max(leastRate, dice.magnitude(least, most));
+  const { kinds, watched, rate, faults, faultsUntil, measured, wellFrom } = INCIDENTS[incidentClass](
+    dice,
+    mesh,
+    drawRate,
+  );
+  const needsTimeouts = incidentClass === "overload" || faults.some(({ hangs }) => hangs);
+  if (needsTimeouts || (retrier !== "Envoy" && dice.chance(0.5))) addTimeouts(dice, mesh);
+  if (dice.chance(0.2)) addCircuitBreakers(dice, mesh, rate);
+
+  // Sidecars meet an incident when new, or after a healthy spell. No service is full or restarts before it has served.
+  const isSudden = incidentClass === "overload" || incidentClass === "short";
+  const onset = dice.pick([
+    isSudden ? 2 : 0,
+    isSudden ? 2 : 100 / rate,
+    Math.max(HEALTHY_SECONDS, isSudden ? 0 : 100 / rate),
+  ]);
+  const at = (seconds: number): string => `${Math.round(1000 * (onset + seconds))}ms`;
+  const noRetries: VariantFile = {
+    filter: false,
+    defaults: { retries: 0, appRetries: false, inboundRetries: false },
+    ...(mesh.file.gateway && { gateway: { retries: 0 } }),
+    load: { clientRetries: false },
+  };
 
   const name = `${incidentClass}-${seed}-${number}`;
+  const allKinds = [...kinds, ...mesh.traits];
   const file: ScenarioFile = {
     name,
-    description: `A ${mesh.shape} at ${rate} requests a second: ${kinds.join(", and ")}.`,
+    description: `A ${mesh.shape} at ${rate} requests a second, retries by ${retrier}: ${allKinds.join(", ")}.`,
     seed: dice.whole(1, 1_000_000),
     ...mesh.file,
-    faults: faults.map((fault) => ({ ...fault, from: mark(healthy) })),
-    load: { to: ENTRY, rate, requests: healthy + settling + measured, warmup: mark(healthy + settling) },
+    faults: faults.map((fault) => ({ ...fault, from: at(0), until: at(faultsUntil) })),
+    load: {
+      ...mesh.file.load,
+      to: ENTRY,
+      rate,
+      requests: Math.ceil((onset + wellFrom) * rate) + REQUESTS_AFTERWARDS,
+    },
+    phases: {
+      [MEASURED]: { from: at(measured[0]), until: at(measured[1]) },
+      [AFTERWARDS]: { from: at(wellFrom) },
+    },
     variants: {
       [BASELINE]: {
-        filter: false,
-        gateway: false,
-        defaults: { retries: 0, inboundRetries: false },
+        ...noRetries,
         faults: incidentClass === "outage" ? faults.slice(0, 1) : [],
-        load: { rate: 0.1, requests: 1, warmup: mark(0) },
+        load: { ...noRetries.load, requests: 1 },
       },
-      [PLAIN]: { filter: false },
-      ...incident.variants,
+      [PLAIN]: {
+        filter: false,
+        ...(incidentClass === "outage" && { faults, load: { requests: FEW_REQUESTS } }),
+      },
+      ...(incidentClass === "overload" && { [NO_RETRIES]: noRetries }),
       ...contenders,
     },
   };
-  return { name, kinds, watched, ratePerReplica: rate / widest(mesh), file };
+  const ratePerReplica = rate / widest(mesh);
+  return {
+    lot,
+    name,
+    retrier,
+    kinds: allKinds,
+    watched,
+    ratePerReplica,
+    measuredMs: measured.map((seconds) => 1000 * (onset + seconds)),
+    graceSeconds: wellFrom - faultsUntil,
+    file,
+  };
 }

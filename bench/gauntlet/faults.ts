@@ -8,7 +8,7 @@ const WORST_SHARE = 0.55;
 
 export interface PartialFault {
   kind: string;
-  fault: FaultFile;
+  faults: FaultFile[];
   /** The service whose attempts fail, and the share of them that does. */
   victim: string;
   share: number;
@@ -20,16 +20,23 @@ const replicasOf = (mesh: Mesh, service: string): number => mesh.file.services[s
 
 function someShare(dice: Dice, service: string, key: "errors" | "badKeys" | "hangs", more = {}): Drawn {
   const percent = dice.whole(1, Math.round(100 * WORST_SHARE));
-  return { fault: { service, [key]: `${percent}%`, ...more }, victim: service, share: percent / 100 };
+  return { faults: [{ service, [key]: `${percent}%`, ...more }], victim: service, share: percent / 100 };
 }
 
 function oneReplica(dice: Dice, mesh: Mesh, service: string, effect: Partial<FaultFile>): Drawn {
   const replicas = replicasOf(mesh, service);
   return {
-    fault: { service, replica: dice.whole(1, replicas), ...effect },
+    faults: [{ service, replica: dice.whole(1, replicas), ...effect }],
     victim: service,
     share: 1 / replicas,
   };
+}
+
+function oneZone(dice: Dice, mesh: Mesh, effect: Partial<FaultFile>): Drawn {
+  const { from, to } = dice.pick(mesh.calls);
+  const replicas = replicasOf(mesh, from);
+  const callsFrom = { service: from, replica: dice.whole(1, replicas) };
+  return { faults: [{ service: to, ...effect, callsFrom }], victim: to, share: 1 / replicas };
 }
 
 /** Undefined where the mesh has no place for the fault. */
@@ -50,24 +57,28 @@ const KINDS: Record<string, (dice: Dice, mesh: Mesh) => Drawn> = {
     const { from, to } = dice.pick(mesh.calls);
     return oneReplica(dice, mesh, from, { cannotReach: to });
   },
-  "bad zone": (dice, mesh) => {
-    const { from, to } = dice.pick(mesh.calls);
-    const replicas = replicasOf(mesh, from);
-    const callsFrom = { service: from, replica: dice.whole(1, replicas) };
-    return { fault: { service: to, errors: "100%", callsFrom }, victim: to, share: 1 / replicas };
+  "bad zone": (dice, mesh) => oneZone(dice, mesh, { errors: "100%" }),
+  "zone that hangs": (dice, mesh) => oneZone(dice, mesh, { hangs: "100%" }),
+  // With no queue and no limit, so that more load does it no harm.
+  "slower and flaky": (dice, { required }) => {
+    const flaky = someShare(dice, required.at(-1)!, "errors")!;
+    return {
+      ...flaky,
+      faults: [...flaky.faults, { service: flaky.victim, delay: `${dice.pick([20, 40, 60])}ms` }],
+    };
   },
   "dead optional": (dice, { optional }) => {
     if (optional.length === 0) return undefined;
     const service = dice.pick(optional);
     return {
-      fault: { service, ...dice.pick([{ errors: "100%" }, { down: true }]) },
+      faults: [{ service, ...dice.pick([{ errors: "100%" }, { down: true }]) }],
       victim: service,
       share: 0,
     };
   },
 };
 
-export const FAULT_KINDS = Object.keys(KINDS);
+const FAULT_KINDS = Object.keys(KINDS);
 
 function failingShare(faults: PartialFault[], service: string): number {
   return 1 - faults.reduce((left, { victim, share }) => (victim === service ? left * (1 - share) : left), 1);

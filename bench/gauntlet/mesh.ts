@@ -8,16 +8,12 @@ const REPLICAS = [1, 1, 1, 2, 2, 3, 3, 3, 5, 5, 10, 20];
 const MOST_SIDECARS = 60;
 const LESS_CONTEXT: ServiceFile["forwards"][] = [["trace"], ["baggage"], ["request-id"], "none"];
 
-/** Istio's default, and for HTTP the codes that people add to it. */
-const NARROW_RETRY_ON: Record<"http" | "grpc", ServiceFile["retryOn"]> = {
-  http: ["connect-failure", "refused-stream", 429, 503],
-  grpc: ["connect-failure", "refused-stream", "unavailable", "cancelled"],
-};
-
 type Services = Record<string, ServiceFile>;
 
 export interface Mesh {
   shape: string;
+  /** What else is notable about it. */
+  traits: string[];
   file: ScenarioFile;
   /** Services without which a request fails, the entry left out. The last is a leaf. */
   required: string[];
@@ -99,17 +95,22 @@ export function drawMesh(dice: Dice): Mesh {
     else if (dice.chance(forgetfulShare)) service.forwards = dice.pick(LESS_CONTEXT);
   }
 
-  const retries = dice.whole(1, 2);
   const protocol = dice.pick(["http", "http", "grpc"] as const);
-  const file: ScenarioFile = {
-    defaults: {
-      retries,
-      protocol,
-      ...(dice.chance(0.25) && { retryOn: NARROW_RETRY_ON[protocol] }),
-      ...(dice.chance(0.25) && { inboundRetries: { retries: 2, retryOn: ["reset-before-request"] } }),
-    },
-    ...(dice.chance(0.25) && { gateway: { retries } }),
-    services,
-  };
-  return { shape, file, required, optional, calls: callsOf(services) };
+  const urls = dice.pick(["keyed", "keyed", "fixed"] as const);
+  const file: ScenarioFile = { defaults: { protocol, urls }, services };
+  const calls = callsOf(services);
+  const traits = [];
+  if (dice.chance(0.2)) {
+    services[dice.pick(calls).from]!.filter = false;
+    traits.push("a caller without the filter");
+  }
+  return { shape, traits, file, required, optional, calls };
+}
+
+/** The number of hops on the longest way down from a service. */
+export function height({ calls }: Pick<Mesh, "calls">, service = ENTRY): number {
+  return Math.max(
+    0,
+    ...calls.filter(({ from }) => from === service).map(({ to }) => 1 + height({ calls }, to)),
+  );
 }
