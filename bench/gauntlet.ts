@@ -6,7 +6,7 @@ import { stringify } from "yaml";
 import { wholeNumber } from "../src/cli/arguments.ts";
 import { modelRunner } from "../src/drill/model/runner.ts";
 import { messageOf, UserError } from "../src/errors.ts";
-import { cachingRunner } from "./gauntlet/cache.ts";
+import { cachingRunner } from "./cache.ts";
 import { confirm } from "./gauntlet/confirm.ts";
 import { CLASSES, draw, type Draw, type IncidentClass, labelsOf } from "./gauntlet/draw.ts";
 import { play, type Played } from "./gauntlet/play.ts";

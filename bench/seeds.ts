@@ -7,6 +7,8 @@ import type { Check } from "../src/drill/result.ts";
 import { readScenario } from "../src/drill/scenario/read.ts";
 import { shippedNames, shippedPath } from "../src/drill/scenario/shipped.ts";
 import { formatTable } from "../src/io/table.ts";
+import { cachingRunner } from "./cache.ts";
+import { useModule } from "./module.ts";
 
 const command = new Command("seeds")
   .description(
@@ -14,8 +16,11 @@ const command = new Command("seeds")
   )
   .argument("[files...]", "scenarios (default: every shipped one)")
   .option("--seeds <count>", "play the seeds from 1 to this", wholeNumber(1, 10_000), 20)
+  .option("--module <file>", "another build of the filter")
+  .option("--cache <folder>", "where to keep the results of runs without the filter", "gauntlet/cache")
   .parse();
-const { seeds } = command.opts<{ seeds: number }>();
+const { seeds, module, cache } = command.opts<{ seeds: number; module?: string; cache: string }>();
+const runner = cachingRunner(modelRunner(), cache);
 
 /** One row for an expectation, from its check under each seed. None if it is always met with one value. */
 function rowOf(checks: Check[]): string[][] {
@@ -25,15 +30,15 @@ function rowOf(checks: Check[]): string[][] {
   if (missed.length === 0 && least.found === most.found && seeds > 1) return [];
   const { variant, phase = "", measure, expected } = checks[0]!;
   const verdict = missed.length > 0 ? `MISSED with ${missed.join(" ")}` : "";
-  return [[variant, phase, measure, expected, `${least.found} to ${most.found}`, verdict]];
+  return [[variant, phase, measure, expected, [...new Set([least.found, most.found])].join(" to "), verdict]];
 }
 
 for (const file of command.args.length > 0 ? command.args : shippedNames().map(shippedPath)) {
-  const scenario = await readScenario(file);
+  const scenario = useModule(await readScenario(file), module);
   const runs: Check[][] = [];
   for (let seed = 1; seed <= seeds; seed++) {
     const variants = scenario.variants.map((variant) => ({ ...variant, seed }));
-    const { checks, passed } = await runDrill({ ...scenario, variants }, modelRunner());
+    const { checks, passed } = await runDrill({ ...scenario, variants }, runner);
     runs.push(checks);
     if (!passed) process.exitCode = 1;
   }

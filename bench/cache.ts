@@ -2,11 +2,11 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { VariantResult } from "../../src/drill/result.ts";
-import type { Runner } from "../../src/drill/runner.ts";
-import { proxiesOf } from "../../src/drill/scenario/topology.ts";
-import { writeWhole } from "../../src/io/files.ts";
-import { packagePath } from "../../src/package.ts";
+import type { VariantResult } from "../src/drill/result.ts";
+import type { Runner } from "../src/drill/runner.ts";
+import { proxiesOf } from "../src/drill/scenario/topology.ts";
+import { writeWhole } from "../src/io/files.ts";
+import { packagePath } from "../src/package.ts";
 
 /** A change to these may change a result. */
 const SOURCES = ["src/drill/model", "src/drill/workload"].map((folder) => packagePath(folder));
