@@ -116,10 +116,11 @@
   }
 
   function drawLine({ line, points, x, y }) {
-    const { from, to, calls, retries, kind, skips, isWorst } = line;
+    const { from, to, calls, retries, appRetries, unknown, kind, skips, isWorst } = line;
+    const open = unknown?.length > 0 ? `; unknown: ${unknown.join(", ")}` : "";
     const facts = skips
       ? `through ${skips} services`
-      : `${Math.round(calls)} calls, ${kind === "call" ? `retries: ${retries}` : kind}`;
+      : `${Math.round(calls)} calls, ${kind === "call" ? `retries: ${retries} by Envoy, ${appRetries} in app code${open}` : kind}`;
     const classes = ["line", kind, line.class, isWorst && "worst"].filter(Boolean).join(" ");
     return element(
       "g",

@@ -1,23 +1,27 @@
-import { installOrder } from "./analysis/install-order.ts";
+import { AdaptiveEstimate } from "./analysis/adaptive.ts";
+import { type Coverage, coverageOf, type Estimate, type Impact } from "./analysis/estimate.ts";
+import { installOrder, type InstallStep } from "./analysis/install-order.ts";
 import type { Link, Mesh, Node } from "./analysis/mesh.ts";
 import type { Outage } from "./analysis/outage.ts";
-import { type Coverage, coverageOf, type Impact, type Preset, Storm } from "./analysis/storm.ts";
-import { survey, type Survey, type SurveyOptions, tidy } from "./analysis/survey.ts";
+import { OwnershipEstimate } from "./analysis/ownership.ts";
+import { survey, type Survey, tidy } from "./analysis/survey.ts";
 import { assumptions, evidence, notHelped } from "./caveats.ts";
 import type { Edge, Service } from "./graph.ts";
 import type { Assessment, Comparison, EdgeResult, RootResult, ServiceResult } from "./result.ts";
 import type { Study } from "./study.ts";
+import { unknownOn, unknowns } from "./unknowns.ts";
 
 const UNAFFECTED: Impact = { radius: 0, loadFactor: 1 };
 
 function compare<From, T>(
-  { today, covered, buckstop, adaptive }: Comparison<From>,
+  { today, covered, buckstop, adaptiveCovered, adaptive }: Comparison<From>,
   pick: (state: From) => T,
 ): Comparison<T> {
   return {
     today: pick(today),
     ...(covered && { covered: pick(covered) }),
     buckstop: pick(buckstop),
+    ...(adaptiveCovered && { adaptiveCovered: pick(adaptiveCovered) }),
     adaptive: pick(adaptive),
   };
 }
@@ -35,32 +39,33 @@ const byText = (a: string, b: string): number => Number(a > b) - Number(a < b);
 /** Where the filter runs, and how. */
 interface State {
   coverage: Coverage;
-  preset?: Preset;
+  estimate: Estimate;
 }
 
-function statesOf({ mesh, covered }: Study): Comparison<State> {
+type States = Comparison<State> & { today: { estimate: OwnershipEstimate } };
+
+function statesOf({ mesh, covered }: Study): States {
   const everywhere = coverageOf(mesh, () => true);
+  const chosen = covered && coverageOf(mesh, (service) => covered.has(service));
+  const [ownership, adaptive] = [new OwnershipEstimate(mesh), new AdaptiveEstimate(mesh)];
   return {
-    today: { coverage: coverageOf(mesh, () => false) },
-    covered: covered && { coverage: coverageOf(mesh, (service) => covered.has(service)) },
-    buckstop: { coverage: everywhere },
-    adaptive: { coverage: everywhere, preset: "adaptive" },
+    // Its own, since the worst paths are read from it after the others have played.
+    today: { coverage: coverageOf(mesh, () => false), estimate: new OwnershipEstimate(mesh) },
+    covered: chosen && { coverage: chosen, estimate: ownership },
+    buckstop: { coverage: everywhere, estimate: ownership },
+    adaptiveCovered: chosen && { coverage: chosen, estimate: adaptive },
+    adaptive: { coverage: everywhere, estimate: adaptive },
   };
 }
 
-function describeRoots(
-  { mesh }: Study,
-  states: Comparison<State>,
-  surveys: Comparison<Survey>,
-): RootResult[] {
-  const players = compare(states, ({ coverage, preset }) => ({ coverage, storm: new Storm(mesh, preset) }));
+function describeRoots(states: States, surveys: Comparison<Survey>): RootResult[] {
   const deepest = (root: Node, worst?: Outage): Pick<RootResult, "worstPath" | "outage"> => {
     if (!worst) return { worstPath: [], outage: null };
-    const impacts = compare(players, ({ storm, coverage }) =>
-      impactOf(storm.play(worst, coverage).impactFrom(root)),
+    const impacts = compare<State, Impact>(states, ({ estimate, coverage }) =>
+      impactOf(estimate.play(worst, coverage).impactFrom(root)),
     );
     return {
-      worstPath: namesAlong(players.today.storm.worstPath(root)),
+      worstPath: namesAlong(states.today.estimate.worstPath(root)),
       outage: { service: worst.service.name, ...impacts },
     };
   };
@@ -122,12 +127,23 @@ function describeEdges({ graph, mesh }: Study): EdgeResult[] {
   for (const edge of graph.edges) {
     const [from, to, link] = [edge.from.service.name, edge.to.service.name, linkOf.get(edge)];
     const kind = edge.protocol === "queue" ? "queue" : "cut";
-    const pair = pairs.get(`${from}\0${to}`) ?? { from, to, calls: 0, kind, retries: 0, class: null };
+    const pair: EdgeResult = pairs.get(`${from}\0${to}`) ?? {
+      from,
+      to,
+      calls: 0,
+      kind,
+      retries: 0,
+      appRetries: 0,
+      class: null,
+      unknown: [],
+    };
     pairs.set(`${from}\0${to}`, pair);
     pair.calls += edge.calls;
     if (!link) continue;
     pair.kind = "call";
     pair.retries = Math.max(pair.retries, link.retries);
+    pair.appRetries = Math.max(pair.appRetries, link.appRetries);
+    pair.unknown = [...new Set([...pair.unknown, ...unknownOn(link)])];
     if (link.observed)
       pair.class = (pair.class ?? link.observed) === link.observed ? link.observed : "unknown";
   }
@@ -136,20 +152,21 @@ function describeEdges({ graph, mesh }: Study): EdgeResult[] {
 
 /** Storm radius and load factor for every root and service, and the order in which to install. */
 export function assess(study: Study): Assessment {
-  const { graph, mesh, outages, covered } = study;
-  const reach = new Map<Service, Reach>();
-  const inspect: SurveyOptions["inspect"] = (storm, { service, roots }) => {
-    const { radius } = storm.impact();
-    const deepest = roots.find((root) => storm.impactFrom(root).radius === radius)!;
-    reach.set(service, { roots: roots.length, worstPath: namesAlong(storm.worstPath(deepest)) });
-  };
+  const { graph, mesh, covered } = study;
   const states = statesOf(study);
-  const surveys = compare(states, (state) =>
-    survey(mesh, outages, state.coverage, {
-      preset: state.preset,
-      ...(state === states.today && { inspect }),
-    }),
+  const reach = new Map<Service, Reach>();
+  const noteReach = ({ service, roots }: Outage): void => {
+    const { estimate } = states.today;
+    const { radius } = estimate.impact();
+    const deepest = roots.find((root) => estimate.impactFrom(root).radius === radius)!;
+    reach.set(service, { roots: roots.length, worstPath: namesAlong(estimate.worstPath(deepest)) });
+  };
+  const surveys = compare<State, Survey>(states, (state) =>
+    survey(study, state.estimate, state.coverage, state === states.today ? noteReach : undefined),
   );
+  const orderUnder = (preset: "buckstop" | "adaptive"): InstallStep[] =>
+    installOrder(study, states[preset].estimate, covered ?? new Set(), surveys.today, surveys[preset]);
+  const unknown = unknowns(study);
   const edges = describeEdges(study);
   return {
     version: 1,
@@ -161,12 +178,14 @@ export function assess(study: Study): Assessment {
     },
     input: study.summary,
     evidence: evidence(mesh),
-    assumptions: assumptions(study),
+    unknown,
+    assumptions: [...assumptions(study), ...unknown],
     notHelped: notHelped(graph, mesh, covered?.size),
     summary: compare(surveys, ({ summary }) => summary),
-    roots: describeRoots(study, states, surveys),
+    roots: describeRoots(states, surveys),
     services: describeServices(study, surveys, reach),
     edges,
-    installOrder: installOrder(mesh, outages, covered ?? new Set(), surveys.today, surveys.buckstop),
+    installOrder: orderUnder("buckstop"),
+    adaptiveInstallOrder: orderUnder("adaptive"),
   };
 }

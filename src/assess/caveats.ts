@@ -1,6 +1,7 @@
 /** What the figures rest on, and where buckstop does not help. Every output carries both. */
 import { type Link, type Mesh, MIN_SAMPLES } from "./analysis/mesh.ts";
 import { policyNotes } from "./analysis/policy-notes.ts";
+import { countEdges, listEdges, pairsOf } from "./edge-names.ts";
 import { formatCount, formatNames, plural } from "./format.ts";
 import { type CallGraph, type Edge, WHOLE_SERVICE } from "./graph.ts";
 import { isUnnamed, protocolByName } from "./names.ts";
@@ -9,17 +10,18 @@ import type { Study } from "./study.ts";
 
 const sumCalls = (edges: Edge[]): number => edges.reduce((sum, edge) => sum + edge.calls, 0);
 
-function pairsOf(edges: Edge[]): string[] {
-  return [...new Set(edges.map(({ from, to }) => `${from.service.name} -> ${to.service.name}`))];
-}
-
-/** Counts edges between services, as the rest of the output does. */
-function count(links: Link[]): string {
-  return plural(pairsOf(links.map((link) => link.edge)).length, "edge");
-}
-
-function listed(links: Link[]): string {
-  return `${count(links)} (${formatNames(pairsOf(links.map((link) => link.edge)), 2)})`;
+function aboutApps({ links }: Mesh): string[] {
+  const from = (source: Link["appSource"]): Link[] => links.filter((link) => link.appSource === source);
+  const retried = [...from("traces"), ...from("datastore")].filter((link) => link.appRetries > 0);
+  const never = from("traces").filter((link) => link.appRetries === 0);
+  const stated = from("--app-retries");
+  const most = (some: Link[]): number => some.reduce((count, link) => Math.max(count, link.appRetries), 0);
+  return [
+    retried.length > 0 &&
+      `The traces show retries in app code on ${listEdges(retried)}: up to ${most(retried)} of one call.`,
+    never.length > 0 && `The traces show that app code does not retry on ${countEdges(never)}.`,
+    stated.length > 0 && `--app-retries sets the retries in app code on ${countEdges(stated)}.`,
+  ].filter((note) => note !== false);
 }
 
 function aboutClasses({ links }: Mesh): string[] {
@@ -28,13 +30,13 @@ function aboutClasses({ links }: Mesh): string[] {
   const notes: string[] = [];
   if (assumed.length < links.length) {
     notes.push(
-      `Errors in the traces show ${count(ofClass("fail-close"))} to be fail-close and ${count(ofClass("fail-open"))} ` +
-        `fail-open; ${count(ofClass("unknown"))} in between count as fail-close.`,
+      `Errors in the traces show ${countEdges(ofClass("fail-close"))} to be fail-close and ${countEdges(ofClass("fail-open"))} ` +
+        `fail-open; ${countEdges(ofClass("unknown"))} in between count as fail-close.`,
     );
   }
   if (assumed.length > 0) {
     notes.push(
-      `Fail-close assumed on ${count(assumed)}: the caller fails when the call does. ` +
+      `Fail-close assumed on ${countEdges(assumed)}: the caller fails when the call does. ` +
         `To tell otherwise takes traces with ${MIN_SAMPLES} failures of the call.`,
     );
   }
@@ -61,17 +63,24 @@ function aboutGuesses({ graph }: Study): string[] {
 }
 
 export function evidence({ links }: Mesh): Evidence {
+  const isOpen = ({ source, unknown }: Link): boolean =>
+    source === "assumed" || source === "--retries" || unknown.length > 0;
   const edges = (some: Link[]): number => pairsOf(some.map((link) => link.edge)).length;
   return {
     edges: edges(links),
     withErrors: edges(links.filter((link) => link.observed !== undefined)),
-    withPolicy: edges(links.filter(({ source }) => source !== "assumed" && source !== "--retries")),
+    withPolicy: edges(links) - edges(links.filter(isOpen)),
   };
 }
 
 export function assumptions(study: Study): string[] {
   const { graph, mesh } = study;
-  const notes = [...policyNotes(mesh.links), ...aboutGuesses(study), ...aboutClasses(mesh)];
+  const notes = [
+    ...policyNotes(mesh.links),
+    ...aboutApps(mesh),
+    ...aboutGuesses(study),
+    ...aboutClasses(mesh),
+  ];
   if (
     mesh.nodes.some(
       ({ endpoint, calls, callers }) =>
@@ -99,26 +108,27 @@ export function assumptions(study: Study): string[] {
   return notes;
 }
 
-export function notHelped(graph: CallGraph, mesh: Mesh, covered: number | undefined): string[] {
-  const retried = mesh.links.filter((link) => link.retries > 0);
+export function notHelped(graph: CallGraph, { links }: Mesh, covered: number | undefined): string[] {
+  const retried = links.filter((link) => link.retries + link.appRetries > 0);
   const failOpen = retried.filter((link) => !link.required);
-  const unblamed = retried.filter((link) => link.required && !link.blamed);
   const deaf = retried.filter((link) => link.ignoresVeto);
+  const overTcp = retried.filter((link) => link.edge.protocol === "datastore");
+  const ambient = links.filter((link) => link.edge.waypoint);
   const uncovered = graph.services.size - (covered ?? Infinity);
   return [
-    "Under the preset ownership, the hop next to the failing service keeps its retries; adaptive or a retryBudget caps those.",
-    "The figures are those of a settled outage. Under adaptive, each sidecar first spends up to 50 retries that it has saved.",
-    "Adaptive lets each hop retry an error from below once in 250 successes. Where few of a hop's calls meet the failure, that is little load but can be a large factor.",
-    "The figures count Envoy's retries of errors. Timeouts and retries in app code are not in them.",
-    "Above a service without the filter, buckstop steps in only once 10% of the calls to that service fail.",
+    "The figures are those of an outage that lasts. At its start, each sidecar spends the retries that it has saved.",
+    "The figures count the retries of errors by Envoy and app code. Timeouts, overload and end clients are not in them.",
     failOpen.length > 0 &&
-      `Fail-open on ${listed(failOpen)}: the error stops there already, so nothing above gains.`,
-    unblamed.length > 0 &&
-      `On ${listed(unblamed)} the caller fails with under half of the call's failures, so buckstop claims those errors and they are retried.`,
+      `Fail-open on ${listEdges(failOpen)}: the error stops there already, so nothing above gains.`,
     deaf.length > 0 &&
-      `retryOn lists envoy-ratelimited on ${listed(deaf)}, which turns the veto into a retry. Remove it.`,
+      `retryOn lists envoy-ratelimited on ${listEdges(deaf)}, which turns the veto into a retry. Remove it.`,
+    overTcp.length > 0 &&
+      `App code retries a datastore on ${listEdges(overTcp)}. The filter does not see TCP.`,
+    ambient.length > 0 &&
+      `On ${listEdges(ambient)} the filter would run in a waypoint, as a relay. It cannot tell which request a call ` +
+        "was made for, so each hop keeps a bucket of retries of its own.",
     uncovered > 0 &&
       `Without the filter (${formatCount(uncovered)} of ${plural(graph.services.size, "service")}), a service ` +
-        "obeys a veto but sends none, so its callers still retry it.",
+        "does not pass on that a request is a retry, so the retries above it multiply with those below.",
   ].filter((note) => note !== false);
 }

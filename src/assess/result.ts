@@ -1,19 +1,21 @@
 /** The output of `buckstop assess --json`. */
 import type { EdgeClass } from "../metrics/edge-class.ts";
+import type { Impact } from "./analysis/estimate.ts";
 import type { InstallStep } from "./analysis/install-order.ts";
-import type { Impact } from "./analysis/storm.ts";
 import type { Summary } from "./analysis/survey.ts";
 import type { InputSummary } from "./read/inputs.ts";
 
 export interface Comparison<T> {
   /** With the filter nowhere. */
   today: T;
-  /** With the filter on the services given as `covered`, if any were. */
-  covered?: T;
-  /** With the filter everywhere. This and `covered` are of the preset `ownership`. */
-  buckstop: T;
-  /** With the filter everywhere, under the preset `adaptive`. */
+  /** With the filter everywhere, under the default preset. The tables call it "with buckstop". */
   adaptive: T;
+  /** The same on the services given as `covered`, if any were. The tables call it "as covered". */
+  adaptiveCovered?: T;
+  /** With the filter everywhere, under the preset `ownership`. */
+  buckstop: T;
+  /** The same on the services given as `covered`. */
+  covered?: T;
 }
 
 /** Its radius and its load factor are each the highest of any outage, so they may come from two. */
@@ -45,8 +47,12 @@ export interface EdgeResult {
   calls: number;
   /** `cut` is a call that was left out because it closes a cycle. */
   kind: "call" | "queue" | "cut";
-  /** The most on any of its endpoints. */
+  /** Envoy's: the most on any of its endpoints. */
   retries: number;
+  /** The same for those in app code. */
+  appRetries: number;
+  /** What may add to either, and could not be read. */
+  unknown: string[];
   /** What errors in the traces show, `unknown` if its endpoints differ, and null without enough errors. */
   class: EdgeClass | null;
 }
@@ -92,6 +98,9 @@ export interface Assessment {
   graph: { services: number; edges: number; endpoints: number; roots: number };
   input: InputSummary;
   evidence: Evidence;
+  /** What the input leaves open, in sentences. With any, today's figures are lower bounds. */
+  unknown: string[];
+  /** What the figures rest on, the sentences of `unknown` included. */
   assumptions: string[];
   notHelped: string[];
   summary: Comparison<Summary>;
@@ -100,7 +109,9 @@ export interface Assessment {
   /** The most exposed first. */
   services: ServiceResult[];
   edges: EdgeResult[];
+  /** Under the preset `ownership`. */
   installOrder: InstallStep[];
+  adaptiveInstallOrder: InstallStep[];
   outage?: OutageResult;
   /** What the filter costs in requests served: the most exposed service fails half of its attempts. */
   trial?: OutageResult;

@@ -10,6 +10,8 @@ import { findRoots, findServices } from "./select.ts";
 export interface StudyOptions {
   /** Retries on every call for which no manifest sets a policy. */
   retries?: number;
+  /** Retries in app code, on every call for which the traces do not show them. */
+  appRetries?: number;
   /** The services that have the filter, by name or pattern. */
   covered?: string[];
   /** Only the traffic of these roots, by name or pattern. */
@@ -33,10 +35,13 @@ function noCalls({ graph, summary }: Inputs): UserError {
   );
 }
 
-export function prepareStudy(inputs: Inputs, { retries, covered, roots }: StudyOptions = {}): Study {
+export function prepareStudy(
+  inputs: Inputs,
+  { retries, appRetries, covered, roots }: StudyOptions = {},
+): Study {
   const { graph, meshSources } = inputs;
   if (graph.edges.length === 0) throw noCalls(inputs);
-  const whole = buildMesh(graph, retryPolicies(meshSources, retries));
+  const whole = buildMesh(graph, retryPolicies(meshSources, retries), appRetries);
   const mesh = roots ? startAt(whole, [...new Set(roots.flatMap((root) => findRoots(whole, root)))]) : whole;
   return {
     ...inputs,

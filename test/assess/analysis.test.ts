@@ -17,11 +17,6 @@ describe("radius and load factor", () => {
     expect(assumptions.join("\n")).toMatch(/1 retry assumed on 25 edges[^]*Fail-close assumed on 25 edges/);
   });
 
-  test("under adaptive, what each hop earns for a rare failure adds up, and does not multiply", async () => {
-    const { adaptive } = serviceIn(await assessEdges(`${chain(10)} s10>z:1`), "z");
-    expect(adaptive.loadFactor).toBeCloseTo((1 + 10 * 99 * 0.004) * 1.1);
-  });
-
   test("paths count by their traffic", async () => {
     const result = await assessEdges("a>c:90 a>b:10 b>c:10", { retries: 2 });
     expect(serviceIn(result, "c").today).toEqual({ radius: 2, loadFactor: 3.6 });
@@ -118,6 +113,32 @@ describe("retry policies", () => {
   });
 });
 
+describe("the default preset", () => {
+  test("holds even the rarest and longest path to one retry in ten", async () => {
+    const { summary } = await assessEdges(`${chain(40)} s40>z:1`, { retries: 3 });
+    expect(summary.adaptive).toMatchObject({ radius: { max: 1 }, loadFactor: { max: 1.1 } });
+  });
+
+  test("on any graph, gives today's figures without the filter, and never adds load with it", () => {
+    fc.assert(
+      fc.property(smallGraphs, ({ edges, covered }) => {
+        for (const { today, adaptiveCovered } of assess(studyOf(edges, [])).services)
+          expect(adaptiveCovered).toEqual(today);
+        for (const { today, adaptiveCovered, adaptive } of assess(studyOf(edges, covered)).services) {
+          expect(adaptiveCovered.loadFactor).toBeLessThanOrEqual(today.loadFactor);
+          expect(adaptive.loadFactor).toBeLessThanOrEqual(Math.min(1.1, adaptiveCovered.loadFactor));
+        }
+      }),
+      { seed: 5, numRuns: 100 },
+    );
+  });
+
+  test("has an install order that starts where most storms pass, and takes in roots and leaves", async () => {
+    const { adaptiveInstallOrder } = await assessEdges("r>hub hub>x hub>y hub>z other>w");
+    expect(adaptiveInstallOrder.map(({ services }) => services)).toEqual([["hub"], ["other"]]);
+  });
+});
+
 describe("a partial roll-out", () => {
   test("each covered service on the way removes one layer", async () => {
     const { roots, notHelped } = await assessEdges(chain(5), { covered: ["s2", "s4"] });
@@ -154,20 +175,26 @@ describe("the install order", () => {
     expect(installOrder).toMatchObject([{ services: ["s2"], covered: 2 }]);
   });
 
-  test("on any graph, each step has the figures of --covered, and the last gains everything", () => {
-    fc.assert(
-      fc.property(smallGraphs, ({ edges }) => {
-        const { installOrder, summary } = assess(studyOf(edges));
-        const covered = [];
-        for (const step of installOrder) {
-          covered.push(...step.services);
-          expect(step).toMatchObject(assess(studyOf(edges, covered)).summary.covered);
-        }
-        expect(installOrder.at(-1) ?? summary.today).toMatchObject(summary.buckstop);
-      }),
-      { seed: 3, numRuns: 200 },
-    );
-  });
+  test.each([
+    ["installOrder", "covered", "buckstop"],
+    ["adaptiveInstallOrder", "adaptiveCovered", "adaptive"],
+  ])(
+    "on any graph, each step of %s has the figures of --covered, and the last gains all",
+    (order, some, all) => {
+      fc.assert(
+        fc.property(smallGraphs, ({ edges }) => {
+          const { [order]: installOrder, summary } = assess(studyOf(edges));
+          const covered = [];
+          for (const step of installOrder) {
+            covered.push(...step.services);
+            expect(step).toMatchObject(assess(studyOf(edges, covered)).summary[some]);
+          }
+          expect(installOrder.at(-1) ?? summary.today).toMatchObject(summary[all]);
+        }),
+        { seed: 3, numRuns: 100 },
+      );
+    },
+  );
 
   test("in a tree, the first choice is the best of all single services", async () => {
     const edges = "r>a a>b b>c b>d a>e e>f f>g f>h f>i";

@@ -13,13 +13,14 @@ const STORE = fixture("store.dependencies.json");
 test("gzip on standard input gives JSON with the graph's counts", async () => {
   const input = gzipSync(readFileSync(STORE));
   const { code, stdout } = await buckstop(
-    ["assess", "-", "--json", "--retries", "2", "--covered", "checkout,fraud"],
+    ["assess", "-", "--json", "--retries", "2", "--app-retries", "0", "--covered", "checkout,fraud"],
     { input },
   );
   expect(code).toBe(0);
   expect(JSON.parse(stdout)).toMatchObject({
     version: 1,
     graph: { services: 10, edges: 13 },
+    unknown: [],
     summary: {
       today: { loadFactor: { max: 81 } },
       covered: { radius: { max: 3 } },
@@ -43,16 +44,14 @@ test("one run prints the tables, plays an outage, and writes a report and a dril
   ]);
   expect(code).toBe(0);
   expect(stdout).toMatch(
-    /^If accounts fails, 4 layers of retries send it 16x .* 1.1x under the preset adaptive, or 2x /,
+    /^If accounts fails, 4 layers of retries send it at least 16x .* on every service it gets 1.1x\.\n/,
   );
   expect(stdout).toMatch(
     /\nAssessed on \d{4}-\d\d-\d\d from .*store.dependencies.json.*\n10 services, 13 edges, 1 root/,
   );
-  expect(stdout).toMatch(
-    /plain retries serve (99.\d|100.0)% .* adaptive (9[89].\d|100.0)% and ownership 7\d.\d%/,
-  );
-  expect(stdout).toMatch(/\nweb +4 +1 +16x +2x +1.1x +accounts\n/);
-  expect(stdout).toMatch(/\nplain retries +\+1,500% .*\n.*\nbuckstop +\+100% /);
+  expect(stdout).toMatch(/plain retries serve (99.\d|100.0)% .* and buckstop (9[89].\d|100.0)%/);
+  expect(stdout).toMatch(/\nweb +4 +1 +16x +1.1x +accounts\n/);
+  expect(stdout).toMatch(/\nplain retries +\+1,500% .*\n.*\npreset ownership +\+100% /);
   expect(stderr).toBe(`Wrote ${scenario}\nWrote ${report}\n`);
   expect(readFileSync(report, "utf8")).toContain("If accounts fails 100%");
   expect((await readScenario(scenario)).variants).toHaveLength(5);

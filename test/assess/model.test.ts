@@ -68,7 +68,7 @@ test("on small random graphs, each root's radius and load factor equal what the 
             const pins = edges
               .filter(({ from, optional }) => from === name && optional)
               .map(({ to }) => ({ dependency: to, class: "fail-open" }));
-            service.filter = hasFilter(name) && { mode: "enforce", pins };
+            service.filter = hasFilter(name) && { mode: "enforce", preset: "ownership", pins };
           }
           const [variant] = resolveScenario({
             ...file,

@@ -13,15 +13,17 @@ test("a root's row describes one outage, though another brings more load", () =>
     },
   ]);
   const text = formatAssessment(result, 5);
-  expect(text).toMatch(/^r +3 +1 +8x +2x +1.1x +c$/m);
-  expect(text).toMatch(/^If y fails, 2 layers of retries send it 25x/);
+  expect(text).toMatch(/^r +3 +1 +8x +1.1x +c$/m);
+  expect(text).toMatch(/^If y fails, 2 layers of retries send it at least 25x/);
 });
 
 test.each([
   ["a>b b>c", 0, /^No error is retried with the retries assumed here/],
-  ["a>b a>c", 1, /^Retries do not multiply .* little to gain/],
+  ["a>b a>c", 1, /^Retries do not multiply .* sends it 2x/],
 ])("%s with %i retries is not sold as a storm", async (edges, retries, conclusion) => {
-  expect(formatAssessment(await assessContent(dependencyList(edges), { retries }), 5)).toMatch(conclusion);
+  expect(formatAssessment(await assessContent(dependencyList(edges), { retries, appRetries: 0 }), 5)).toMatch(
+    conclusion,
+  );
 });
 
 test("the opening dates the report and the traces, and says how little they show", async () => {

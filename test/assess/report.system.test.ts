@@ -47,7 +47,7 @@ const focus = (page: Page) => page.locator(".box.focus title").textContent();
 
 test("a small graph is drawn whole, from the one file", async () => {
   const { page, problems } = await open(await assessFiles([fixture("store.dependencies.json")]));
-  expect(await page.textContent("h1")).toBe("Storm radius: 4 today, 1 with buckstop");
+  expect(await page.textContent("h1")).toBe("Storm radius: at least 4 today, 1 with buckstop");
   const counts = await Promise.all(
     [".box", ".line", ".line.worst", ".line.cut"].map((kind) => page.locator(kind).count()),
   );

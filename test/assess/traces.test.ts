@@ -183,7 +183,7 @@ describe("errors in traces", () => {
     ["a caller that fails with its call is fail-close", traces([503], 10), "fail-close", 2, 1],
     ["a caller that survives is fail-open, and the storm stops there", traces([503], 1), "fail-open", 1, 1],
     ["a caller that mostly survives is not helped", traces([503], 3), "unknown", 2, 2],
-    ["a call that succeeds when repeated has not failed", traces([503, 200], 0), null, 2, 1],
+    ["a call that succeeds when repeated has not failed", traces([503, 200], 0), null, 3, 2],
     ["a 404 is no failure", traces([404], 0), null, 2, 1],
     ["four failures are too few", traces([503], 0, 4), null, 2, 1],
   ])("%s", async (_, input, edgeClass, today, withBuckstop) => {

@@ -145,7 +145,7 @@ describe.each([
       ["cart", "db"],
     ].map(([parent, child]) => ({ parent, child, callCount: 10 }));
     writeFileSync(join(folder, "graph.json"), JSON.stringify(calls));
-    expect(await buckstop("assess", "graph.json", "--report", "report.html")).toMatch(/^db +2 +1 +4x +2x/m);
+    expect(await buckstop("assess", "graph.json", "--report", "report.html")).toMatch(/^db +2 +1 +4x +1.1x/m);
     expect(readFileSync(join(folder, "report.html"), "utf8")).toContain("cart");
   });
 

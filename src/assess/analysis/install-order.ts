@@ -1,8 +1,7 @@
 import type { Service } from "../graph.ts";
-import type { Mesh } from "./mesh.ts";
-import type { Outage } from "./outage.ts";
-import { coverageOf } from "./storm.ts";
-import { type Summary, survey, type Survey } from "./survey.ts";
+import { coverageOf, type Estimate } from "./estimate.ts";
+import type { Node } from "./mesh.ts";
+import { type Outages, type Summary, survey, type Survey } from "./survey.ts";
 
 /** So many services are chosen one at a time. Later steps grow, so that a large mesh needs few surveys. */
 const SINGLE_STEPS = 10;
@@ -25,26 +24,20 @@ function harm({ summary }: Survey): number {
 
 /** The state of a roll-out, and the services to add next, the best first. */
 function examine(
-  mesh: Mesh,
-  outages: Outage[],
+  study: Outages,
+  estimate: Estimate,
   covered: Set<Service>,
 ): { state: Survey; ranking: Service[] } {
+  const { mesh } = study;
   const gains = new Float64Array(mesh.nodes.length).fill(-1);
-  const state = survey(
-    mesh,
-    outages,
-    coverageOf(mesh, (service) => covered.has(service)),
-    {
-      inspect: (storm) =>
-        storm.forEachSaving(({ index }, share) => {
-          gains[index] = Math.max(0, gains[index]!) - Math.log1p(-Math.min(share || 0, 1 - NEGLIGIBLE));
-        }),
-    },
-  );
+  const addGain = ({ index }: Node, share: number): void => {
+    gains[index] = Math.max(0, gains[index]!) - Math.log1p(-Math.min(share || 0, 1 - NEGLIGIBLE));
+  };
+  const coverage = coverageOf(mesh, (service) => covered.has(service));
+  const state = survey(study, estimate, coverage, () => estimate.forEachSaving(addGain));
   const byService = new Map<Service, number>();
-  for (const { index, service, callers } of mesh.nodes) {
-    if (gains[index]! >= 0 && callers.length > 0)
-      byService.set(service, (byService.get(service) ?? 0) + gains[index]!);
+  for (const { index, service } of mesh.nodes) {
+    if (gains[index]! >= 0) byService.set(service, (byService.get(service) ?? 0) + gains[index]!);
   }
   const ranked = [...byService].sort(([a, gainA], [b, gainB]) => gainB - gainA || (a.name < b.name ? -1 : 1));
   const gaining = ranked.filter(([, gain]) => gain > 0);
@@ -57,8 +50,8 @@ function examine(
  * the mesh is as safe as with the filter everywhere. The figures of each step are exact, not estimates.
  */
 export function installOrder(
-  mesh: Mesh,
-  outages: Outage[],
+  study: Outages,
+  estimate: Estimate,
   start: Set<Service>,
   today: Survey,
   everywhere: Survey,
@@ -68,12 +61,12 @@ export function installOrder(
     harm(state) - least < NEGLIGIBLE && state.summary.radius.mean <= everywhere.summary.radius.mean;
   const covered = new Set(start);
   const steps: InstallStep[] = [];
-  let { state, ranking } = examine(mesh, outages, covered);
+  let { state, ranking } = examine(study, estimate, covered);
   while (ranking.length > 0 && !isDone(state)) {
     const added = covered.size - start.size;
     const services = ranking.slice(0, added < SINGLE_STEPS ? 1 : Math.ceil(added * GROWTH));
     for (const service of services) covered.add(service);
-    ({ state, ranking } = examine(mesh, outages, covered));
+    ({ state, ranking } = examine(study, estimate, covered));
     const gain = most > least ? (most - harm(state)) / (most - least) : 1;
     steps.push({ services: services.map(({ name }) => name), covered: covered.size, gain, ...state.summary });
   }

@@ -1,5 +1,6 @@
 import { classOf, type EdgeClass } from "../../metrics/edge-class.ts";
 import type { CallGraph, Edge, Endpoint, Service } from "../graph.ts";
+import { type AppPolicy, appPolicyOf } from "./app-retries.ts";
 import { cutCycles } from "./cycles.ts";
 import type { EdgePolicy, PolicyOf } from "./policies.ts";
 
@@ -22,7 +23,7 @@ export interface Node {
 }
 
 /** An edge, with all that decides whether errors and retries cross it. */
-export interface Link extends EdgePolicy {
+export interface Link extends EdgePolicy, AppPolicy {
   edge: Edge;
   from: Node;
   to: Node;
@@ -54,7 +55,7 @@ function sumByCallee(edges: Edge[]): Map<Endpoint, number> {
   return sums;
 }
 
-function linkOf(edge: Edge, from: Node, to: Node, policy: EdgePolicy): Link {
+function linkOf(edge: Edge, from: Node, to: Node, policy: EdgePolicy, appRetries?: number): Link {
   const { samples = 0, failures = 0 } = edge.from.evidence.get(edge.to.service) ?? {};
   const p = samples >= MIN_SAMPLES ? failures / samples : undefined;
   const observed = p === undefined ? undefined : classOf(p);
@@ -63,6 +64,7 @@ function linkOf(edge: Edge, from: Node, to: Node, policy: EdgePolicy): Link {
     from,
     to,
     ...policy,
+    ...appPolicyOf(edge, policy.retries, appRetries),
     callsPerRequest: edge.calls / from.requests,
     share: Math.min(1, (edge.callingRequests ?? edge.calls) / from.requests),
     observed,
@@ -71,7 +73,8 @@ function linkOf(edge: Edge, from: Node, to: Node, policy: EdgePolicy): Link {
   };
 }
 
-export function buildMesh(graph: CallGraph, policyOf: PolicyOf): Mesh {
+/** `appRetries` holds where the traces do not show what app code does. */
+export function buildMesh(graph: CallGraph, policyOf: PolicyOf, appRetries?: number): Mesh {
   const endpoints = graph.endpoints;
   const direct = graph.edges.filter((edge) => edge.protocol !== "queue");
   const called = sumByCallee(direct);
@@ -98,7 +101,7 @@ export function buildMesh(graph: CallGraph, policyOf: PolicyOf): Mesh {
   });
   const nodeOf = new Map(nodes.map((node) => [node.endpoint, node]));
   const links = kept.map((edge) =>
-    linkOf(edge, nodeOf.get(edge.from)!, nodeOf.get(edge.to)!, policyOf(edge)),
+    linkOf(edge, nodeOf.get(edge.from)!, nodeOf.get(edge.to)!, policyOf(edge), appRetries),
   );
   for (const link of links) {
     link.from.calls.push(link);

@@ -34,7 +34,7 @@ const SOURCES: Record<EdgePolicy["source"], (edges: string, first: Call) => stri
   "not HTTP": (edges) => `No retries on ${edges} to datastores, which Envoy passes on as TCP.`,
 };
 
-function aboutUnknowns(calls: Call[]): string[] {
+export function unknownPolicyNotes(calls: Call[]): string[] {
   const doubts = calls.flatMap((call) => call.unknown.map((unknown) => ({ call, ...unknown })));
   return [...groupBy(doubts, ({ reason }) => reason)].map(([reason, group]) => {
     const objects = formatNames([...new Set(group.map(({ what }) => what))]);
@@ -44,9 +44,8 @@ function aboutUnknowns(calls: Call[]): string[] {
 
 export function policyNotes(calls: Call[]): string[] {
   const bySource = groupBy(calls, ({ source }) => source);
-  const sources = Object.entries(SOURCES).flatMap(([source, describe]) => {
+  return Object.entries(SOURCES).flatMap(([source, describe]) => {
     const group = bySource.get(source as EdgePolicy["source"]);
     return group ? describe(edgesOf(group), group[0]) : [];
   });
-  return [...sources, ...aboutUnknowns(calls)];
 }

@@ -1,7 +1,12 @@
 import type { Service } from "../graph.ts";
+import type { Coverage, Estimate, Impact } from "./estimate.ts";
 import type { Mesh, Node } from "./mesh.ts";
 import type { Outage } from "./outage.ts";
-import { type Coverage, type Impact, type Preset, Storm } from "./storm.ts";
+
+export interface Outages {
+  mesh: Mesh;
+  outages: Outage[];
+}
 
 export interface Summary {
   /** Over all roots, each with its worst outage. */
@@ -43,19 +48,13 @@ function summarize(roots: Impact[], services: Impact[]): Summary {
   };
 }
 
-export interface SurveyOptions {
-  preset?: Preset;
-  /** Sees the storm of each outage. */
-  inspect?: (storm: Storm, outage: Outage) => void;
-}
-
+/** `inspect` is called while the estimate holds each outage. */
 export function survey(
-  mesh: Mesh,
-  outages: Outage[],
+  { mesh, outages }: Outages,
+  estimate: Estimate,
   coverage: Coverage,
-  { preset, inspect }: SurveyOptions = {},
+  inspect?: (outage: Outage) => void,
 ): Survey {
-  const storm = new Storm(mesh, preset);
   const byNode = mesh.nodes.map((): RootImpact => ({
     radius: 0,
     loadFactor: 1,
@@ -64,9 +63,9 @@ export function survey(
   }));
   const byService = new Map<Service, Impact>();
   for (const outage of outages) {
-    byService.set(outage.service, storm.play(outage, coverage).impact());
+    byService.set(outage.service, estimate.play(outage, coverage).impact());
     for (const root of outage.roots) {
-      const [known, { radius, loadFactor }] = [byNode[root.index]!, storm.impactFrom(root)];
+      const [known, { radius, loadFactor }] = [byNode[root.index]!, estimate.impactFrom(root)];
       if (
         !known.worst ||
         radius > known.radius ||
@@ -78,7 +77,7 @@ export function survey(
       }
       known.loadFactor = Math.max(known.loadFactor, loadFactor);
     }
-    inspect?.(storm, outage);
+    inspect?.(outage);
   }
   const byRoot = new Map(mesh.roots.map((root) => [root, byNode[root.index]!]));
   for (const impact of [...byRoot.values(), ...byService.values()])

@@ -26,7 +26,7 @@ function stormTraffic({ links }: Outage): Map<Link, number> {
   for (const link of links.toReversed()) {
     const requests = link.from.entries + (received.get(link.from) ?? 0);
     if (requests === 0) continue;
-    traffic.set(link, requests * link.callsPerRequest * (1 + link.retries));
+    traffic.set(link, requests * link.callsPerRequest * (1 + link.retries) * (1 + link.appRetries));
     received.set(link.to, (received.get(link.to) ?? 0) + traffic.get(link)!);
   }
   return traffic;

@@ -7,7 +7,7 @@ import type { OutageResult, OutageRun } from "../result.ts";
 import type { Failure } from "../select.ts";
 import type { Study } from "../study.ts";
 import { outageOf, smallPart, wholePart } from "./parts.ts";
-import { ADAPTIVE, OWNERSHIP, type Part, PLAIN, toScenario } from "./scenario.ts";
+import { ADAPTIVE, OWNERSHIP, type Part, PLAIN, RUN_NAMES, toScenario } from "./scenario.ts";
 
 /** A run sends enough to call the failing service this often in health, */
 const ENOUGH_CALLS = 1500;
@@ -77,7 +77,8 @@ async function play(
   const loadOnIt = ({ overall }: VariantResult): number =>
     overall.services[file.faults![0]!.service]!.received;
   const compare = (result: VariantResult): OutageRun => {
-    const { name, cappedAt, overall } = result;
+    const { cappedAt, overall } = result;
+    const name = RUN_NAMES.get(result.name)!;
     if (cappedAt !== undefined)
       return { name, extraLoad: null, extraMeshLoad: null, retriesPrevented: null, served: null, cappedAt };
     return {

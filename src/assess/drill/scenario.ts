@@ -11,10 +11,27 @@ export interface Part {
   entries: Map<Node, number>;
 }
 
-export const [PLAIN, OWNERSHIP, ADAPTIVE] = ["plain retries", "buckstop", "buckstop adaptive"] as const;
+/** The variants, by the names that people read. */
+export const [PLAIN, ADAPTIVE, BUDGETS, OWNERSHIP, OWNERSHIP_AND_BUDGETS] = [
+  "plain retries",
+  "with buckstop",
+  "10% budgets",
+  "preset ownership",
+  "ownership and budgets",
+] as const;
+
+/** What `--json` calls the run of each. There `buckstop` alone is the preset `ownership`, as in every other field. */
+export const RUN_NAMES: ReadonlyMap<string, string> = new Map([
+  [PLAIN, PLAIN],
+  [BUDGETS, BUDGETS],
+  [OWNERSHIP, "buckstop"],
+  [OWNERSHIP_AND_BUDGETS, "buckstop and budgets"],
+  [ADAPTIVE, "buckstop adaptive"],
+]);
+
 const RETRY_BUDGET = { percent: 10 };
-/** The largest weight that a scenario's load takes. */
-const MAX_WEIGHT = 1000;
+/** The largest weight of a load, and the most tries of an app, that a scenario takes. */
+const [MAX_WEIGHT, MAX_ATTEMPTS] = [1000, 100];
 
 /** Gives things names that a scenario accepts, each its own. */
 class Names<T> {
@@ -41,6 +58,7 @@ function callOf(link: Link, to: string, share: number): CallFile {
   return {
     to,
     retries: link.retries,
+    ...(link.appRetries > 0 && { appRetries: { attempts: Math.min(MAX_ATTEMPTS, 1 + link.appRetries) } }),
     ...(link.ignoresVeto && { retryOn: ["5xx", "envoy-ratelimited"] }),
     ...(!link.required && { optional: true }),
     ...(share < 1 && { share: Number(share.toPrecision(3)) }),
@@ -49,7 +67,7 @@ function callOf(link: Link, to: string, share: number): CallFile {
 
 /**
  * The outage as a scenario with five variants. Calls are made in parallel, which is the worst case: in
- * sequence, the first failure would spare the rest. With `covered`, only those services unclaim errors.
+ * sequence, the first failure would spare the rest. With `covered`, only those services get buckstop.
  */
 export function toScenario(
   { links, entries }: Part,
@@ -88,6 +106,7 @@ export function toScenario(
     uncovered.length > 0 && {
       services: Object.fromEntries(uncovered.map((service) => [nameOf(service), { filter }])),
     };
+  const ownership = { mode: "enforce", preset: "ownership" };
   return {
     version: 1,
     name: `${nameOf(failing)} fails`,
@@ -98,10 +117,10 @@ export function toScenario(
     load: { to: Object.fromEntries(weights.filter(([, weight]) => weight > 0)) },
     variants: {
       [PLAIN]: { filter: false },
-      "10% budgets": { filter: { mode: "enforce", ownership: false, retryBudget: RETRY_BUDGET } },
-      [OWNERSHIP]: { filter: { mode: "enforce" }, ...partly(false) },
-      "buckstop and budgets": {
-        filter: { mode: "enforce", retryBudget: RETRY_BUDGET },
+      [BUDGETS]: { filter: { ...ownership, ownership: false, retryBudget: RETRY_BUDGET } },
+      [OWNERSHIP]: { filter: ownership, ...partly(false) },
+      [OWNERSHIP_AND_BUDGETS]: {
+        filter: { ...ownership, retryBudget: RETRY_BUDGET },
         ...partly({ ownership: false }),
       },
       [ADAPTIVE]: { filter: { mode: "enforce", preset: "adaptive" }, ...partly(false) },

@@ -9,6 +9,7 @@ import type { Assessment } from "../result.ts";
 import { rootLabel } from "../select.ts";
 import { conclusion, costs, provenance, trust } from "./opening.ts";
 import {
+  atLeast,
   installSection,
   outageSection,
   rootsSection,
@@ -37,16 +38,15 @@ function drawingData({ services, roots, edges }: Assessment): string {
   const positions = new Map(services.map(({ name }, position) => [name, position]));
   const at = (name: string): number => positions.get(name)!;
   const data = {
-    services: services.map(({ name, depth, today, covered, buckstop, adaptive, worstPath }) => ({
+    services: services.map(({ name, depth, today, adaptiveCovered, adaptive, worstPath }) => ({
       name: forTerminal(name),
       depth,
       load: {
         today: today.loadFactor,
-        covered: covered?.loadFactor,
-        buckstop: buckstop.loadFactor,
-        adaptive: adaptive.loadFactor,
+        covered: adaptiveCovered?.loadFactor,
+        buckstop: adaptive.loadFactor,
       },
-      figures: [today, covered, buckstop, adaptive]
+      figures: [today, adaptiveCovered, adaptive]
         .flatMap((impact) => (impact ? formatFactor(impact.loadFactor) : []))
         .join(" → "),
       path: worstPath.map(at),
@@ -56,7 +56,12 @@ function drawingData({ services, roots, edges }: Assessment): string {
       service: at(service),
       path: worstPath.map(at),
     })),
-    edges: edges.map((edge) => ({ ...edge, from: at(edge.from), to: at(edge.to) })),
+    edges: edges.map((edge) => ({
+      ...edge,
+      from: at(edge.from),
+      to: at(edge.to),
+      unknown: edge.unknown.map(forTerminal),
+    })),
   };
   return JSON.stringify(data).replaceAll("<", "\\u003c");
 }
@@ -90,14 +95,14 @@ function graphSection({ summary }: Assessment): string {
   return `<section id="graph">
 <h2>Call graph</h2>
 <p class="controls">
-<label>Colour by load in its own outage <select id="state"><option value="today">today</option>${summary.covered ? '<option value="covered">as covered</option>' : ""}<option value="buckstop">with buckstop</option><option value="adaptive">adaptive</option></select></label>
+<label>Colour by load in its own outage <select id="state"><option value="today">today</option>${summary.covered ? '<option value="covered">as covered</option>' : ""}<option value="buckstop">with buckstop</option></select></label>
 <span class="legend"><i class="heat0"></i>up to 2x <i class="heat1"></i>up to 8x <i class="heat2"></i>up to 100x <i class="heat3"></i>more</span>
 <label>Go to <input id="find" list="names" placeholder="service"></label><datalist id="names"></datalist>
 </p>
 <div id="map"></div>
 <p id="caption" aria-live="polite"></p>
 <div id="drawing"></div>
-<p class="legend">Each box gives the service's load in its own outage, today → ${summary.covered ? "as covered → " : ""}with buckstop → adaptive.
+<p class="legend">Each box gives the service's load in its own outage, today → ${summary.covered ? "as covered → " : ""}with buckstop.
 Red: the path with the most layers of retries. Dashed: fail-open. Dotted: a queue, or cut from a cycle. Click a service to follow it.</p>
 <noscript>The drawing needs JavaScript.</noscript>
 </section>`;
@@ -111,7 +116,7 @@ export function renderReport(assessment: Assessment, date = new Date()): string 
     code.replaceAll("\r", ""),
   ) as [string, string];
   const hash = (code: string): string => `'sha256-${createHash("sha256").update(code).digest("base64")}'`;
-  const { today, buckstop } = assessment.summary;
+  const { today, adaptive } = assessment.summary;
   return `<!doctype html>
 <html lang="en">
 <head>
@@ -123,11 +128,12 @@ export function renderReport(assessment: Assessment, date = new Date()): string 
 </head>
 <body>
 <header>
-<h1>Storm radius: ${today.radius.max} today, ${buckstop.radius.max} with buckstop</h1>
+<h1>Storm radius: ${atLeast(assessment)}${today.radius.max} today, ${adaptive.radius.max} with buckstop</h1>
 <p class="conclusion">${text(conclusion(assessment))}</p>
 <p>${provenance(assessment, date, SOURCES_SHOWN).map(text).join("<br>")}</p>
 </header>
 <main>
+${list("What is unknown", assessment.unknown)}
 <div class="beside">
 ${list("What it costs", costs(assessment))}
 ${list("How far to trust it", trust(assessment))}

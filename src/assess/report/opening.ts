@@ -1,30 +1,28 @@
 /** What a reader who decides needs first: the conclusion, what it rests on, and what it costs. */
-import { ADAPTIVE, OWNERSHIP, PLAIN } from "../drill/scenario.ts";
+import { ADAPTIVE, PLAIN, RUN_NAMES } from "../drill/scenario.ts";
 import { formatCount, formatFactor, formatNames, formatPercent, plural } from "../format.ts";
 import type { Assessment, OutageResult } from "../result.ts";
-import { headline, inputNotes } from "./sections.ts";
-
-/** From docs/performance.md. */
-export const CPU_COST =
-  "CPU: with the filter, a busy sidecar uses about 1.3x as much while it rests under adaptive, and up to 1.8x while it is awake (docs/performance.md).";
+import { atLeast, headline, inputNotes } from "./sections.ts";
 
 /** With fewer, a path that one request in a hundred takes is as likely missed as seen. */
 const FEW_TRACES = 70;
 
-export function conclusion({ services, summary, evidence }: Assessment): string {
-  const { name, today, buckstop, adaptive } = services[0]!;
+export function conclusion(assessment: Assessment): string {
+  const { services, summary, evidence, unknown } = assessment;
+  const { name, today, adaptive } = services[0]!;
+  const isKnown = unknown.length === 0;
   const assumed = evidence.withPolicy < evidence.edges ? " with the retries assumed here" : "";
-  if (summary.today.radius.max === 0)
-    return `No error is retried${assumed}, so there is no storm for buckstop to stop.`;
-  const layers = `${plural(today.radius, "layer")} of retries`;
-  const storm =
-    summary.today.radius.max === 1
-      ? `Retries do not multiply${assumed}, so there is little to gain. At worst, if`
-      : "If";
+  if (summary.today.radius.max === 0) {
+    return isKnown
+      ? `No error is retried${assumed}, so there is no storm for buckstop to stop.`
+      : "Whether retries can storm here is unknown. What could be read shows none, but it is not all.";
+  }
+  const isSingle = isKnown && summary.today.radius.max === 1;
+  const opening = isSingle ? `Retries do not multiply${assumed}. At worst, if` : "If";
+  const layers = `${plural(today.radius, "layer")} of retries send${today.radius === 1 ? "s" : ""}`;
   return (
-    `${storm} ${name} fails, ${layers} send${today.radius === 1 ? "s" : ""} it ${formatFactor(today.loadFactor)} its usual load. ` +
-    `With buckstop on every service it gets ${formatFactor(adaptive.loadFactor)} under the preset adaptive, ` +
-    `or ${formatFactor(buckstop.loadFactor)} under ownership.`
+    `${opening} ${name} fails, ${layers} it ${atLeast(assessment)}${formatFactor(today.loadFactor)} its usual load${isSingle ? "" : assumed}. ` +
+    `With buckstop on every service it gets ${formatFactor(adaptive.loadFactor)}.`
   );
 }
 
@@ -42,7 +40,7 @@ export function provenance(assessment: Assessment, date: Date, sourcesShown: num
 }
 
 export function trust(assessment: Assessment): string[] {
-  const { input, evidence, assumptions } = assessment;
+  const { input, evidence, assumptions, unknown } = assessment;
   const share = (count: number): string =>
     `${formatCount(count)} of ${plural(evidence.edges, "edge")} (${Math.floor((100 * count) / (evidence.edges || 1))}%)`;
   return [
@@ -53,18 +51,18 @@ export function trust(assessment: Assessment): string[] {
         ]
       : []),
     `The input gives the retry policy of ${share(evidence.withPolicy)}, and has errors that show what a failure does on ${share(evidence.withErrors)}.`,
-    ...assumptions,
+    ...assumptions.filter((note) => !unknown.includes(note)),
   ];
 }
 
 function servedIn({ service, rate, services, requests, runs }: OutageResult): string {
   const served = (variant: string): string => {
-    const share = runs.find(({ name }) => name === variant)?.served ?? null;
+    const share = runs.find(({ name }) => name === RUN_NAMES.get(variant))?.served ?? null;
     return share === null ? "an unknown share" : formatPercent(share);
   };
   return (
     `Requests served: if ${service} fails ${rate * 100}% of its attempts at random, plain retries serve ${served(PLAIN)} ` +
-    `of the requests that lead to it, adaptive ${served(ADAPTIVE)} and ownership ${served(OWNERSHIP)} ` +
+    `of the requests that lead to it, and buckstop ${served(ADAPTIVE)} ` +
     `(${plural(requests, "request")} through ${plural(services, "service")}, in the model).`
   );
 }
@@ -72,7 +70,7 @@ function servedIn({ service, rate, services, requests, runs }: OutageResult): st
 export function costs({ trial }: Assessment): string[] {
   return [
     trial ? servedIn(trial) : "Requests served: not measured. --fail SERVICE:50% plays a flaky service.",
-    "From about 70% failures up, plain retries serve more than either preset, by sending more load.",
-    CPU_COST,
+    "Where nearly all attempts fail, plain retries serve more, by sending more load. --fail SERVICE:90% shows how much.",
+    "CPU, latency and memory: docs/performance.md gives them for each sidecar.",
   ];
 }

@@ -1,7 +1,8 @@
 /** The report's content as plain text, which the terminal and the page each lay out in their own way. */
 import type { Column } from "../../io/table.ts";
-import type { Impact } from "../analysis/storm.ts";
+import type { Impact } from "../analysis/estimate.ts";
 import type { Summary } from "../analysis/survey.ts";
+import { RUN_NAMES } from "../drill/scenario.ts";
 import { formatCount, formatFactor, formatMean, formatNames, formatPercent, plural } from "../format.ts";
 import type { Assessment, Comparison, OutageResult } from "../result.ts";
 import { rootLabel } from "../select.ts";
@@ -16,9 +17,8 @@ export interface Section {
 
 const STATES = [
   ["today", "today"],
-  ["covered", "as covered"],
-  ["buckstop", "with buckstop"],
-  ["adaptive", "adaptive"],
+  ["adaptiveCovered", "as covered"],
+  ["adaptive", "with buckstop"],
 ] as const;
 
 /** Below this, the retries that each budget starts with still weigh on the result of an outage. */
@@ -30,16 +30,24 @@ function states<T>(comparison: Comparison<T>): [string, T][] {
   return STATES.flatMap(([key, label]) => (comparison[key] ? [[label, comparison[key]] as [string, T]] : []));
 }
 
+/** To go before one of today's figures. */
+export function atLeast({ unknown }: Assessment): string {
+  return unknown.length > 0 ? "at least " : "";
+}
+
+function boundNote({ unknown }: Assessment): string {
+  return unknown.length > 0 ? " Today's figures are lower bounds." : "";
+}
+
 function impactColumns({ summary }: Assessment): Column[] {
   const [, ...others] = states(summary).map(([label]) => label);
-  // The last state, adaptive, has the radius of the one before it.
-  return figures("radius today", ...others.slice(0, -1), "load today", ...others);
+  return figures("radius today", ...others, "load today", ...others);
 }
 
 function impactCells(comparison: Comparison<Impact>): string[] {
   const impacts = states(comparison).map(([, impact]) => impact);
   return [
-    ...impacts.slice(0, -1).map(({ radius }) => String(radius)),
+    ...impacts.map(({ radius }) => String(radius)),
     ...impacts.map(({ loadFactor }) => formatFactor(loadFactor)),
   ];
 }
@@ -73,19 +81,19 @@ export function inputNotes({ input: { skipped, orphans, warnings } }: Assessment
   return [...warnings.map((warning) => `Warning, so calls may be missing: ${warning}`), ...notes];
 }
 
-export function summarySection({ summary }: Assessment): Section {
+export function summarySection(assessment: Assessment): Section {
   return {
     title: "If one service fails",
-    note: "Radius: the layers whose retries multiply. Load: on that service, against health. Buckstop has the preset ownership, unless it says adaptive.",
+    note: `Radius: the layers whose retries multiply. Load: on that service, against health.${boundNote(assessment)}`,
     columns: [{ title: "" }, ...SUMMARY_COLUMNS],
-    rows: states(summary).map(([label, figures]) => [label, ...summaryCells(figures)]),
+    rows: states(assessment.summary).map(([label, figures]) => [label, ...summaryCells(figures)]),
   };
 }
 
 export function rootsSection(assessment: Assessment): Section {
   return {
     title: "Roots",
-    note: "Each row is one outage: the one under which the most layers multiply.",
+    note: `Each row is one outage: the one under which the most layers multiply.${boundNote(assessment)}`,
     columns: [{ title: "root" }, ...impactColumns(assessment), { title: "outage of" }],
     rows: assessment.roots.map((root) => [
       rootLabel(root.service, root.endpoint),
@@ -98,7 +106,7 @@ export function rootsSection(assessment: Assessment): Section {
 export function servicesSection(assessment: Assessment): Section {
   return {
     title: "Most exposed services",
-    note: "What each receives when it fails, over the traffic of all roots.",
+    note: `What each receives when it fails, over the traffic of all roots.${boundNote(assessment)}`,
     columns: [{ title: "service" }, ...impactColumns(assessment), ...figures("roots", "depth")],
     rows: assessment.services.map((service) => [
       service.name,
@@ -110,14 +118,17 @@ export function servicesSection(assessment: Assessment): Section {
 }
 
 /** `namesShown` limits how many services of one step are spelled out. */
-export function installSection({ installOrder, graph }: Assessment, namesShown: number): Section {
+export function installSection(
+  { adaptiveInstallOrder: installOrder, graph, unknown }: Assessment,
+  namesShown: number,
+): Section {
   const needed = installOrder.at(-1)?.covered;
   return {
     title: "Install order",
     note:
       needed === undefined
-        ? "No further service would gain from the filter."
-        : `The filter on ${formatCount(needed)} of ${plural(graph.services, "service")} gives the whole gain of ownership. Adaptive also needs it on the roots.`,
+        ? `No further service would gain from the filter${unknown.length > 0 ? ", by what is known" : ""}.`
+        : `The filter on ${formatCount(needed)} of ${plural(graph.services, "service")} gives the whole gain.`,
     columns: [{ title: "add" }, ...figures("covered", "gain"), ...SUMMARY_COLUMNS],
     rows: installOrder.map((step) => [
       formatNames(step.services, namesShown),
@@ -148,7 +159,7 @@ export function outageSection({
         : ""),
     columns: [{ title: "" }, ...figures("extra load on it", "on the mesh", "retries prevented", "served")],
     rows: runs.map((run) => [
-      run.name,
+      [...RUN_NAMES].find(([, name]) => name === run.name)![0],
       run.cappedAt === undefined ? extra(run.extraLoad) : `stopped at ${formatCount(run.cappedAt)} requests`,
       extra(run.extraMeshLoad),
       run.retriesPrevented === null ? "-" : formatCount(run.retriesPrevented),

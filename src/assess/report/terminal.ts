@@ -43,6 +43,7 @@ export function formatAssessment(assessment: Assessment, top: number, date = new
   return [
     forTerminal(conclusion(assessment)),
     provenance(assessment, date, top).map(forTerminal).join("\n"),
+    formatList("What is unknown", assessment.unknown),
     formatList("What it costs", costs(assessment)),
     formatList("How far to trust it", trust(assessment)),
     formatSection(summarySection(assessment)),

@@ -74,13 +74,18 @@ export function addAssessCommand(program: Command): void {
     .summary("find where your own call graph can storm, and where to install first")
     .description(
       "Reads traces (Jaeger, Zipkin, OTLP), dependency lists or Istio's metrics, and reports the storm radius " +
-        "and load factor today and with buckstop. Istio manifests among the inputs give the retry policies.",
+        "and load factor today and with buckstop. Manifests and Envoy config dumps among the inputs give the retry policies. What the inputs leave unknown is named, and makes today's figures lower bounds.",
     )
     .argument("<input...>", 'files, folders, "-" for standard input, or the URL of a Prometheus')
     .option(
       "--retries <n>",
       "retries on each call that no manifest sets (default: Istio's with manifests, else 1)",
       wholeNumber(0, 100),
+    )
+    .option(
+      "--app-retries <n>",
+      "retries in app code, on each call for which the traces hold no errors (default: unknown)",
+      wholeNumber(0, 99),
     )
     .option(
       "--covered <services>",
@@ -96,7 +101,7 @@ export function addAssessCommand(program: Command): void {
     .option("--header <header>", HEADER_HELP, (header, earlier: string[] = []) => [...earlier, header])
     .option(
       "--fail <service[:rate]>",
-      "play this outage in the model, with plain retries, budgets and both presets",
+      "play this outage in the model, with plain retries, budgets and buckstop",
     )
     .option(
       "--requests <n>",
@@ -113,7 +118,7 @@ export function addAssessCommand(program: Command): void {
       examples(
         "buckstop assess traces.json --report storm.html",
         "buckstop assess http://localhost:9090 manifests/ --window 6h",
-        "buckstop assess traces/ --retries 2 --covered 'checkout,cart*'",
+        "buckstop assess traces/ --app-retries 2 --covered 'checkout,cart*'",
         "buckstop assess dependencies.json --fail payments:50% --scenario payments.yaml",
       ),
     )
