@@ -19,11 +19,15 @@ export function allocate(size: usize): usize {
   return start;
 }
 
+export function zeroed(size: usize): usize {
+  const start = allocate(size);
+  for (let at: usize = 0; at < size; at += 8) store<u64>(start + at, 0);
+  return start;
+}
+
 /** A zeroed object of an @unmanaged class. */
 export function scratch<T>(): T {
-  const start = allocate(offsetof<T>());
-  for (let at: usize = 0; at < offsetof<T>(); at += 8) store<u64>(start + at, 0);
-  return changetype<T>(start);
+  return changetype<T>(zeroed(offsetof<T>()));
 }
 
 /** Front to back, so it may move bytes down. V8 leaves the module for `memory.copy`, which is dear for a few bytes. */

@@ -1,5 +1,7 @@
 import { Bytes, mix } from "../bytes/bytes";
 import { matchesPattern } from "../bytes/text";
+import { Switches } from "../policy/admit";
+import { Naming } from "../policy/naming";
 import { FailureSet } from "../policy/outcome";
 import { Share } from "../policy/scores";
 import { Time } from "../policy/time";
@@ -70,8 +72,7 @@ export class Config {
   external: string[] = [];
   budgetPercent: f64 = NO_BUDGET;
   ownership: bool = false;
-  retryBucket: bool = false;
-  lifts: bool = false;
+  switches: Switches = new Switches();
   rest: bool = false;
   blameAbove: Share = 0;
   calmBelow: Share = 0;
@@ -79,8 +80,7 @@ export class Config {
   linkByTime: bool = false;
   linkWindow: Time = 0;
   sendToken: bool = false;
-  nameByPath: bool = false;
-  timeoutGuard: bool = false;
+  naming: Naming = Naming.StartOfPath;
   countAppRetries: bool = false;
   sendStopSignals: bool = false;
   obeyStopSignals: bool = false;

@@ -1,7 +1,7 @@
 // schema/config.schema.json says the same as this file, and a test holds the two together.
 
 import { Builder, Bytes } from "../bytes/bytes";
-import { METHOD_NAMES } from "../policy/methods";
+import { METHOD_NAMES, Naming } from "../policy/naming";
 import { Char, indexOfWord, isName, isNameChar, words } from "../bytes/text";
 import { FailureSet } from "../policy/outcome";
 import { shareOf } from "../policy/scores";
@@ -56,8 +56,9 @@ function readKeys(root: Field, config: Config): void {
   config.mode = root.choice("mode", "off observe enforce", Mode.Observe);
   config.enforcePercent = root.number("enforcePercent", 100, 100);
   config.service = root.text("service", isName, "1 to 100 of A-Z a-z 0-9 . _ -");
-  config.nameByPath = root.flag("nameByPath");
-  config.sendToken = root.flag("sendToken");
+  if (root.get("nameByPath") != null)
+    config.naming = root.flag("nameByPath") ? Naming.WholePath : Naming.NoPath;
+  config.sendToken = root.flag("sendToken", false);
   config.ownership = root.flag("ownership");
   readPresetKeys(root, config);
   config.countAppRetries = root.flag("countAppRetries");
@@ -72,7 +73,7 @@ function readKeys(root: Field, config: Config): void {
   }
   const external = root.list("external", MAX_ITEMS);
   for (let i = 0; i < external.length; i++) config.external.push(external[i].asText(isPattern, A_PATTERN));
-  if (root.get("external") == null) config.external.push("PassthroughCluster");
+  if (root.get("external") == null) config.external = words("PassthroughCluster AllowAnyDynamicDNSCluster");
 
   config.exempt = readRules(root.list("exempt", MAX_ITEMS), false);
   config.pins = readRules(root.list("pins", MAX_PINS), true);
@@ -87,10 +88,10 @@ function readKeys(root: Field, config: Config): void {
 
 /** The keys whose defaults depend on `preset`. */
 function readPresetKeys(root: Field, config: Config): void {
-  const preset = root.choice("preset", "ownership adaptive uber", Preset.Ownership);
+  const preset = root.choice("preset", "ownership adaptive uber", Preset.Adaptive);
   const isAdaptive = preset == Preset.Adaptive;
-  config.retryBucket = root.flag("retryBucket", isAdaptive);
-  config.lifts = root.flag("lifts", isAdaptive);
+  config.switches.retryBucket = root.flag("retryBucket", isAdaptive);
+  config.switches.lifts = root.flag("lifts", isAdaptive);
   config.rest = root.flag("rest", isAdaptive);
   config.linkWindow = <Time>root.number("linkWindowMs", 10_000, isAdaptive ? 2000 : 100) * MILLISECOND;
 
@@ -99,8 +100,12 @@ function readPresetKeys(root: Field, config: Config): void {
   config.calmBelow = shareOf(root.number("calmBelow", 1, isUber ? 0 : 0.1));
   config.handUpUnreached = root.flag("handUpUnreached", !isUber);
   config.linkByTime = root.flag("linkByTime", !isUber);
-  config.timeoutGuard = root.flag("timeoutGuard", !isUber);
-  config.absorb = root.choice("absorb", "never marked repeats", isUber ? Absorb.Never : Absorb.Marked);
+  config.switches.timeoutGuard = root.flag("timeoutGuard", !isUber);
+  config.absorb = root.choice(
+    "absorb",
+    "never marked repeats",
+    isAdaptive ? Absorb.Repeats : isUber ? Absorb.Never : Absorb.Marked,
+  );
 }
 
 function readRules(items: Field[], arePins: bool): Rule[] {

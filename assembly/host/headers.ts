@@ -1,4 +1,5 @@
 import {
+  OK,
   OUT_ADDRESS,
   OUT_SIZE,
   proxy_add_header_map_value,
@@ -8,7 +9,7 @@ import {
   proxy_send_local_response,
   returnedBytes,
 } from "./abi";
-import { allocate } from "../bytes/arena";
+import { allocate, scratch } from "../bytes/arena";
 import { Builder, Bytes } from "../bytes/bytes";
 
 export const enum Section {
@@ -122,6 +123,10 @@ export class Headers {
     return this.has(id) ? this.line(unchecked(this.firstLine[id])).value : Bytes.empty();
   }
 
+  nameOf(id: HeaderId): Bytes {
+    return Bytes.kept(this.names[id]);
+  }
+
   /** For an index below `count`. */
   line(index: i32): HeaderLine {
     return changetype<HeaderLine>(this.lines + index * LINE_BYTES);
@@ -129,7 +134,7 @@ export class Headers {
 
   /** Replaces every line of that name. At most once for a name in a callback. */
   set(id: HeaderId, value: Bytes): void {
-    const name = Bytes.kept(this.names[id]);
+    const name = this.nameOf(id);
     // To replace a header, Envoy first builds an index of them all. To add one, it does not.
     if (this.has(id))
       proxy_replace_header_map_value(this.section, name.start, name.length, value.start, value.length);
@@ -139,7 +144,7 @@ export class Headers {
 
   remove(id: HeaderId): void {
     if (!this.has(id)) return;
-    const name = Bytes.kept(this.names[id]);
+    const name = this.nameOf(id);
     proxy_remove_header_map_value(this.section, name.start, name.length);
   }
 
@@ -165,20 +170,45 @@ function slotOf(name: Bytes): u32 {
   return (name.length * 37 + name.at(name.length - 1) * 11 + name.at(name.length >> 1)) & (SLOTS - 1);
 }
 
-/** Answers the request without a body. The filter's own response callback then runs on that answer. */
-export function sendReply(status: i32, grpcStatus: i32, details: string): bool {
-  const text = Bytes.of(details);
-  const noHeaders = Builder.create().littleEndian(0).finish();
-  return (
-    proxy_send_local_response(
-      status,
-      text.start,
-      text.length,
-      text.start,
-      0,
-      noHeaders.start,
-      4,
-      grpcStatus,
-    ) == 0
-  );
+/** An answer without a body, which the filter sends in the callee's place. */
+@unmanaged
+export class Reply {
+  private count: u32 = 0;
+  private sizes: Builder = changetype<Builder>(0);
+  private text: Builder = changetype<Builder>(0);
+
+  static create(): Reply {
+    const reply = scratch<Reply>();
+    reply.sizes = Builder.create();
+    reply.text = Builder.create();
+    return reply;
+  }
+
+  add(name: Bytes, value: Bytes): void {
+    this.count++;
+    this.sizes.littleEndian(name.length).littleEndian(value.length);
+    this.text.bytes(name).byte(0).bytes(value).byte(0);
+  }
+
+  /** A negative gRPC status is derived from the HTTP status. False if the host would not send it. */
+  send(status: i32, grpcStatus: i32, details: string): bool {
+    const why = Bytes.of(details);
+    const pairs = Builder.create()
+      .littleEndian(this.count)
+      .bytes(this.sizes.finish())
+      .bytes(this.text.finish())
+      .finish();
+    return (
+      proxy_send_local_response(
+        status,
+        why.start,
+        why.length,
+        why.start,
+        0,
+        pairs.start,
+        pairs.length,
+        grpcStatus,
+      ) == OK
+    );
+  }
 }

@@ -3,6 +3,7 @@ import { Builder, Bytes } from "../bytes/bytes";
 
 const CLUSTER_NAME = Bytes.constant("xds\0cluster_name");
 const ROUTE_NAME = Bytes.constant("xds\0route_name");
+const SOURCE_ADDRESS = Bytes.constant("source\0address");
 const RESPONSE_FLAGS = Bytes.constant("response\0flags");
 const RESPONSE_DETAILS = Bytes.constant("response\0code_details");
 const ATTEMPT_COUNT = Bytes.constant("upstream\0request_attempt_count");
@@ -35,6 +36,16 @@ export function virtualHostName(): Bytes {
 export function servedHost(index: i32): Bytes {
   const services = Builder.create().text("xds\0cluster_metadata\0filter_metadata\0istio\0services\0");
   return property(services.decimal(index).text("\0host").finish());
+}
+
+/** Whether Istio says that the cluster's service is outside the mesh. It says so of no subset. */
+export function isExternalCluster(): bool {
+  return property(Bytes.of("xds\0cluster_metadata\0filter_metadata\0istio\0external")).at(0) == 1;
+}
+
+/** The client's address and port, as Envoy trusts them after `x-forwarded-for`. */
+export function sourceAddress(): Bytes {
+  return property(SOURCE_ADDRESS);
 }
 
 export function pluginName(): Bytes {

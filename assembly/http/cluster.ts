@@ -29,6 +29,11 @@ export class Cluster {
     return cluster;
   }
 
+  /** Istio does not say whether a subset is outside the mesh, so it is taken to be unless it is of a Service. */
+  get mayBeExternal(): bool {
+    return !this.subset.isEmpty && !this.service.contains(".svc.");
+  }
+
   /**
    * What sets a call apart from others that have the same service: a subset, and the host that it asked for, if
    * the cluster leads to many, as a wildcard's or an egress gateway's does. Empty if nothing does.

@@ -8,7 +8,7 @@ const MAX_WORD_LENGTH = 40;
 const MAX_FOLDED_LENGTH = 80;
 
 /**
- * Equal for paths that differ only in segments with a digit, and never 0. Every call needs it, so it is rougher than
+ * Equal for paths that differ only in segments with a digit. Every call needs it, so it is rougher than
  * `foldPath`.
  */
 export function kindOfPath(path: Bytes): u32 {
@@ -27,29 +27,40 @@ export function kindOfPath(path: Bytes): u32 {
     segment = 0;
     hasDigit = false;
   }
-  return (kind << 1) | 1;
+  return kind;
 }
 
-/** Whatever the path holds, the result is short and safe in a metric's name. */
-export function foldPath(path: Bytes, into: Builder): void {
+/**
+ * Whatever the path holds, the result is short and fits in a metric's name. Nothing tells a user's name or a secret
+ * from a word, but they come after the name of what they belong to. So `isBrief` stops at that name.
+ */
+export function foldPath(path: Bytes, isBrief: bool, into: Builder): void {
   const start = into.length;
   let segments = 0;
+  let isNamed = false;
   for (let rest = path; !rest.isEmpty; rest = rest.after(Char.Slash)) {
     const segment = rest.before(Char.Slash);
     if (segment.isEmpty) continue;
-    if (++segments > MAX_SEGMENTS || into.length - start > MAX_FOLDED_LENGTH) {
+    const isHidden = isBrief && isNamed && !isIdentifier(segment);
+    isNamed = isNamed || !isPrefix(segment);
+    if (isHidden || ++segments > MAX_SEGMENTS || into.length - start > MAX_FOLDED_LENGTH) {
       into.text("/{more}");
       return;
     }
     into.byte(Char.Slash);
     // Google's APIs put a verb behind an id: /jobs/81:cancel
     const verb = segment.after(Char.Colon);
-    const hasVerb = !verb.isEmpty && !isIdentifier(verb);
+    const hasVerb = !isBrief && !verb.isEmpty && !isIdentifier(verb);
     const noun = hasVerb ? segment.before(Char.Colon) : segment;
     into.bytes(isIdentifier(noun) ? Bytes.of("{id}") : noun);
     if (hasVerb) into.byte(Char.Colon).bytes(verb);
   }
   if (segments == 0) into.byte(Char.Slash);
+}
+
+/** Such as api, v2 or v1beta1. */
+function isPrefix(segment: Bytes): bool {
+  return segment.is("api") || (segment.startsWith("v") && isDigit(segment.at(1)));
 }
 
 /** Tells 81, a UUID, a hash, a token or an address from a word such as v2, oauth2 or getUserProfile. */

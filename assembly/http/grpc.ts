@@ -1,5 +1,7 @@
-import { Char } from "../bytes/text";
+import { Bytes } from "../bytes/bytes";
+import { Char, parseCount } from "../bytes/text";
 import { Headers } from "../host/headers";
+import { Time } from "../policy/time";
 import { Header } from "./names";
 
 /** Not gRPC-Web, which has its status in the body. */
@@ -8,4 +10,17 @@ export function isGrpc(message: Headers): bool {
     message.has(Header.ContentType) &&
     message.get(Header.ContentType).before(Char.Plus).is("application/grpc")
   );
+}
+
+/** The units of `grpc-timeout`, from nanoseconds up. */
+const UNITS = "numSMH";
+const MICROSECONDS: StaticArray<f64> = [0.001, 1, 1e3, 1e6, 60e6, 3600e6];
+
+/** How long a gRPC client says that it will wait, or 0. */
+export function deadlineOf(request: Headers): Time {
+  const text = request.get(Header.GrpcTimeout);
+  const unit = Bytes.of(UNITS).find(text.at(text.length - 1));
+  return unit < UNITS.length
+    ? <Time>(max(parseCount(text.slice(0, text.length - 1)), 0) * MICROSECONDS[unit])
+    : 0;
 }

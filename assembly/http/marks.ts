@@ -60,28 +60,34 @@ export function hasStopSignal(response: Headers): bool {
   );
 }
 
-function stopSignalHeader(response: Headers): Header {
-  return response.has(Header.GrpcStatus) ? Header.GrpcPushback : Header.ShouldRetry;
+/** Never `Retry-After`: it turns retries on in some clients, and makes others sleep. */
+export function stopSignalHeader(isGrpc: bool): Header {
+  return isGrpc ? Header.GrpcPushback : Header.ShouldRetry;
 }
 
-/** Whether the callee has said when to come back. */
-export function invitesRetry(response: Headers): bool {
-  return (
-    response.has(Header.RetryAfter) ||
-    response.has(Header.RetryAfterMs) ||
-    parseCount(response.get(Header.GrpcPushback).trim()) >= 0
-  );
+export function stopSignalValue(isGrpc: bool): Bytes {
+  return isGrpc ? Bytes.of("-1") : FALSE;
+}
+
+/** How many milliseconds the callee asks its caller to wait, at least 1; or 0 if it does not say. */
+export function retryAfterMs(response: Headers): i32 {
+  const header = response.has(Header.RetryAfterMs) ? Header.RetryAfterMs : Header.GrpcPushback;
+  const milliseconds = parseCount(response.get(header).trim().before(Char.Dot));
+  if (milliseconds >= 0) return max(milliseconds, 1);
+  if (!response.has(Header.RetryAfter)) return 0;
+  const seconds = parseCount(response.get(Header.RetryAfter).trim());
+  // A date is at least the next second.
+  return seconds < 0 ? 1000 : max(min(seconds, 86_400) * 1000, 1);
 }
 
 /** Whether the callee has given its own advice, which ours must not overrule. */
 export function hasRetryAdvice(response: Headers): bool {
-  return response.has(stopSignalHeader(response)) || invitesRetry(response);
+  return response.has(stopSignalHeader(response.has(Header.GrpcStatus))) || retryAfterMs(response) > 0;
 }
 
-/** Never `Retry-After`: it turns retries on in some clients, and makes others sleep. */
 export function addStopSignal(response: Headers): void {
-  const header = stopSignalHeader(response);
-  response.set(header, header == Header.GrpcPushback ? Bytes.of("-1") : FALSE);
+  const isGrpc = response.has(Header.GrpcStatus);
+  response.set(stopSignalHeader(isGrpc), stopSignalValue(isGrpc));
 }
 
 export function removeStopSignal(response: Headers): void {

@@ -46,6 +46,13 @@ export class Origin {
     return origin;
   }
 
+  /** As the caller of the service that sent this would send it on. */
+  oneHopUp(reason: Reason, wasRetried: bool): Origin {
+    const origin = Origin.of(this.owner, reason, this.hops + 1, this.layers + (wasRetried ? 1 : 0));
+    origin.isFirm = this.isFirm;
+    return origin;
+  }
+
   toBytes(): Bytes {
     const text = Builder.create().text('owner="').bytes(this.owner);
     text.text('", reason=').text(REASON_NAMES[this.reason]);

@@ -2,7 +2,7 @@ import { scratch } from "../bytes/arena";
 import { Builder, Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
 import { routeName } from "../host/properties";
-import { METHOD_NAMES } from "../policy/methods";
+import { METHOD_NAMES, Naming } from "../policy/naming";
 import { isGatewayRule } from "./cluster";
 import { foldPath } from "./fold";
 import { Header } from "./names";
@@ -56,14 +56,27 @@ export class Target {
     return this.methodNumber > 0 ? METHODS[this.methodNumber - 1] : "OTHER";
   }
 
-  endpoint(templates: string[], byPath: bool): Bytes {
+  /** What rules match, and what edges are learned for. */
+  endpoint(templates: string[], naming: Naming): Bytes {
     const known = this.name;
-    const name = known != null ? known : this.nameEndpoint(templates, byPath);
+    const name =
+      known != null
+        ? known
+        : this.nameEndpoint(templates, naming == Naming.NoPath ? naming : Naming.WholePath);
     this.name = name;
     return name;
   }
 
-  private nameEndpoint(templates: string[], byPath: bool): Bytes {
+  /** What metrics show of the endpoint. */
+  label(templates: string[], naming: Naming): Bytes {
+    const name = this.endpoint(templates, naming);
+    return naming == Naming.StartOfPath && !this.isNamedByConfig
+      ? this.nameEndpoint(templates, naming)
+      : name;
+  }
+
+  private nameEndpoint(templates: string[], naming: Naming): Bytes {
+    const byPath = naming != Naming.NoPath;
     const path = this.path;
     this.isNamedByConfig = true;
     for (let i = 0; i < templates.length; i++) {
@@ -85,7 +98,7 @@ export class Target {
 
     this.isNamedByConfig = false;
     const name = Builder.create().text(this.method).byte(Char.Space);
-    foldPath(path, name);
+    foldPath(path, naming == Naming.StartOfPath, name);
     return name.finish();
   }
 }

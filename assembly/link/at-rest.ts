@@ -1,20 +1,21 @@
 // At rest no request is in the ledger, so no call finds one. These two stand in for what links would have told.
 
-import { Cell, MAX_TRIES, Table } from "../host/shared";
+import { Cell, Table } from "../host/shared";
 import { LinkKind } from "../policy/link-kind";
 import { Time } from "../policy/time";
 import { FailedCall } from "./failed-call";
 
+/** The first key of this table holds the failures that wait for a link by time. */
 const LAST_FAILURE = 1;
 
 export function keepLastFailure(call: FailedCall): void {
-  for (let tries = 0; tries < MAX_TRIES; tries++)
-    if (Cell.read(Table.Rest, LAST_FAILURE).writeRecord(call)) return;
+  // If another worker gets there first, its failure is as late.
+  Cell.read(Table.Unlinked, LAST_FAILURE).commitRecord(call);
 }
 
 /** With none, a request that began at that time and failed has only itself to blame. */
 export function lastFailureSince(time: Time): FailedCall | null {
-  const call = Cell.read(Table.Rest, LAST_FAILURE).record<FailedCall>();
+  const call = Cell.read(Table.Unlinked, LAST_FAILURE).record<FailedCall>();
   return call != null && call.ended >= time ? call : null;
 }
 

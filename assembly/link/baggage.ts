@@ -55,18 +55,16 @@ export function writeOurMember(request: Headers, value: Bytes): void {
   }
 }
 
-/** Returns whether that changed a header which is still there. */
-export function removeOurMember(request: Headers): bool {
-  if (!hasOurMember(request) || isSigned(request)) return false;
+export function removeOurMember(request: Headers, evenIfSigned: bool = false): void {
+  if (!hasOurMember(request) || (!evenIfSigned && isSigned(request))) return;
   const baggage = Builder.create();
   if (appendOtherMembers(request, baggage, 0) == 0) {
     request.remove(Header.Baggage);
-    return false;
+    return;
   }
   // An edit joins all lines into one, which must not be longer than a reader allows.
   const fits = baggage.length <= max(MAX_BYTES, request.get(Header.Baggage).length);
   if (fits) request.set(Header.Baggage, baggage.finish());
-  return fits;
 }
 
 /** Byte for byte and in order, blank ones too, behind the members that are there. Returns how many it added. */

@@ -19,6 +19,8 @@ export class LinkKeys {
   private third: u64 = 0;
   private fourth: u64 = 0;
   length: i32 = 0;
+  /** The first trace id, or 0. */
+  trace: u64 = 0;
 
   static read(request: Headers): LinkKeys {
     const keys = scratch<LinkKeys>();
@@ -26,7 +28,16 @@ export class LinkKeys {
       if (request.has(header) && keys.length < MAX_TRACE_IDS)
         keys.add(readTraceId(header, request.get(header).trim()));
     }
+    keys.trace = keys.first;
     keys.add(readRequestId(request.get(Header.RequestId)));
+    return keys;
+  }
+
+  /** From the two that a stream keeps. */
+  static of(first: u64, last: u64): LinkKeys {
+    const keys = scratch<LinkKeys>();
+    keys.add(first);
+    keys.add(last);
     return keys;
   }
 
@@ -51,12 +62,6 @@ export class LinkKeys {
     else this.fourth = key;
     this.length++;
   }
-}
-
-export function hasTraceHeader(request: Headers): bool {
-  for (let header = Header.Traceparent; header <= Header.GrpcTraceBin; header++)
-    if (request.has(header)) return true;
-  return false;
 }
 
 function readTraceId(header: Header, value: Bytes): TraceId {
@@ -85,7 +90,7 @@ const UUID_LENGTH = 36;
 /** Envoy rewrites this character of a UUID to say whether the request is traced. */
 const TRACE_MARK = 14;
 
-function readRequestId(value: Bytes): u64 {
+export function readRequestId(value: Bytes): u64 {
   if (value.length != UUID_LENGTH) return value.isEmpty ? 0 : value.hash();
   return value.slice(TRACE_MARK + 1).hash(value.slice(0, TRACE_MARK).hash());
 }

@@ -3,7 +3,7 @@
 import { Builder, Bytes } from "../bytes/bytes";
 import { parseHex } from "../bytes/text";
 import { LinkKind } from "../policy/link-kind";
-import { sidecarId } from "./identity";
+import { sidecarId } from "../state/identity";
 
 /** What a request's calls need to know about it. */
 export const enum Trait {
@@ -20,18 +20,18 @@ export const enum Trait {
 const LOW_TRAITS = Trait.Retried | Trait.Exempt;
 const HIGH_TRAITS = Trait.Enforced | Trait.Observed;
 
-/** In hex: the sidecar (8), the request (16), its bucket in the ledger (3), and its traits (1). */
+/** In hex: the sidecar (8), the request (16), its page in the ledger (3), and its traits (1). */
 const TOKEN_LENGTH = 28;
 
 /** The traits travel along, so that a call that succeeds never has to look its request up. */
-export function formatToken(request: u64, bucket: i32, traits: i32): Bytes {
+export function formatToken(request: u64, page: i32, traits: i32): Bytes {
   const digit = (traits & LOW_TRAITS) | ((traits & HIGH_TRAITS) >> 2);
-  return Builder.create().hex(sidecarId, 8).hex(request, 16).hex(bucket, 3).hex(digit, 1).finish();
+  return Builder.create().hex(sidecarId, 8).hex(request, 16).hex(page, 3).hex(digit, 1).finish();
 }
 
 export class Link {
   kind: LinkKind = LinkKind.None;
-  bucket: i32 = 0;
+  page: i32 = 0;
   /** The request's random id. 0 if several requests were open under `key`, or none. */
   request: u64 = 0;
   key: u64 = 0;
@@ -39,7 +39,7 @@ export class Link {
 
   clear(): void {
     this.kind = LinkKind.None;
-    this.bucket = this.traits = 0;
+    this.page = this.traits = 0;
     this.request = this.key = 0;
   }
 
@@ -49,10 +49,15 @@ export class Link {
     this.request = parseHex(token.slice(8, 24));
     if (this.request == 0) return false;
     this.kind = LinkKind.Token;
-    this.bucket = <i32>parseHex(token.slice(24, 27));
+    this.page = <i32>parseHex(token.slice(24, 27));
     const digit = <i32>parseHex(token.slice(27));
     this.traits = (digit & LOW_TRAITS) | ((digit << 2) & HIGH_TRAITS);
     return true;
+  }
+
+  /** Whom the ledger keeps a failure for: the request, or all that share the key. */
+  get holder(): u64 {
+    return this.request != 0 ? this.request : this.key;
   }
 
   has(trait: Trait): bool {

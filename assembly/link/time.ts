@@ -4,36 +4,48 @@
 // expire. A failing background job would be blamed by a service that often fails by itself, so the sidecar is
 // scored by how many of its failing requests find a call at all.
 
+import { copy, scratch } from "../bytes/arena";
 import { Rows } from "../bytes/rows";
-import { Cell, KEYS_PER_TABLE, MAX_TRIES, Table } from "../host/shared";
+import { Cell, Table } from "../host/shared";
 import { now } from "../host/system";
+import { ALL, FIRST_BLAME } from "../policy/scores";
 import { isWithin, Time } from "../policy/time";
-import { ALL } from "../policy/scores";
-import { Blame } from "../state/blame";
+import { learnScore } from "../state/scores";
 import { FailedCall } from "./failed-call";
 
-/** The dependencies have the indexes from 0. */
-const SIDECAR_SCORE = KEYS_PER_TABLE - 1;
+/** The key of a dependency's score is its index. */
+const SIDECAR_SCORE: u64 = 0xffff;
 const MAX_KEPT = 32;
+
+/** With two of its ids, by which a request that began at rest can find it. This layout is stored. */
+@unmanaged
+class UnlinkedCall extends FailedCall {
+  firstKey: u64 = 0;
+  lastKey: u64 = 0;
+
+  bears(key: u64): bool {
+    return this.firstKey == key || this.lastKey == key;
+  }
+}
 
 /** Keeps a settled failure that matched no request, for as long as `window`. */
 export function keepUnlinked(call: FailedCall, firstKey: u64, lastKey: u64, window: Time): void {
-  // With no request, and no repeat to absorb, these two fields are free to hold its ids.
-  call.request = firstKey;
-  call.fingerprint = lastKey;
-  for (let tries = 0; tries < MAX_TRIES; tries++) {
-    const cell = Cell.read(Table.Unlinked, 0);
-    const kept = readKept(cell);
-    const expired = takeExpired(kept, call.ended, window);
+  const unlinked = scratch<UnlinkedCall>();
+  copy(changetype<usize>(unlinked), changetype<usize>(call), offsetof<FailedCall>());
+  unlinked.firstKey = firstKey;
+  unlinked.lastKey = lastKey;
+  const cell = Cell.read(Table.Unlinked, 0);
+  const expired = Rows.create<UnlinkedCall>();
+  while (true) {
+    const kept = readKept(cell, call.ended, window, expired);
     if (kept.length == MAX_KEPT) {
       expired.push(kept.at(0));
       kept.remove(0);
     }
-    kept.push(call);
-    if (!cell.write(kept.toBytes())) continue;
-    scoreExpired(expired);
-    return;
+    kept.push(unlinked);
+    if (cell.commit(kept.toBytes())) break;
   }
+  scoreExpired(expired);
 }
 
 /** For a failing request with no linked failure: the call that explains it, if both scores bear that out. */
@@ -49,59 +61,45 @@ export function linkLate(requestBegan: Time, firstKey: u64, lastKey: u64, window
 }
 
 /** Decides first, then counts the sample. */
-function isCredible(score: i32, sample: bool): bool {
-  const blame = Blame.read(Table.TimeScore, score);
-  blame.learn(sample);
-  return blame.score >= ALL / 2;
+function isCredible(score: u64, sample: bool): bool {
+  return learnScore(score, FIRST_BLAME, sample) >= ALL / 2;
 }
 
 /** Of the calls that began after the request did, and bear its keys if any are given, the one that began first. */
 function takeUnlinked(requestBegan: Time, firstKey: u64, lastKey: u64, window: Time): FailedCall | null {
-  for (let tries = 0; tries < MAX_TRIES; tries++) {
-    const cell = Cell.read(Table.Unlinked, 0);
-    const kept = readKept(cell);
-    if (kept.length == 0) return null;
-    const expired = takeExpired(kept, now(), window);
-
+  const cell = Cell.read(Table.Unlinked, 0);
+  const expired = Rows.create<UnlinkedCall>();
+  while (!cell.content.isEmpty) {
+    const kept = readKept(cell, now(), window, expired);
     let first = -1;
     for (let i = 0; i < kept.length; i++) {
       const call = kept.at(i);
-      const began = call.began;
-      if (firstKey != 0 && !bears(call, firstKey) && !bears(call, lastKey)) continue;
-      if (began >= requestBegan && (first < 0 || began < kept.at(first).began)) first = i;
+      if (firstKey != 0 && !call.bears(firstKey) && !call.bears(lastKey)) continue;
+      if (call.began >= requestBegan && (first < 0 || call.began < kept.at(first).began)) first = i;
     }
     if (first < 0 && expired.length == 0) return null;
-    const taken = Rows.create<FailedCall>();
+    const taken = Rows.create<UnlinkedCall>();
     taken.push(kept.at(first));
     kept.remove(first);
-    if (!cell.write(kept.toBytes())) continue;
+    if (!cell.commit(kept.toBytes())) continue;
     scoreExpired(expired);
     return first < 0 ? null : taken.at(0);
   }
   return null;
 }
 
-function bears(call: FailedCall, key: u64): bool {
-  return call.request == key || call.fingerprint == key;
-}
-
-function readKept(cell: Cell): Rows<FailedCall> {
-  const kept = Rows.over<FailedCall>(cell.content);
-  return kept.length <= MAX_KEPT && kept.toBytes().length == cell.content.length
-    ? kept
-    : Rows.create<FailedCall>();
-}
-
-function takeExpired(kept: Rows<FailedCall>, time: Time, window: Time): Rows<FailedCall> {
-  const expired = Rows.create<FailedCall>();
+/** Those that are too old go into `expired` instead. */
+function readKept(cell: Cell, time: Time, window: Time, expired: Rows<UnlinkedCall>): Rows<UnlinkedCall> {
+  const kept = Rows.over<UnlinkedCall>(cell.content.slice(0, MAX_KEPT * <i32>offsetof<UnlinkedCall>()));
+  expired.length = 0;
   for (let i = kept.length - 1; i >= 0; i--) {
     if (isWithin(window, kept.at(i).ended, time)) continue;
     expired.push(kept.at(i));
     kept.remove(i);
   }
-  return expired;
+  return kept;
 }
 
-function scoreExpired(expired: Rows<FailedCall>): void {
-  for (let i = 0; i < expired.length; i++) Blame.read(Table.TimeScore, expired.at(i).dependency).learn(false);
+function scoreExpired(expired: Rows<UnlinkedCall>): void {
+  for (let i = 0; i < expired.length; i++) learnScore(expired.at(i).dependency, FIRST_BLAME, false);
 }

@@ -66,16 +66,13 @@ export function outcomeOfFailure(flags: u32, attempts: i32, refusedByBreaker: bo
   return (flags & TIMED_OUT) != 0 ? Outcome.Timeout : Outcome.Failure;
 }
 
-/**
- * Whether a timeout was retried, or would have been with retries left. Only those can storm: a long poll, a
- * stream or an upload that runs out of time ends after one attempt.
- */
-export function timedOutInRetries(flags: u32, attempts: i32, deniedByUs: bool): bool {
-  return (flags & Flag.UpstreamTimeout) != 0 && hadItsChance(flags, attempts, deniedByUs, false);
+/** A reply of the proxy's own, such as a rate limit or a CORS preflight, says nothing about the dependency. */
+export function wasMeantForUpstream(flags: u32, attempts: i32): bool {
+  return attempts > 0 || (flags & NOT_SENT) != 0;
 }
 
 /**
- * Whether Envoy retried a failed call, or would have but for a budget or guard. Exhausted retries alone
+ * Whether Envoy retried a failed call, or would have but for a limit. Exhausted retries alone
  * prove nothing: a policy of zero retries sets that flag too, and is no chance.
  */
 export function hadItsChance(flags: u32, attempts: i32, deniedByUs: bool, refusedByBreaker: bool): bool {

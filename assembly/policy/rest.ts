@@ -1,7 +1,6 @@
 // A healthy sidecar has nothing to decide, and most of the filter's cost is in getting ready to. So a busy worker
 // whose sidecar has seen no trouble for a while rests: it reads each response, and little else.
 
-import { CallReport } from "./call-report";
 import { ALL, Share } from "./scores";
 import { SECOND, Time } from "./time";
 
@@ -19,14 +18,6 @@ export const WAKE_NAMES: StaticArray<string> = ["unclaimed", "timeout", "trouble
 export const CALLS_PER_SAMPLE = 64;
 /** Under the default for calm, so that a sidecar is awake by the time that it has something to unclaim. */
 export const TROUBLE_THAT_WAKES: Share = (ALL / 100) * 8;
-
-/** Cancellations are no cause: clients go away all day. */
-export function causeToWake(call: CallReport, trouble: Share, isInBudget: bool): Wake {
-  if (call.wasUnclaimed) return Wake.Unclaimed;
-  if (call.timedOutInRetries) return Wake.Timeout;
-  if (!isInBudget) return Wake.Budget;
-  return call.wasDenied || (call.isTrouble && trouble > TROUBLE_THAT_WAKES) ? Wake.Trouble : Wake.None;
-}
 
 /** How long a sidecar stays awake after the last trouble. */
 export const FIRST_WATCH: Time = 10 * SECOND;

@@ -7,3 +7,8 @@ export const SECOND: Time = 1000 * MILLISECOND;
 export function isWithin(span: Time, one: Time, other: Time): bool {
   return <u64>(one - other + span) <= <u64>(2 * span);
 }
+
+/** For a time that is 0 until something has happened. */
+export function isRecent(then: Time, span: Time, now: Time): bool {
+  return then != 0 && now - then <= span;
+}

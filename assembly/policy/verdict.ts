@@ -58,7 +58,10 @@ export function reasonOfRequest(ofEdges: Reason, app: AppSays): Reason {
   return app == AppSays.Stop && ofEdges == Reason.Own ? Reason.Passed : ofEdges;
 }
 
-/** A caller whose retries have been curing may lift the veto, unless the error comes of an overload. */
-export function sendsVeto(reason: Reason, hasCallerLifted: bool, isFirm: bool): bool {
-  return reason == Reason.Passed && (isFirm || !hasCallerLifted);
+/**
+ * A caller whose retries have been curing may lift the veto, unless the error comes of an overload. A later attempt is
+ * never vetoed: it may be a hedge, and a veto on that would also end the first attempt, which may yet succeed.
+ */
+export function sendsVeto(reason: Reason, isWanted: bool, isLifted: bool, isFirm: bool, attempt: i32): bool {
+  return reason == Reason.Passed && isWanted && (isFirm || !isLifted) && attempt <= 1;
 }

@@ -16,9 +16,9 @@ import { ruleForEdge } from "./rules";
 const PROMPTLY: Time = 100 * MILLISECOND;
 
 function wasCancelledForSibling(call: FailedCall, calls: Rows<FailedCall>): bool {
-  for (let i = 0; call.wasCancelled && i < calls.length; i++) {
+  for (let i = 0; call.fault.wasCancelled && i < calls.length; i++) {
     const other = calls.at(i);
-    if (!other.wasCancelled && other.ended >= call.began && isWithin(PROMPTLY, other.ended, call.ended))
+    if (!other.fault.wasCancelled && other.ended >= call.began && isWithin(PROMPTLY, other.ended, call.ended))
       return true;
   }
   return false;
@@ -34,7 +34,7 @@ class Suspect {
   isSample: bool = false;
 
   get reason(): Reason {
-    return reasonOfEdge(this.call.reason, this.isBlamed);
+    return reasonOfEdge(this.call.fault.reason, this.isBlamed);
   }
 }
 
@@ -56,10 +56,10 @@ export class Suspects {
       const call = calls.at(i);
       if (wasCancelledForSibling(call, calls)) continue;
       const suspect = suspects.suspectOf(call, target, endpoint, plugin);
-      if (call.reason < suspect.call.reason) suspect.call = call;
+      if (call.fault.reason < suspect.call.fault.reason) suspect.call = call;
       suspect.isSample = suspect.isSample || call.isSample;
       suspects.wasSignalled = suspects.wasSignalled || call.wasSignalled;
-      suspects.isFirm = suspects.isFirm || (suspect.isBlamed && call.isSettled && call.isFirm);
+      suspects.isFirm = suspects.isFirm || (suspect.isBlamed && call.isSettled && call.fault.isFirm);
       if (suspect.reason >= suspects.reason) continue;
       suspects.reason = suspect.reason;
       if (suspect.isBlamed) suspects.cause = suspect.call;
@@ -72,7 +72,7 @@ export class Suspects {
     const call = lastFailureSince(requestBegan);
     if (call == null) return;
     this.reason = Reason.Resting;
-    if (call.began >= requestBegan && !call.wasCancelled) this.cause = call;
+    if (call.began >= requestBegan && !call.fault.wasCancelled) this.cause = call;
   }
 
   /** One sample for each dependency. A failure that a blamed edge explains says nothing about the others. */
@@ -90,11 +90,12 @@ export class Suspects {
     for (let i = 0; i < this.list.length; i++) {
       if (this.list.at(i).call.dependency == call.dependency) return this.list.at(i);
     }
+    const config = plugin.config;
     const suspect = scratch<Suspect>();
     suspect.call = call;
-    suspect.edge = Edge.between(endpoint, call.dependency);
-    const rule = ruleForEdge(plugin.config, target, dependencyNames.nameAt(call.dependency));
-    suspect.isBlamed = rule != null ? rule.isFailClose : suspect.edge.blame >= plugin.config.blameAbove;
+    suspect.edge = Edge.between(target.endpoint(config.endpoints, config.naming), endpoint, call.dependency);
+    const rule = ruleForEdge(config, target, dependencyNames.nameAt(call.dependency));
+    suspect.isBlamed = rule != null ? rule.isFailClose : suspect.edge.blame >= config.blameAbove;
     this.list.push(suspect);
     return this.list.at(this.list.length - 1);
   }

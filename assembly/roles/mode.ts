@@ -19,8 +19,8 @@ export function traitOfMode(config: Config, mode: Mode): i32 {
   return mode == Mode.Enforce ? Trait.Enforced : Trait.Observed;
 }
 
-export function modeOfCall(config: Config, link: Link, request: Headers): Mode {
+export function modeOfCall(config: Config, link: Link, keys: LinkKeys): Mode {
   if (!config.enforcesInPart) return config.mode;
   if (link.has(Trait.Observed)) return Mode.Observe;
-  return link.has(Trait.Enforced) ? Mode.Enforce : config.modeFor(LinkKeys.read(request).at(0));
+  return link.has(Trait.Enforced) ? Mode.Enforce : config.modeFor(keys.at(0));
 }

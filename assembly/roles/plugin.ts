@@ -1,9 +1,10 @@
-import { Config } from "../config/config";
+import { Config, Role } from "../config/config";
 import { Glance } from "../host/glance";
 import { Headers } from "../host/headers";
-import { headerNames, namesWorthReading } from "../http/names";
+import { Header, headerNames, REQUEST_MARKS, RESPONSE_MARKS, SIGNS_OF_OUTSIDER } from "../http/names";
 import { Dependencies } from "../state/dependencies";
 import { Metrics } from "../state/metrics";
+import { Sampler } from "../state/rest";
 import { OwnServices } from "../state/services";
 import { LinkCounter } from "./links";
 
@@ -11,7 +12,9 @@ import { LinkCounter } from "./links";
 export class Plugin {
   /** Callbacks never nest, so one reader serves all streams. */
   readonly headers: Headers;
-  readonly glance: Glance;
+  readonly requestGlance: Glance;
+  readonly responseGlance: Glance;
+  readonly sampler: Sampler = new Sampler();
   readonly exemptsRequests: bool;
   readonly dependencies: Dependencies;
   readonly links: LinkCounter;
@@ -24,7 +27,12 @@ export class Plugin {
   ) {
     const names = headerNames(config.headerPrefix, config.claimHeader);
     this.headers = new Headers(names);
-    this.glance = new Glance(namesWorthReading(names));
+    let worthReading = REQUEST_MARKS.slice();
+    if (config.sendToken) worthReading.push(Header.Baggage);
+    // Its callee would take such a call for an outsider's, and withhold the origin.
+    if (config.role != Role.Inbound) worthReading = worthReading.concat(SIGNS_OF_OUTSIDER);
+    this.requestGlance = new Glance(names, worthReading);
+    this.responseGlance = new Glance(names, RESPONSE_MARKS);
     this.exemptsRequests = config.exempt.some((rule) => !rule.namesDependency);
     this.dependencies = new Dependencies(config);
     this.links = new LinkCounter(metrics);

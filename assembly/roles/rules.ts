@@ -1,9 +1,17 @@
-// Applies the config's `exempt` and `pins` to a request.
+// Applies the config's `endpoints`, `exempt` and `pins` to a request.
 
 import { Bytes } from "../bytes/bytes";
 import { matchesPattern } from "../bytes/text";
 import { Config, Rule } from "../config/config";
 import { Target } from "../http/target";
+import { endpointNames, Standing } from "../state/names";
+
+/** The index of the endpoint's label in the table of names. */
+export function labelOf(config: Config, target: Target, isRetry: bool): i32 {
+  const label = target.label(config.endpoints, config.naming);
+  if (target.isNamedByConfig) return endpointNames.indexOf(label, Standing.Trusted);
+  return endpointNames.indexOf(label, isRetry ? Standing.SeenAgain : Standing.Seen);
+}
 
 export function exemptsRequest(config: Config, target: Target): bool {
   for (let i = 0; i < config.exempt.length; i++) {
@@ -31,6 +39,8 @@ function matchesRequest(config: Config, rule: Rule, target: Target): bool {
     (rule.method.length == 0 || rule.method == target.method) &&
     (rule.path.length == 0 || matchesPattern(rule.path, target.path)) &&
     (rule.endpoint.length == 0 ||
-      matchesPattern(rule.endpoint, target.endpoint(config.endpoints, config.nameByPath)))
+      matchesPattern(rule.endpoint, target.endpoint(config.endpoints, config.naming)) ||
+      // `buckstop edges --pins` knows an endpoint by its label.
+      matchesPattern(rule.endpoint, target.label(config.endpoints, config.naming)))
   );
 }

@@ -5,7 +5,7 @@ import { Builder, Bytes } from "../bytes/bytes";
 import { nodeName, pluginName } from "../host/properties";
 import { isLoggingDebug, log, LogLevel } from "../host/system";
 import { toName } from "../bytes/text";
-import { loadIdentity } from "../link/identity";
+import { loadIdentity } from "../state/identity";
 import { adoptEdgeMetrics } from "../state/edges";
 import { reportRunning } from "../state/info";
 import { Metric, Metrics } from "../state/metrics";

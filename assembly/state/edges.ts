@@ -1,49 +1,47 @@
-// What the sidecar has learned about each edge: how often an endpoint fails when a dependency does.
+// What the sidecar has learned about each edge: how often an endpoint fails when a dependency does. Several
+// endpoints may share a label in the metrics. Each learns for itself, and starts from what they have all learned.
 
 import { scratch } from "../bytes/arena";
-import { Builder } from "../bytes/bytes";
-import { Table } from "../host/shared";
+import { Builder, Bytes } from "../bytes/bytes";
 import { parseHex } from "../bytes/text";
-import { ALL, Share } from "../policy/scores";
-import { Blame } from "./blame";
+import { ALL, FIRST_BLAME, nextBlame, Share } from "../policy/scores";
 import { Metric, Metrics } from "./metrics";
-import { dependencyNames, edgeNames, MAX_EDGES, OTHER, Standing } from "./names";
+import { edgeNames, endpointNames, OTHER, Standing } from "./names";
+import { learnScore, readScore } from "./scores";
 
 @unmanaged
 export class Edge {
-  private endpoint: i32 = 0;
+  private key: u64 = 0;
+  private keyOfLabel: u64 = 0;
+  private label: i32 = 0;
   private dependency: i32 = 0;
-  private stored: Blame = changetype<Blame>(0);
 
-  /** With no room for the edge, this is the one from `other` to the dependency, which always has room. */
-  static between(endpoint: i32, dependency: i32): Edge {
+  /** `label` and `dependency` are indexes into the tables of names. */
+  static between(endpoint: Bytes, label: i32, dependency: i32): Edge {
     const edge = scratch<Edge>();
+    const pair = Builder.create().hex(label, 3).hex(dependency, 3).finish();
+    edge.label = label != OTHER && edgeNames.indexOf(pair, Standing.Trusted) != OTHER ? label : OTHER;
     edge.dependency = dependency;
-    let index = OTHER;
-    if (endpoint != OTHER) {
-      index = edgeNames.indexOf(
-        Builder.create().hex(endpoint, 3).hex(dependency, 3).finish(),
-        Standing.Trusted,
-      );
-    }
-    if (index == OTHER) index = MAX_EDGES + 1 + dependency;
-    else edge.endpoint = endpoint;
-    edge.stored = Blame.read(Table.Edge, index);
+    edge.key = endpoint.hash((<u64>dependency) << 32);
+    edge.keyOfLabel = endpointNames.nameAt(edge.label).hash((<u64>dependency) << 32);
     return edge;
   }
 
   get blame(): Share {
-    return this.stored.score;
+    const ofLabel = readScore(this.keyOfLabel, FIRST_BLAME);
+    return this.key == this.keyOfLabel ? ofLabel : readScore(this.key, ofLabel);
   }
 
   learn(requestFailed: bool, metrics: Metrics): void {
-    this.report(metrics, this.stored.learn(requestFailed), 1, requestFailed ? 1 : 0);
+    const before = learnScore(this.keyOfLabel, FIRST_BLAME, requestFailed);
+    if (this.key != this.keyOfLabel) learnScore(this.key, before, requestFailed);
+    this.report(metrics, nextBlame(before, requestFailed), 1, requestFailed ? 1 : 0);
   }
 
   report(metrics: Metrics, blame: Share, samples: i32, failures: i32): void {
-    metrics.add(Metric.EdgeSamples, samples, this.endpoint, this.dependency);
-    metrics.add(Metric.EdgeFailures, failures, this.endpoint, this.dependency);
-    metrics.set(Metric.EdgeScore, <u32>((<u64>blame * 1000) / ALL), this.endpoint, this.dependency);
+    metrics.add(Metric.EdgeSamples, samples, this.label, this.dependency);
+    metrics.add(Metric.EdgeFailures, failures, this.label, this.dependency);
+    metrics.set(Metric.EdgeScore, <u32>((<u64>blame * 1000) / ALL), this.label, this.dependency);
   }
 }
 
@@ -51,13 +49,9 @@ export class Edge {
 export function adoptEdgeMetrics(metrics: Metrics): void {
   const edges = edgeNames.size;
   for (let i = 1; i < edges; i++) {
-    const name = edgeNames.nameAt(i);
-    const edge = Edge.between(<i32>parseHex(name.slice(0, 3)), <i32>parseHex(name.slice(3, 6)));
+    const pair = edgeNames.nameAt(i);
+    const label = <i32>parseHex(pair.slice(0, 3));
+    const edge = Edge.between(endpointNames.nameAt(label), label, <i32>parseHex(pair.slice(3, 6)));
     edge.report(metrics, edge.blame, 0, 0);
-  }
-  const dependencies = dependencyNames.size;
-  for (let dependency = 0; dependency < dependencies; dependency++) {
-    const edge = Edge.between(OTHER, dependency);
-    if (edge.blame != ALL) edge.report(metrics, edge.blame, 0, 0);
   }
 }

@@ -23,8 +23,8 @@ export function reportRunning(metrics: Metrics, filter: Bytes, role: Role, mode:
     const before = cell.content;
     const isOurs = before.startsWith("buckstop.") && before.length <= MAX_NAME_BYTES;
     if (isOurs && !before.equals(name)) setGauge(defineMetric(MetricType.Gauge, before), 0);
-    if (other == role) cell.write(name);
-    else if (isOurs) cell.clear();
+    if (other == role) cell.commit(name);
+    else if (isOurs) cell.commit(Bytes.empty());
   }
   setGauge(defineMetric(MetricType.Gauge, name), 1);
 }

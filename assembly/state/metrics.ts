@@ -4,12 +4,13 @@
 import { Builder, Bytes } from "../bytes/bytes";
 import { addToMetric, defineMetric, MetricId, MetricType, NO_METRIC, setGauge } from "../host/metrics";
 import { Char } from "../bytes/text";
+import { KIND_NAMES } from "../policy/call";
 import { LINK_KIND_NAMES } from "../policy/link-kind";
 import { OUTCOME_NAMES } from "../policy/outcome";
 import { WAKE_NAMES } from "../policy/rest";
 import { REASON_NAMES } from "../policy/verdict";
 import { MODE_NAMES, ROLE_NAMES } from "../config/config";
-import { dependencyNames, endpointNames, ownerNames } from "./names";
+import { dependencyNames, endpointNames, ownerNames, TABLE_NAMES, takeFullTables } from "./names";
 
 export const enum Metric {
   ConfigErrors,
@@ -33,6 +34,11 @@ export const enum Metric {
   ServedBy,
   RequestsAtRest,
   Wakes,
+  Repeats,
+  Refusals,
+  RetriedRequests,
+  RefusedRequests,
+  TableFull,
 }
 
 /** In the order of `Metric`: the name, then the labels in the order that their values are passed. */
@@ -58,6 +64,11 @@ const DEFINITIONS: StaticArray<string> = [
   "served_by dependency owner",
   "requests_at_rest_total",
   "wakes_total kind",
+  "repeats_total dependency kind",
+  "refusals_total dependency kind mode",
+  "retried_requests_total",
+  "refused_requests_total mode",
+  "table_full_total kind",
 ];
 
 export const enum Mechanism {
@@ -67,7 +78,6 @@ export const enum Mechanism {
   StopSignal,
   Absorb,
   Bucket,
-  None,
 }
 
 export const MECHANISM_NAMES: StaticArray<string> = [
@@ -107,6 +117,11 @@ export class Metrics {
   countRequest(isAtRest: bool): void {
     addToMetric(this.idOf(Metric.Requests, 0), 1);
     if (isAtRest) addToMetric(this.idOf(Metric.RequestsAtRest, 0), 1);
+  }
+
+  countFullTables(): void {
+    for (let tables = takeFullTables(); tables != 0; tables &= tables - 1)
+      this.add(Metric.TableFull, 1, ctz(tables));
   }
 
   set(metric: Metric, value: u32, a: i32, b: i32): void {
@@ -177,5 +192,7 @@ function valueOf(metric: Metric, label: Bytes, index: i32): Bytes {
 
 function kindsOf(metric: Metric): StaticArray<string> {
   if (metric == Metric.Cures) return CURE_NAMES;
+  if (metric == Metric.Repeats || metric == Metric.Refusals) return KIND_NAMES;
+  if (metric == Metric.TableFull) return TABLE_NAMES;
   return metric == Metric.Wakes ? WAKE_NAMES : LINK_KIND_NAMES;
 }

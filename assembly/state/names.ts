@@ -1,8 +1,9 @@
 // Envoy never forgets a metric or a shared key, so whatever names one must come from a table of fixed size
-// that all workers agree on. A name keeps its place for good; one that finds none is `other`.
+// that all workers agree on. A name keeps its place for good; one that finds none is `other`. Names only label: no
+// limit and no verdict depends on having one.
 
 import { Builder, Bytes } from "../bytes/bytes";
-import { Cell, MAX_TRIES, Table } from "../host/shared";
+import { Cell, Table } from "../host/shared";
 import { Char, isPrintable } from "../bytes/text";
 
 export const OTHER = 0;
@@ -21,10 +22,34 @@ const MAX_NAME_BYTES = 256;
 const SIGHTINGS_TO_PROVE: u32 = 8;
 const CANDIDATES: u32 = 512;
 
-/**
- * Untrusted names fill the first quarter as they come. After that they must recur, which a crawler's do not,
- * and they leave the last quarter to trusted names.
- */
+/** Untrusted names get the first places as they come. After that they must recur, which a crawler's do not. */
+const PLACES_FOR_ANY = 64;
+const PLACES_FOR_RECURRING = 192;
+
+/** The tables of names, then the one of health. */
+export const TABLE_NAMES: StaticArray<string> = [
+  "endpoints",
+  "dependencies",
+  "owners",
+  "edges",
+  "root_errors",
+  "served_by",
+  "health",
+];
+export const HEALTH_TABLE = 6;
+let fullTables: u32 = 0;
+
+export function noteFull(table: i32): void {
+  fullTables |= 1 << table;
+}
+
+/** A bit for each table that has had no room since this was last asked. */
+export function takeFullTables(): u32 {
+  const tables = fullTables;
+  fullTables = 0;
+  return tables;
+}
+
 export class NameTable {
   /** This VM's copy of the stored table, which is one name to a line and only grows. */
   private names: ArrayBuffer[] = [Bytes.of("other").keep()];
@@ -48,19 +73,24 @@ export class NameTable {
   indexOf(name: Bytes, standing: Standing): i32 {
     const hash = name.hash();
     if (this.indexes.has(hash)) return this.indexes.get(hash);
-    const quarter = this.capacity / 4;
-    let limit = standing == Standing.Trusted ? this.capacity : 3 * quarter;
+    if (name.is("other")) return OTHER;
+    let limit = standing == Standing.Trusted ? this.capacity : PLACES_FOR_RECURRING;
     // This copy already holds every place that the name could have, so the stored table need not be read.
-    if (this.names.length > limit || name.is("other")) return OTHER;
-
-    if (standing == Standing.SeenAgain || (standing == Standing.Seen && !this.recurs(hash))) limit = quarter;
-    for (let tries = 0; tries < MAX_TRIES; tries++) {
-      const cell = this.refresh();
-      if (this.indexes.has(hash)) return this.indexes.get(hash);
-      if (this.names.length > limit) break;
-      cell.write(this.withName(name));
+    if (this.names.length > limit) {
+      noteFull(this.id);
+      return OTHER;
     }
-    return OTHER;
+
+    if (standing == Standing.SeenAgain || (standing == Standing.Seen && !this.recurs(hash)))
+      limit = PLACES_FOR_ANY;
+    const cell = Cell.read(Table.Names, this.id);
+    do {
+      this.adopt(cell);
+      if (this.indexes.has(hash)) return this.indexes.get(hash);
+      if (this.names.length > limit) return OTHER;
+    } while (!cell.commit(this.withName(name)));
+    this.refresh();
+    return this.indexes.has(hash) ? this.indexes.get(hash) : OTHER;
   }
 
   nameAt(index: i32): Bytes {
@@ -82,8 +112,11 @@ export class NameTable {
     return count + 1 >= SIGHTINGS_TO_PROVE;
   }
 
-  private refresh(): Cell {
-    const cell = Cell.read(Table.Names, this.id);
+  private refresh(): void {
+    this.adopt(Cell.read(Table.Names, this.id));
+  }
+
+  private adopt(cell: Cell): void {
     let rest = cell.content.slice(this.bytesRead);
     while (this.names.length <= this.capacity) {
       const name = rest.before(Char.Newline);
@@ -93,7 +126,6 @@ export class NameTable {
       this.bytesRead += name.length + 1;
       rest = rest.slice(name.length + 1);
     }
-    return cell;
   }
 
   /** Made from this VM's copy, which also mends a stored table that someone has overwritten. */
@@ -110,14 +142,13 @@ function isSafe(name: Bytes): bool {
   return name.length <= MAX_NAME_BYTES;
 }
 
+/** The most that a label's index can count to. */
+const MAX_SERVICES = 2047;
+
 export const endpointNames = new NameTable(0, 256);
-export const MAX_DEPENDENCIES = 256;
-export const dependencyNames = new NameTable(1, MAX_DEPENDENCIES);
-export const ownerNames = new NameTable(2, 512);
+export const dependencyNames = new NameTable(1, MAX_SERVICES);
+export const ownerNames = new NameTable(2, MAX_SERVICES);
 /** Combinations of indexes into the tables above, since their product would be too many. */
-export const MAX_EDGES = 1024;
-export const edgeNames = new NameTable(3, MAX_EDGES);
-export const rootErrorNames = new NameTable(4, 1024);
-export const servedByNames = new NameTable(5, 512);
-/** The subsets and hosts that share one dependency's name. */
-export const branchNames = new NameTable(6, 512);
+export const edgeNames = new NameTable(3, 1024);
+export const rootErrorNames = new NameTable(4, MAX_SERVICES);
+export const servedByNames = new NameTable(5, MAX_SERVICES);

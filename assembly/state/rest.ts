@@ -1,17 +1,9 @@
 // Whether this worker rests. One shared record wakes the whole sidecar, and each worker looks at it now and then.
 
 import { scratch } from "../bytes/arena";
-import { Cell, MAX_TRIES, Table } from "../host/shared";
+import { Cell, Table } from "../host/shared";
 import { now, randomId } from "../host/system";
-import {
-  CALLS_PER_SAMPLE,
-  FIRST_WATCH,
-  isBusy,
-  nextWatch,
-  RATE_WINDOW,
-  TROUBLE_THAT_WAKES,
-} from "../policy/rest";
-import { nextTrouble, Share } from "../policy/scores";
+import { CALLS_PER_SAMPLE, FIRST_WATCH, isBusy, nextWatch, RATE_WINDOW } from "../policy/rest";
 import { isWithin, MILLISECOND, SECOND, Time } from "../policy/time";
 
 const LOOK_EVERY: Time = 25 * MILLISECOND;
@@ -54,9 +46,6 @@ class Rest {
   private requests: i32 = 0;
   private calls: i32 = 0;
   private isBusy: bool = false;
-  private failedRequests: Share = 0;
-  private callsSeen: u32 = 0;
-  private sampledCall: u32 = 0;
 
   /** Counts a new stream, and returns whether it begins at rest. */
   @inline
@@ -78,24 +67,11 @@ class Rest {
     return this.lastRest != 0 && this.lastRest + 2 * RENEW_EVERY > time;
   }
 
-  /** One call at a random place in each run of calls, so that the total is exact and no rhythm can hide. */
-  drawSample(): bool {
-    const place = this.callsSeen++ % CALLS_PER_SAMPLE;
-    if (place == 0) this.sampledCall = <u32>randomId() % CALLS_PER_SAMPLE;
-    return place == this.sampledCall;
-  }
-
-  /** Counts how a request ended, and returns whether the service itself is in trouble. */
-  countRequest(failed: bool): bool {
-    this.failedRequests = nextTrouble(this.failedRequests, failed, 1);
-    return failed && this.failedRequests > TROUBLE_THAT_WAKES;
-  }
-
   /** Keeps the sidecar awake. Returns whether it was at rest until now. */
   wake(time: Time): bool {
     if (this.awakeUntil > time && this.awakeUntil + RENEW_EVERY > time + this.watch) return false;
-    for (let tries = 0; tries < MAX_TRIES; tries++) {
-      const cell = Cell.read(Table.Rest, 0);
+    const cell = Cell.read(Table.Rest, 0);
+    while (true) {
       const vigil = Vigil.in(cell);
       const wasResting =
         vigil.awakeUntil <= time && vigil.lastRest != 0 && vigil.lastRest >= vigil.awakeUntil;
@@ -103,9 +79,8 @@ class Rest {
       vigil.watch = max(vigil.watch, FIRST_WATCH);
       vigil.awakeUntil = time + vigil.watch;
       this.adopt(vigil);
-      if (cell.writeRecord(vigil)) return wasResting;
+      if (cell.commitRecord(vigil)) return wasResting;
     }
-    return false;
   }
 
   @inline
@@ -129,7 +104,7 @@ class Rest {
     this.adopt(vigil);
     if (!this.mayRest(time) || isWithin(RENEW_EVERY, vigil.lastRest, time)) return;
     this.lastRest = vigil.lastRest = time;
-    cell.writeRecord(vigil);
+    cell.commitRecord(vigil);
   }
 
   private adopt(vigil: Vigil): void {
@@ -141,3 +116,16 @@ class Rest {
 
 /** One for all the roles in a worker's VM. */
 export const rest = new Rest();
+
+/** Picks one stream at a random place in each run of them, so that the total is exact and no rhythm can hide. */
+export class Sampler {
+  private seen: u32 = 0;
+  private picked: u32 = 0;
+
+  @inline
+  draw(): bool {
+    const place = this.seen++ % CALLS_PER_SAMPLE;
+    if (place == 0) this.picked = <u32>randomId() % CALLS_PER_SAMPLE;
+    return place == this.picked;
+  }
+}

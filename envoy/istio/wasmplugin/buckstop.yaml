@@ -7,7 +7,7 @@ metadata:
     app.kubernetes.io/name: buckstop
     app.kubernetes.io/instance: buckstop
     app.kubernetes.io/component: inbound
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   selector:
     matchLabels:
@@ -15,8 +15,8 @@ spec:
   phase: AUTHN
   match:
     - mode: SERVER
-  url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 2a7226e9ed499392a32f9e301469f8915c1ee0358bda0ce8fb3be4b836f80338
+  url: oci://registry.example.com/buckstop:0.3.0
+  sha256: 8b62f28821a6d092950b526b31b6e5d1e6a59b6fb2aa09f0503bc471984a1383
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -32,7 +32,7 @@ metadata:
     app.kubernetes.io/name: buckstop
     app.kubernetes.io/instance: buckstop
     app.kubernetes.io/component: outbound
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   selector:
     matchLabels:
@@ -40,8 +40,8 @@ spec:
   phase: AUTHN
   match:
     - mode: CLIENT
-  url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 2a7226e9ed499392a32f9e301469f8915c1ee0358bda0ce8fb3be4b836f80338
+  url: oci://registry.example.com/buckstop:0.3.0
+  sha256: 8b62f28821a6d092950b526b31b6e5d1e6a59b6fb2aa09f0503bc471984a1383
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -57,7 +57,7 @@ metadata:
     app.kubernetes.io/name: buckstop
     app.kubernetes.io/instance: buckstop
     app.kubernetes.io/component: edge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   selector:
     matchLabels:
@@ -65,8 +65,8 @@ spec:
   phase: AUTHN
   match:
     - mode: CLIENT
-  url: oci://registry.example.com/buckstop:0.2.0
-  sha256: 2a7226e9ed499392a32f9e301469f8915c1ee0358bda0ce8fb3be4b836f80338
+  url: oci://registry.example.com/buckstop:0.3.0
+  sha256: 8b62f28821a6d092950b526b31b6e5d1e6a59b6fb2aa09f0503bc471984a1383
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge

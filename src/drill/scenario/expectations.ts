@@ -38,6 +38,11 @@ export const METRICS = [
   "buckstop_requests_at_rest_total",
   "buckstop_wakes_total",
   "buckstop_served_by",
+  "buckstop_repeats_total",
+  "buckstop_refusals_total",
+  "buckstop_retried_requests_total",
+  "buckstop_refused_requests_total",
+  "buckstop_table_full_total",
 ];
 
 function toSeconds(time: string | number): number {

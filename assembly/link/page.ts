@@ -10,7 +10,7 @@ import { FailedCall } from "./failed-call";
 import { Trait } from "./link";
 
 const MAX_REQUESTS = 32;
-/** One trace id must not crowd out the others in its bucket. */
+/** One trace id must not crowd out the others in its page. */
 const MAX_REQUESTS_PER_KEY = 16;
 /** In a storm every request is remembered after it closes, and that must not cost the whole table's memory. */
 const MAX_CLOSED = 16;
@@ -42,16 +42,35 @@ export class Entry {
 }
 
 @unmanaged
-export class Bucket {
+export class Page {
   private cell: Cell = changetype<Cell>(0);
   entries: Rows<Entry> = changetype<Rows<Entry>>(0);
   failures: Rows<FailedCall> = changetype<Rows<FailedCall>>(0);
 
+  static read(index: i32): Page {
+    const page = scratch<Page>();
+    page.cell = Cell.read(Table.Ledger, index);
+    page.unpack();
+    return page;
+  }
+
+  get wasDropped(): bool {
+    return this.cell.wasDropped;
+  }
+
+  /** False if another worker got there first. The page then holds that worker's version, to be edited anew. */
+  commit(): bool {
+    const content = Builder.create();
+    if (this.entries.length > 0)
+      content.byte(this.entries.length).bytes(this.entries.toBytes()).bytes(this.failures.toBytes());
+    if (this.cell.commit(content.finish())) return true;
+    this.unpack();
+    return false;
+  }
+
   /** Stored as one byte that counts the entries, then the entries, then the failures. */
-  static read(index: i32): Bucket {
-    const bucket = scratch<Bucket>();
-    bucket.cell = Cell.read(Table.Ledger, index);
-    let content = bucket.cell.content;
+  private unpack(): void {
+    let content = this.cell.content;
     const split = 1 + content.at(0) * <i32>offsetof<Entry>();
     const failureBytes = content.length - split;
     const isSound =
@@ -59,16 +78,8 @@ export class Bucket {
       <u32>failureBytes <= <u32>(MAX_FAILURES * offsetof<FailedCall>()) &&
       failureBytes % <i32>offsetof<FailedCall>() == 0;
     if (!isSound) content = Bytes.empty();
-    bucket.entries = Rows.over<Entry>(content.slice(1, split));
-    bucket.failures = Rows.over<FailedCall>(content.slice(split));
-    return bucket;
-  }
-
-  /** False if another worker got there first. */
-  save(): bool {
-    if (this.entries.length == 0) return this.cell.clear();
-    const content = Builder.create().byte(this.entries.length).bytes(this.entries.toBytes());
-    return this.cell.write(content.bytes(this.failures.toBytes()).finish());
+    this.entries = Rows.over<Entry>(content.slice(1, split));
+    this.failures = Rows.over<FailedCall>(content.slice(split));
   }
 
   find(request: u64): Entry | null {
@@ -76,6 +87,15 @@ export class Bucket {
       if (this.entries.at(i).request == request) return this.entries.at(i);
     }
     return null;
+  }
+
+  /** Whether a request with this id or key is open. */
+  isOpen(holder: u64): bool {
+    for (let i = 0; i < this.entries.length; i++) {
+      const entry = this.entries.at(i);
+      if (entry.isOpen && (entry.request == holder || entry.key == holder)) return true;
+    }
+    return false;
   }
 
   /** False if there is no room. */
@@ -116,6 +136,25 @@ export class Bucket {
     }
   }
 
+  /**
+   * A failed call explains one request. Of those that were open under its key when it began, that is taken to be the
+   * first to fail. So a request takes one for each dependency, and leaves the rest to its siblings.
+   */
+  takeSharedFailures(entry: Entry, into: Rows<FailedCall>): void {
+    for (let i = 0; i < this.failures.length; i++) {
+      const call = this.failures.at(i);
+      let isFree = call.isShared && call.request == entry.key && call.began >= entry.since;
+      for (let j = 0; j < into.length; j++) if (into.at(j).dependency == call.dependency) isFree = false;
+      if (!isFree) continue;
+      into.push(call);
+      this.failures.remove(i--);
+    }
+  }
+
+  dropSharedFailuresIfLast(key: u64): void {
+    if (this.failures.length > 0 && !this.isOpen(key)) this.takeFailures(key, Rows.create<FailedCall>());
+  }
+
   /** The index of the request's latest failed call to a URL that had ended by a time, or -1. */
   indexOfFailure(request: u64, url: u32, endedBy: Time): i32 {
     for (let i = this.failures.length - 1; i >= 0; i--) {
@@ -137,15 +176,15 @@ export class Bucket {
       ofRequest++;
       if (other.dependency != call.dependency) continue;
       ofDependency++;
-      // Parallel calls to one URL look alike, so a repeat may be absorbed only if all of them were unclaimed.
-      if (other.url == call.url)
-        other.wasUnclaimed = call.wasUnclaimed = other.wasUnclaimed && call.wasUnclaimed;
-      if (other.reason >= call.reason) replaceable = i;
+      if (other.fault.reason >= call.fault.reason) replaceable = i;
     }
-    if (ofDependency >= MAX_FAILURES_PER_DEPENDENCY) {
+    if (ofDependency >= (call.isShared ? MAX_REQUESTS_PER_KEY : MAX_FAILURES_PER_DEPENDENCY)) {
       if (replaceable < 0) return true; // The ones kept already decide the verdict.
       this.failures.remove(replaceable);
-    } else if (ofRequest >= MAX_FAILURES_PER_REQUEST || this.failures.length >= MAX_FAILURES) {
+    } else if (
+      (ofRequest >= MAX_FAILURES_PER_REQUEST && !call.isShared) ||
+      this.failures.length >= MAX_FAILURES
+    ) {
       return false;
     }
     this.failures.push(call);

@@ -1,0 +1,28 @@
+// Retries are earned. Ownership says where a retry belongs if a dependency is down, but it cannot tell down from
+// flaky, or a dead service from one bad zone. The caller can: it sees whether its retries succeed. So retries
+// draw on a balance, which calls fill slowly and cures fill fast.
+
+import { SECOND, Time } from "./time";
+
+/** The terms of a bucket. Its balance, in retries, is kept by whoever has one. */
+export class Bucket {
+  start: f64 = 0;
+  cap: f64 = 0;
+  perCall: f64 = 0;
+  perCure: f64 = 0;
+  /** Time alone fills it no further than its start. */
+  perSecond: f64 = 0;
+}
+
+export function afterCall(bucket: Bucket, balance: f64, calls: f64, cures: f64, price: f64): f64 {
+  return min(balance + calls * bucket.perCall + cures * bucket.perCure - price, bucket.cap);
+}
+
+export function afterPause(bucket: Bucket, balance: f64, pause: Time): f64 {
+  return max(balance, min(balance + (bucket.perSecond * <f64>max(pause, 0)) / <f64>SECOND, bucket.start));
+}
+
+/** Ten tenths must make one, whatever the rounding. */
+export function holdsOne(balance: f64): bool {
+  return balance > 0.999999;
+}

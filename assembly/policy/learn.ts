@@ -1,0 +1,186 @@
+// The only writers of a destination's health: `learn` for a call that has ended, and three for steps before that.
+
+import { Switches } from "./admit";
+import { afterCall } from "./bucket";
+import { Admission, Call, Kind, Report } from "./call";
+import { Fault } from "./fault";
+import { Health } from "./health";
+import { Outcome } from "./outcome";
+import { average, nextTrouble } from "./scores";
+import { Time } from "./time";
+import {
+  DEBT_RELIEF,
+  DEEPEST_DEBT,
+  LIFTS,
+  LONG_AGO,
+  NOISE,
+  PRICE_OF_WASTE,
+  RECENT_SAMPLES,
+  RETRIES,
+  RUN,
+  SILENT,
+  USUAL_SAMPLES,
+} from "./tuning";
+
+/**
+ * A call pays when it ends. Where failures are slow, one retry in the bucket would so let every call retry until the
+ * first is back. So while the destination is down, a call that may cost something leaves a deposit.
+ */
+export function learnSent(health: Health, call: Call, switches: Switches, now: Time): void {
+  const isFull = health.isOverloaded(now) || (health.fault.saysOverloaded && health.hasJustFailed(now));
+  const mayCost = call.isRetry
+    ? isFull || health.isDown(call.client, now)
+    : call.admission != Admission.Deny && health.isFailing(call.client);
+  const isCostly = health.timesOut(now) || health.isSilent(now) || health.fault.saysOverloaded;
+  const deposit = isCostly ? PRICE_OF_WASTE : switches.retryBucket ? 1.0 : 0.0;
+  const retries = health.retriesAt(now);
+  call.deposit = <f32>(mayCost && call.hasShare ? min(deposit, retries - DEEPEST_DEBT) : 0);
+  health.retries = retries - call.deposit;
+  health.lifts = health.liftsAt(now);
+  health.lastSent = now;
+  if (health.unanswered == 0) health.silentSince = now;
+  health.unanswered = countUp(health.unanswered, 1);
+}
+
+/** For a call that was admitted here, and then went elsewhere or nowhere. */
+export function learnNotSent(health: Health, call: Call): void {
+  health.retries += call.deposit;
+  if (health.unanswered > 0) health.unanswered--;
+}
+
+/** The answer has begun well, and may stay open for long. */
+export function learnAnswer(health: Health, call: Call): void {
+  health.retries += call.deposit;
+  health.unanswered = 0;
+  health.isAnswering = true;
+}
+
+export function learn(health: Health, call: Call, report: Report, switches: Switches): void {
+  health.lastSent = max(health.lastSent, call.began);
+  health.retries += call.deposit;
+  // Calls that were in flight when an outage ended make no debt: their retries are what ended it for them.
+  if (call.began >= health.recoveredAt && (call.hasShare || report.succeeded))
+    health.retries = nextRetries(health.retries, health, call, report, switches);
+  health.lifts = nextLifts(health, call, report);
+
+  const fault = report.fault;
+  if (fault == null) learnSuccess(health, call, report);
+  else learnFailure(health, call, report, fault);
+}
+
+/** A balance of retries after a call: the destination's, or one client's share of it. */
+export function nextRetries(
+  balance: f64,
+  health: Health,
+  call: Call,
+  report: Report,
+  switches: Switches,
+): f64 {
+  const made = envoysRetries(call, report) + (call.isRetry ? 1 : 0);
+  const fault = report.fault;
+  const isStray = !health.isSlow && !health.areRetriesWasted(call.client, report.ended);
+  const isWaste = (timedOut(health, call, report) && !isStray) || (fault != null && fault.saysOverloaded);
+  const price = isWaste ? PRICE_OF_WASTE : switches.retryBucket || timedOut(health, call, report) ? 1.0 : 0.0;
+  const weight = <f64>report.weight;
+  const cures = made > 0 && isUseful(health, report) ? weight : 0;
+  const calls = call.kind == Kind.First && !isWaste ? weight : 0;
+  const relief = balance < 0 && isUseful(health, report) ? DEBT_RELIEF : 0;
+  return max(afterCall(RETRIES, balance + relief, calls, cures, made * price * weight), DEEPEST_DEBT);
+}
+
+/** In `observe`, a call that would have been denied its retries counts as if it had been. */
+export function envoysRetries(call: Call, report: Report): i32 {
+  return call.admission == Admission.Deny ? 0 : report.retries;
+}
+
+/** An app also cancels hedges, and the siblings of a call that failed. Those it cancels sooner. */
+export function timedOut(health: Health, call: Call, report: Report): bool {
+  if (report.outcome != Outcome.Cancelled) return report.outcome == Outcome.Timeout;
+  const isRetry = call.isRetry || report.retries > 0;
+  return report.ended - call.began > (isRetry ? health.patience / <Time>SILENT : health.patience);
+}
+
+/** In an overload a retry may succeed, but only in another request's place, or when nobody waits for it any more. */
+function isUseful(health: Health, report: Report): bool {
+  const isLate = report.hasCallerLeft && health.timesOut(report.ended);
+  return report.succeeded && !isLate && !health.isOverloaded(report.ended);
+}
+
+function nextLifts(health: Health, call: Call, report: Report): f64 {
+  const fault = report.fault;
+  const usedLift =
+    (call.admission == Admission.Lift && report.retries > 0) || (call.isRetry && call.repeatsUnclaimed);
+  const price = usedLift && call.hasShare && (fault == null || fault.wasUnclaimed) ? 1 : 0;
+  const cures = usedLift && isUseful(health, report) ? 1 : 0;
+  return max(afterCall(LIFTS, health.lifts, fault == null ? report.weight : 0, cures, price), DEEPEST_DEBT);
+}
+
+function learnSuccess(health: Health, call: Call, report: Report): void {
+  const time = report.ended;
+  const followsUnclaimed = health.failuresInARow > 0 && health.fault.wasUnclaimed;
+  // A lift may have hidden an unclaimed error, and those must not be forgotten while lifts cure them.
+  if (followsUnclaimed || (call.admission == Admission.Lift && report.retries > 0))
+    health.lastWayRound = time;
+  if (report.hasCallerLeft && health.timesOut(time)) health.lastLateCure = time;
+  if (report.retries == 0) learnLatency(health, <f64>(time - call.began), time);
+
+  // A service that said "overloaded" lets some calls in all the time.
+  const endsOutage = <i32>health.failuresInARow >= 2 * RUN && !health.fault.saysOverloaded;
+  health.successesInARow = countUp(health.successesInARow, report.weight);
+  if (isUseful(health, report) && (endsOutage || <i32>health.successesInARow >= RUN)) {
+    health.retries = max(health.retries, RETRIES.start);
+    if (endsOutage) health.lifts = max(health.lifts, LIFTS.start);
+    if (endsOutage) health.recoveredAt = time;
+  }
+  health.failuresInARow = health.clientsInARow = health.unanswered = 0;
+  health.trouble = nextTrouble(health.trouble, false, report.weight);
+  health.lastSuccess = max(health.lastSuccess, time);
+}
+
+/** What is usual follows a slow-down, but one that comes of an overload only over minutes. */
+function learnLatency(health: Health, latency: f64, time: Time): void {
+  const samples = min(<i32>health.latencySamples + 1, USUAL_SAMPLES);
+  health.latencySamples = <u16>samples;
+  const sinceLast = <f64>min(max(time - health.lastSuccess, 0), LONG_AGO) / <f64>LONG_AGO;
+  const weight = health.isOverloaded(time) && latency > health.usualLatency ? sinceLast : 1.0 / samples;
+  health.usualLatency += (latency - health.usualLatency) * weight;
+  // One straggler is no queue.
+  const clipped = min(latency, SILENT * (health.usualLatency + NOISE));
+  health.recentLatency += (clipped - health.recentLatency) / min(samples, RECENT_SAMPLES);
+}
+
+function learnFailure(health: Health, call: Call, report: Report, fault: Fault): void {
+  const isTimeout = timedOut(health, call, report);
+  health.lastFailure = report.ended;
+  if (report.outcome == Outcome.Cancelled && !isTimeout) return;
+  if (isTimeout) health.lastTimeout = report.ended;
+  health.fault.become(fault);
+  health.trouble = nextTrouble(health.trouble, true, 1);
+  health.successesInARow = 0;
+  health.isAnswering = false;
+  if (health.failuresInARow == 0 || call.client != health.lastClient)
+    health.clientsInARow = countUp(health.clientsInARow, 1);
+  health.failuresInARow = countUp(health.failuresInARow, 1);
+  health.lastClient = call.client;
+
+  // A full service turns a call away before its queue, or lets it time out there. A flaky one fails after the work.
+  const wasTurnedAway = <f64>(report.ended - call.began) / (report.retries + 1) < health.recentLatency / 2;
+  health.strain = average(
+    health.strain,
+    isTimeout || fault.isFirm || (wasTurnedAway && !fault.isFromBelow),
+    RECENT_SAMPLES,
+  );
+  if (report.showsPolicy && fault.wasUnclaimed)
+    health.retriedCodes = withCode(health.retriedCodes, fault.code, report.isCoveredByPolicy);
+}
+
+/** Puts a status first among the two that are kept, or takes it out. */
+function withCode(codes: u32, code: u32, isRetried: bool): u32 {
+  const first = codes & 0xffff;
+  const others = first == code ? codes >> 16 : codes >> 16 == code ? first : codes;
+  return isRetried ? (others << 16) | code : others;
+}
+
+function countUp(count: u8, more: i32): u8 {
+  return <u8>min(<i32>count + more, 255);
+}

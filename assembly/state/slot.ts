@@ -1,0 +1,87 @@
+// Records in shared data that are found by a hash, and need no name. A table has a fixed number of keys, each with
+// room for a few records. The one that was touched longest ago gives way, so a table is never full for good.
+
+import { scratch, zeroed } from "../bytes/arena";
+import { Rows } from "../bytes/rows";
+import { Cell, Table } from "../host/shared";
+import { isRecent, Time } from "../policy/time";
+import { JUST_NOW } from "../policy/tuning";
+import { placeOf } from "./identity";
+
+const RECORDS_PER_KEY = 4;
+
+/** The start of each record in such a table. This layout is stored. */
+@unmanaged
+export class Keyed {
+  key: u64 = 0;
+  touched: Time = 0;
+}
+
+/** The place of one record. To change it: `do { edit slot.record } while (!slot.commit(time))`. */
+@unmanaged
+export class Slot<T> {
+  private key: u64 = 0;
+  private cell: Cell = changetype<Cell>(0);
+  private rows: Rows<Keyed> = changetype<Rows<Keyed>>(0);
+  private index: i32 = 0;
+  /** Of a row. As a field, it lets all kinds of record share one copy of the code. */
+  private size: i32 = 0;
+  /** It was not there, so the record is blank. */
+  isNew: bool = false;
+  /** To make room, a record that was still in use gives way. */
+  isCrowded: bool = false;
+
+  static open<T>(table: Table, key: u64, time: Time): Slot<T> {
+    const slot = scratch<Slot<T>>();
+    slot.key = key;
+    slot.size = <i32>(offsetof<Keyed>() + offsetof<T>());
+    slot.cell = Cell.read(table, placeOf(key));
+    slot.find(time);
+    return slot;
+  }
+
+  get record(): T {
+    return changetype<T>(changetype<usize>(this.rows.at(this.index)) + offsetof<Keyed>());
+  }
+
+  /** When it was last committed, or 0. */
+  get touched(): Time {
+    return this.rows.at(this.index).touched;
+  }
+
+  /** False if another worker got there first. The record is then that worker's, to be edited anew. */
+  commit(time: Time): bool {
+    this.rows.at(this.index).touched = time;
+    if (this.cell.commit(this.rows.toBytes())) return true;
+    this.find(time);
+    return false;
+  }
+
+  remove(): void {
+    while (!this.isNew) {
+      this.rows.remove(this.index);
+      if (this.cell.commit(this.rows.toBytes())) return;
+      this.find(0);
+    }
+  }
+
+  private find(time: Time): void {
+    const size = this.size;
+    const rows = Rows.over<Keyed>(this.cell.content.slice(0, RECORDS_PER_KEY * size), size);
+    this.rows = rows;
+    this.isNew = this.isCrowded = false;
+    let stalest = 0;
+    for (this.index = 0; this.index < rows.length; this.index++) {
+      if (rows.at(this.index).key == this.key) return;
+      if (rows.at(this.index).touched < rows.at(stalest).touched) stalest = this.index;
+    }
+    if (rows.length == RECORDS_PER_KEY) {
+      this.isCrowded = isRecent(rows.at(stalest).touched, JUST_NOW, time);
+      rows.remove(stalest);
+    }
+    this.isNew = true;
+    this.index = rows.length;
+    rows.push(changetype<Keyed>(zeroed(size)));
+    rows.at(this.index).key = this.key;
+  }
+}
