@@ -86,6 +86,33 @@ test("a circuit breaker refuses what is over its limit, and outlier detection ej
   });
 });
 
+test("admission control keeps calls from a failing service, and adaptive concurrency those over its limit", async () => {
+  const calls = [
+    { to: "guarded", admissionControl: { maxRejected: "100%" }, optional: true },
+    { to: "open", optional: true },
+  ];
+  const mesh = await meshOf({
+    filter: false,
+    services: {
+      A: { calls },
+      guarded: {},
+      open: {},
+      limited: { adaptiveConcurrency: { minLimit: 2 } },
+    },
+    faults: [
+      { service: "guarded", errors: 1 },
+      { service: "open", errors: 1 },
+      { service: "limited", hangs: 1 },
+    ],
+    load: { to: ["A", "limited"], requests: 120, clients: 8, timeout: "2s" },
+  });
+  const { services } = (await mesh.run()).overall;
+
+  expect(services.open.received).toBe(60);
+  expect(services.guarded.received).toBeLessThan(30);
+  expect(services.limited.received).toBeLessThan(30);
+});
+
 test.each([
   ["an app that is down", { service: "B", down: true as const }, "B"],
   ["a link that is cut", { service: "A", cannotReach: "B" }, "A"],

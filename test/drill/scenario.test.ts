@@ -134,7 +134,7 @@ test.each([
   ],
   [
     "services:\n  A: { calls: [A, { to: A, envoyBudget: {} }] }",
-    "2:19: services.A.calls[1]: circuitBreaker, outlierDetection and envoyBudget must be the same",
+    "2:19: services.A.calls[1]: circuitBreaker, outlierDetection, envoyBudget and admissionControl must be the same",
   ],
   [
     `${PAIR}faults:\n  - { service: B, errors: 50 }`,

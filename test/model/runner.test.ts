@@ -47,3 +47,13 @@ test("a sidecar that gets no traffic starts no VM", async () => {
   const { variants } = await runDrill(resolveScenario({ services }), modelRunner());
   expect(new Set(variants[1]!.metrics.map(({ labels }) => labels.workload))).toEqual(new Set(["A", "B"]));
 });
+
+test.each([
+  ["admissionControl", { admissionControl: {} }],
+  ["adaptiveConcurrency", { adaptiveConcurrency: {} }],
+  ["envoyBudget.interval", { envoyBudget: { interval: "10s" } }],
+])("a scenario with %s is refused, and not played without it", async (key, defaults) => {
+  await expect(runDrill(chain(1, { errors: 1 }, { defaults }), modelRunner())).rejects.toThrow(
+    `"without" uses ${key}, which the model lacks. Use --runner envoy.`,
+  );
+});

@@ -20,6 +20,7 @@ function limits({ circuitBreaker, envoyBudget, outlierDetection }: ClusterPolicy
     retry_budget: envoyBudget && {
       budget_percent: { value: envoyBudget.percent },
       min_retry_concurrency: envoyBudget.minConcurrency,
+      budget_interval: envoyBudget.intervalMs && seconds(envoyBudget.intervalMs),
     },
   };
   return {

@@ -6,6 +6,7 @@ import { ROUTE_HEADER } from "../workload/identity.ts";
 import { accessLog } from "./access-log.ts";
 import { APP_CLUSTER, COLLECTOR_CLUSTER, seconds } from "./clusters.ts";
 import { HIDE_HEADERS, restoringHeaders } from "./hidden-headers.ts";
+import { adaptiveConcurrencyFilters, admissionControlFilters } from "./shedding.ts";
 
 export const INBOUND = "inbound";
 
@@ -88,9 +89,11 @@ function listener(
   name: string,
   role: Role,
   routes: object[],
+  laterFilters: object[],
   options: BootstrapOptions,
 ): object {
-  const filters = sidecar.filter ? [httpFilter({ ...sidecar.filter, role }, options.module())] : [];
+  const ours = sidecar.filter ? [httpFilter({ ...sidecar.filter, role }, options.module())] : [];
+  const filters = [...ours, ...laterFilters];
   return httpListener({
     name,
     role,
@@ -120,12 +123,22 @@ export function sidecarBootstrap(sidecar: Sidecar | Service, options: BootstrapO
       outboundListener(dependency.name),
       sidecar.role ?? "outbound",
       outboundRoutes(dependency),
+      admissionControlFilters(dependency),
       options,
     ),
   );
   const inbound =
     "inbound" in sidecar
-      ? [listener(sidecar, INBOUND, "inbound", inboundRoutes(sidecar.inbound), options)]
+      ? [
+          listener(
+            sidecar,
+            INBOUND,
+            "inbound",
+            inboundRoutes(sidecar.inbound),
+            adaptiveConcurrencyFilters(sidecar),
+            options,
+          ),
+        ]
       : [];
   return {
     node: { id: sidecar.name, cluster: sidecar.name },

@@ -3,9 +3,11 @@
  * only Envoy's router and the network are modelled.
  */
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { UserError } from "../../errors.ts";
 import { seededRandom } from "../../io/random.ts";
 import type { VariantResult } from "../result.ts";
 import type { Runner, RunOptions } from "../runner.ts";
+import { proxiesOf } from "../scenario/topology.ts";
 import type { Variant } from "../scenario/types.ts";
 import { Workload } from "../workload/workload.ts";
 import { VirtualClock } from "./clock.ts";
@@ -20,7 +22,25 @@ export function modelRunner(): Runner {
   return { name: "the model", run };
 }
 
+function refuseUnmodelled(variant: Variant): void {
+  const clusters = proxiesOf(variant).flatMap(({ dependencies }) =>
+    [...dependencies.values()].map(({ cluster }) => cluster),
+  );
+  const uses = {
+    admissionControl: clusters.some(({ admissionControl }) => admissionControl),
+    "envoyBudget.interval": clusters.some(({ envoyBudget }) => envoyBudget?.intervalMs),
+    adaptiveConcurrency: [...variant.services.values()].some(
+      ({ adaptiveConcurrency }) => adaptiveConcurrency,
+    ),
+  };
+  for (const [key, isUsed] of Object.entries(uses)) {
+    if (isUsed)
+      throw new UserError(`"${variant.name}" uses ${key}, which the model lacks. Use --runner envoy.`);
+  }
+}
+
 async function run(variant: Variant, options?: RunOptions): Promise<VariantResult> {
+  refuseUnmodelled(variant);
   const clock = new VirtualClock();
   const workload = new Workload(variant, clock, options);
   const mesh = new ModelMesh(variant, workload, { clock, random: seededRandom(variant.seed) });

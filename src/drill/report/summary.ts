@@ -18,7 +18,7 @@ export function formatShare(share: number): string {
 }
 
 /** Every service, in the order of the scenario. */
-export function serviceNames({ variants }: DrillResult): string[] {
+export function serviceNames({ variants }: Pick<DrillResult, "variants">): string[] {
   return [...new Set(variants.flatMap((variant) => Object.keys(variant.overall.services)))];
 }
 
@@ -80,7 +80,7 @@ export function summarize(result: DrillResult): Summary[] {
 }
 
 /** What a reader must know to trust the figures. */
-export function caveats(result: DrillResult): string[] {
+export function caveats(result: Pick<DrillResult, "variants">): string[] {
   const count = serviceNames(result).length;
   return [
     ...(count > MAX_SERVICES_SHOWN

@@ -1,7 +1,7 @@
 /** The scenario file as people write it. schema/scenario.schema.json is generated from this. */
 import { z } from "zod";
 import { REASONS } from "../result.ts";
-import { Duration, MarkText, Name, PositiveDuration, Share, TargetText } from "./units.ts";
+import { Duration, MarkText, Name, PositiveDuration, Share, TargetText, toMs } from "./units.ts";
 
 const count = (min: number, max: number): z.ZodInt => z.int().min(min).max(max);
 const Limit = count(0, 1_000_000_000);
@@ -45,9 +45,37 @@ const OutlierDetection = z
   .meta({ id: "outlierDetection", description: "Ejects replicas that keep failing." });
 
 const EnvoyBudget = z
-  .strictObject({ percent: z.number().min(0).max(100), minConcurrency: Limit })
+  .strictObject({
+    percent: z.number().min(0).max(100),
+    minConcurrency: Limit,
+    interval: PositiveDuration.describe("Envoy's budget_interval. Not in the model. Default: none."),
+  })
   .partial()
   .meta({ id: "envoyBudget", description: "Envoy's own budget, which counts concurrent retries." });
+
+const AdmissionControl = z
+  .strictObject({
+    window: Duration.refine((time) => toMs(time) >= 1000, "must be at least 1s").describe("Default: 30s."),
+    successRate: Share.describe("Below this, calls are rejected at random. Default: 95%."),
+    maxRejected: Share.describe("Default: 80%."),
+  })
+  .partial()
+  .meta({
+    id: "admissionControl",
+    description: "Envoy's admission control filter, on the caller. Not in the model.",
+  });
+
+const AdaptiveConcurrency = z
+  .strictObject({
+    minLimit: count(1, 1_000_000).describe("The limit while it measures the least latency. Default: 3."),
+    maxLimit: count(1, 1_000_000).describe("Default: 1000."),
+    interval: PositiveDuration.describe("How often it sets the limit. Default: 100ms."),
+  })
+  .partial()
+  .meta({
+    id: "adaptiveConcurrency",
+    description: "Envoy's adaptive concurrency filter, inbound. Not in the model.",
+  });
 
 const AppRetries = z
   .strictObject({
@@ -89,6 +117,7 @@ const Policy = z
     circuitBreaker: orOff(CircuitBreaker),
     outlierDetection: orOff(OutlierDetection),
     envoyBudget: orOff(EnvoyBudget),
+    admissionControl: orOff(AdmissionControl),
     appRetries: orOff(AppRetries),
     appTimeout: orOff(PositiveDuration).describe("The app abandons a try after this long. Default: never."),
   })
@@ -184,6 +213,7 @@ const Settings = Policy.extend({
   queue: Limit.describe("Requests that may wait for a worker; more are refused. Default: no limit."),
   refusal: Refusal,
   inboundRetries: orOff(InboundRetries),
+  adaptiveConcurrency: orOff(AdaptiveConcurrency),
   module: orOff(z.string().min(1).max(4096)).describe(
     "Another build of the filter: its path, from this file.",
   ),

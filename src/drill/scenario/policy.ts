@@ -1,6 +1,14 @@
-import type { PolicyFile, WindowFile } from "./format.ts";
+import type { PolicyFile, ServiceFile, WindowFile } from "./format.ts";
 import { reject, type Path } from "./problem.ts";
-import type { AppPolicy, ClusterPolicy, Protocol, RetryCondition, RoutePolicy, Window } from "./types.ts";
+import type {
+  AppPolicy,
+  ClusterPolicy,
+  Protocol,
+  RetryCondition,
+  RoutePolicy,
+  Service,
+  Window,
+} from "./types.ts";
 import { toFraction, toMark, toMs, type Mark } from "./units.ts";
 
 /** As in Istio, whose sidecars have no circuit breaker until one is asked for. */
@@ -28,7 +36,12 @@ export function routePolicy(policy: PolicyFile, protocol: Protocol): RoutePolicy
   };
 }
 
-export function clusterPolicy({ circuitBreaker, outlierDetection, envoyBudget }: PolicyFile): ClusterPolicy {
+export function clusterPolicy({
+  circuitBreaker,
+  outlierDetection,
+  envoyBudget,
+  admissionControl,
+}: PolicyFile): ClusterPolicy {
   return {
     circuitBreaker: {
       maxConnections: NO_LIMIT,
@@ -45,8 +58,29 @@ export function clusterPolicy({ circuitBreaker, outlierDetection, envoyBudget }:
         maxEjected: toFraction(outlierDetection.maxEjected ?? 0.1),
       },
     }),
-    ...(envoyBudget && { envoyBudget: { percent: 20, minConcurrency: 3, ...envoyBudget } }),
+    ...(envoyBudget && {
+      envoyBudget: {
+        percent: envoyBudget.percent ?? 20,
+        minConcurrency: envoyBudget.minConcurrency ?? 3,
+        intervalMs: optionalMs(envoyBudget.interval),
+      },
+    }),
+    ...(admissionControl && {
+      admissionControl: {
+        windowMs: toMs(admissionControl.window ?? "30s"),
+        successRate: toFraction(admissionControl.successRate ?? 0.95),
+        maxRejected: toFraction(admissionControl.maxRejected ?? 0.8),
+      },
+    }),
   };
+}
+
+export function concurrencyLimits(
+  written: ServiceFile["adaptiveConcurrency"],
+): Service["adaptiveConcurrency"] {
+  if (!written) return undefined;
+  const { minLimit = 3, maxLimit = 1000, interval = "100ms" } = written;
+  return { minLimit, maxLimit, intervalMs: toMs(interval) };
 }
 
 export function appPolicy({ appRetries, appTimeout }: PolicyFile): AppPolicy {

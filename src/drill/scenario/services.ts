@@ -1,7 +1,14 @@
 import { resolve as resolvePath } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { CallFile, CallsFile, PolicyFile, ServiceFile, VariantFile } from "./format.ts";
-import { appPolicy, clusterPolicy, optionalMs, resolveWindow, routePolicy } from "./policy.ts";
+import {
+  appPolicy,
+  clusterPolicy,
+  concurrencyLimits,
+  optionalMs,
+  resolveWindow,
+  routePolicy,
+} from "./policy.ts";
 import { lookUp, reject, type Path } from "./problem.ts";
 import type { Call, Service, Sidecar, Target } from "./types.ts";
 import { toFraction, toMs } from "./units.ts";
@@ -73,7 +80,7 @@ export function addRoute(sidecar: Sidecar, to: Target, policy: PolicyFile, path:
   if (!isDeepStrictEqual(dependency.cluster, cluster)) {
     reject(
       path,
-      `circuitBreaker, outlierDetection and envoyBudget must be the same on every call from ${sidecar.name} ` +
+      `circuitBreaker, outlierDetection, envoyBudget and admissionControl must be the same on every call from ${sidecar.name} ` +
         `to ${name}, because Envoy keeps them for each dependency`,
     );
   }
@@ -155,6 +162,7 @@ export function resolveServices(file: VariantFile, targets: Targets, folder: str
         { ...settings.inboundRetries, timeout: false, avoidPreviousHost: false },
         protocol,
       ),
+      adaptiveConcurrency: concurrencyLimits(settings.adaptiveConcurrency),
       forwards: settings.forwards === "none" ? [] : (settings.forwards ?? ["baggage", "trace"]),
       cancels: settings.cancels ?? false,
       workers: settings.workers ?? Infinity,

@@ -67,7 +67,8 @@ export interface ClusterPolicy {
     ejectForMs: number;
     maxEjected: number;
   };
-  envoyBudget?: { percent: number; minConcurrency: number };
+  envoyBudget?: { percent: number; minConcurrency: number; intervalMs?: number };
+  admissionControl?: { windowMs: number; successRate: number; maxRejected: number };
 }
 
 export interface RoutePolicy {
@@ -89,6 +90,7 @@ export interface Service extends Sidecar {
   relay?: Sidecar;
   /** The route from its Envoy to its app. */
   inbound: RoutePolicy;
+  adaptiveConcurrency?: { minLimit: number; maxLimit: number; intervalMs: number };
   forwards: ContextKind[];
   cancels: boolean;
   /** Infinity for no limit. */
