@@ -2,13 +2,12 @@
 import { Command, Option } from "commander";
 import { wholeNumber } from "../src/cli/arguments.ts";
 import { formatRecovery, recoverySeconds } from "../src/drill/checks.ts";
-import { type Mesh, startMesh } from "../src/drill/envoy/mesh.ts";
 import { caveats } from "../src/drill/report/summary.ts";
 import type { VariantResult } from "../src/drill/result.ts";
 import { resolveScenario } from "../src/drill/scenario/resolve.ts";
-import type { Variant } from "../src/drill/scenario/types.ts";
 import { formatTable } from "../src/io/table.ts";
 import { CONTENDERS, FAILING, INCIDENTS, MEASURED } from "./alternatives/contest.ts";
+import { playTogether } from "./together.ts";
 
 function someOf(flag: string, choices: object): Option {
   return new Option(`${flag} <names...>`, "play only these")
@@ -29,17 +28,6 @@ const options = new Command("alternatives")
   )
   .parse()
   .opts<{ incident: string[]; contender: string[]; atOnce: number }>();
-
-/** Every mesh has started before any gets its load, since a start takes far more CPU than a run. */
-async function playTogether(variants: Variant[]): Promise<VariantResult[]> {
-  const meshes: Mesh[] = [];
-  try {
-    for (const variant of variants) meshes.push(await startMesh(variant));
-    return await Promise.all(meshes.map((mesh) => mesh.run()));
-  } finally {
-    await Promise.all(meshes.map((mesh) => mesh.close()));
-  }
-}
 
 function rowOf(result: VariantResult): string[] {
   const { services, served } = result.phases[MEASURED]!;

@@ -113,6 +113,22 @@ test("admission control keeps calls from a failing service, and adaptive concurr
   expect(services.limited.received).toBeLessThan(30);
 });
 
+test("Envoy's budget_interval lets through far more retries than its percentage, when they fail fast", async () => {
+  const envoyBudget = { percent: 10, minConcurrency: 0 };
+  const calls = [
+    { to: "inFlight", envoyBudget, optional: true },
+    { to: "overTime", envoyBudget: { ...envoyBudget, interval: "1m" }, optional: true },
+  ];
+  const mesh = await meshOf({
+    filter: false,
+    defaults: { retries: 1, backoff: "1ms" },
+    services: { A: { calls }, inFlight: {}, overTime: {} },
+    faults: calls.map(({ to }) => ({ service: to, errors: 1 })),
+    load: { requests: 80, clients: 1, warmup: "40 requests" },
+  });
+  expect(loads((await mesh.run()).overall)).toEqual({ A: 1, inFlight: 1, overTime: 2 });
+});
+
 test.each([
   ["an app that is down", { service: "B", down: true as const }, "B"],
   ["a link that is cut", { service: "A", cannotReach: "B" }, "A"],
