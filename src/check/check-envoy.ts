@@ -11,8 +11,10 @@ import {
   type Proxy,
   proxyOf,
 } from "./envoy-chains.ts";
-import { type EnvoyConfig, readEnvoyConfig } from "../mesh/envoy/config.ts";
-import { isEnabledOn, routesOf, virtualHostsOf } from "./envoy-routes.ts";
+import { type EnvoyConfig, policyOfCluster, readEnvoyConfig } from "../mesh/envoy/config.ts";
+import { type EnvoyRoute, routesOf } from "../mesh/envoy/routes.ts";
+import { keyOf } from "../mesh/unknown.ts";
+import { canStorm } from "../mesh/retry-policy.ts";
 import { type Finding, finding } from "./finding.ts";
 import { checkFleetMix } from "./mix.ts";
 import { isIstioExtension, namesBuckstop, type Plugin } from "./plugin.ts";
@@ -23,22 +25,22 @@ import {
   labelsExtractedIn,
   noAttemptCount,
 } from "./proxy-settings.ts";
-import { type FilterReport, merge, type Report } from "./report.ts";
+import { type FilterReport, merge, passOver, passOverUnknown, type Report, UNREACHED } from "./report.ts";
 import { checkGateway, checkRoles, checkWaypoint, facingByName } from "./roles.ts";
 import {
-  canStorm,
   checkBaggageRoutes,
   checkInboundRetries,
   checkPolicies,
   checkRetryOn,
   checkTimeoutGuard,
+  routeReport,
 } from "./routes.ts";
 
 const HOW_TO_DUMP =
   'Check the running proxy: "buckstop check HOST:ADMIN_PORT", or save its whole /config_dump. Under Istio: ' +
   '"kubectl exec POD -c istio-proxy -- pilot-agent request GET config_dump | buckstop check".';
 
-/** Checks one Envoy's config dump or bootstrap file. */
+/** Checks one Envoy's config dump or bootstrap file, or its listeners or routes alone. */
 export function checkEnvoy(document: Field): Report {
   const envoy = readEnvoyConfig(document);
   const proxy = proxyOf(envoy);
@@ -48,23 +50,30 @@ export function checkEnvoy(document: Field): Report {
     chains.flatMap((chain) => chain.plugins),
     ({ field }) => field.value,
   );
-  const routes = routesOf(managers, envoy).map(({ report }) => report);
+  const all = routesOf(managers, envoy);
+  const reached = all.filter(({ isReached }) => isReached);
+  const routes = reached.map((route) => routeReport(route.name, route.clusters, route, route.unknown));
+  const tables = distinct(managers, ({ table }) => table.value).map(({ table }) => table);
+  const [isDump, isPart] = [envoy.form === "config dump", !envoy.bootstrap.present];
   const undelivered = managers
     .flatMap(({ filters }) => filters)
     .filter((entry) => entry.get("config_discovery").present && !discovered(entry, envoy));
-  const hidesFilters = !envoy.isDump && undelivered.length > 0;
-  const isWhole = !envoy.hiddenListeners && !hidesFilters;
+  const hidesFilters = !isDump && undelivered.length > 0;
+  const isWhole = !isPart && !envoy.hiddenListeners && !hidesFilters;
 
   const findings = [
     ...checkRoles("this Envoy", chains).filter(({ rule }) => isWhole || rule !== "missing-role"),
-    ...(isWhole ? checkPresence(envoy, plugins, proxy) : [notSeen(envoy, undelivered[0], plugins)]),
+    ...(isWhole ? checkPresence(envoy, plugins, proxy) : []),
+    ...(isWhole || isPart ? [] : [notSeen(envoy, undelivered[0], plugins)]),
     ...checkFleetMix(plugins).filter(({ severity }) => severity !== "info"),
     ...chains.flatMap((chain) =>
       chain.manager.filters.flatMap((entry) => checkDiscovery(entry, chain, envoy)),
     ),
     ...envoy.rejections.map(listenerRejected),
-    ...virtualHostsOf(managers).flatMap(checkPolicies),
-    ...[...envoy.clusterPolicies.values()].flatMap(checkRetryOn),
+    ...tables.flatMap(checkPolicies),
+    ...[...envoy.clusters.values()]
+      .flatMap((cluster) => policyOfCluster(cluster) ?? [])
+      .flatMap(checkRetryOn),
     ...checkTimeoutGuard(plugins, routes),
     ...chains.filter(isInbound).flatMap((chain) => checkInbound(chain, envoy)),
     ...checkCoverage(
@@ -72,20 +81,26 @@ export function checkEnvoy(document: Field): Report {
       envoy,
     ),
     ...checkAttemptCounts(chains, envoy, proxy),
-    ...checkBootstrap(envoy.bootstrap, plugins, proxy),
+    ...(isPart ? [] : checkBootstrap(envoy.bootstrap, plugins, proxy)),
   ];
   return merge(checkPlugins(plugins), {
     findings,
     routes,
     filters: filtersOf(chains),
-    read: [
-      { source: document.place.source, kind: envoy.isDump ? "config dump" : "Envoy bootstrap", count: 1 },
+    read: [{ source: document.place.source, kind: envoy.form, count: 1 }],
+    passedOver: [
+      ...distinct(
+        reached.flatMap(({ unknown }) => unknown),
+        keyOf,
+      ).flatMap(passOverUnknown),
+      ...all.filter(({ isReached }) => !isReached).map(({ name, route }) => passOver(name, route, UNREACHED)),
     ],
     notSeen: [
       ...(managers.some(({ lacksRoutes }) => lacksRoutes)
         ? ["routes that come by discovery, and their retries"]
         : []),
-      ...(envoy.isDump ? [] : ["Envoy's version and build, which only a config dump shows"]),
+      ...(isPart ? ["the rest of this Envoy's config, and so whether it runs the filter as it should"] : []),
+      ...(isDump || isPart ? [] : ["Envoy's version and build, which only a config dump shows"]),
     ],
   });
 }
@@ -134,7 +149,7 @@ function checkDiscovery(entry: Field, { entries }: HttpChain, envoy: EnvoyConfig
   const isLoaded = entries.includes(entry);
   if (!isLoaded && !namesBuckstop(entry.get("name"))) return [];
   const findings = checkDefaultConfig(name, entry, isIstioExtension(name));
-  if (isLoaded || !envoy.isDump) return findings;
+  if (isLoaded || envoy.form !== "config dump") return findings;
   const message = `A listener names ${name}, but Envoy holds no Wasm config for it.`;
   const fix = "Look in the proxy's log for a failed download, or a config that was rejected.";
   return [...findings, finding("error", "filter-not-loaded", entry, message, fix)];
@@ -149,7 +164,7 @@ function listenerRejected(errorState: Field): Finding {
 
 function checkInbound({ manager, plugins }: HttpChain, envoy: EnvoyConfig): Finding[] {
   return [
-    ...routesOf([manager], envoy).flatMap(({ report, policy }) => checkInboundRetries(report, policy)),
+    ...routesOf([manager], envoy).flatMap(({ policy, field }) => checkInboundRetries(policy, field)),
     ...manager.virtualHosts.flatMap((host) => checkBaggageRoutes(host, plugins)),
   ];
 }
@@ -162,13 +177,27 @@ function checkCoverage(chains: HttpChain[], envoy: EnvoyConfig): Finding[] {
     .filter(({ entries }) => entries.every((entry) => entry.get("disabled").isTrue()))
     .flatMap(({ manager, entries }) =>
       routesOf([manager], envoy)
-        .filter((route) => canStorm(route.report) && !entries.some((entry) => isEnabledOn(route, entry)))
-        .map(({ route, report }) => {
+        .filter(
+          (route) =>
+            route.isReached && canStorm(route.policy) && !entries.some((entry) => isEnabledOn(route, entry)),
+        )
+        .map(({ route, name }) => {
           const listener = manager.listener.get("name").text() ?? "without a name";
-          const message = `The route ${report.route} can storm, and does not pass the filter on the listener ${listener}.`;
+          const message = `The route ${name} can storm, and does not pass the filter on the listener ${listener}.`;
           return finding("warning", "listener-not-covered", route, message, fix);
         }),
     );
+}
+
+/** A filter may be off by default and switched on for a route or its host, or the reverse. */
+function isEnabledOn({ host, route }: EnvoyRoute, filter: Field): boolean {
+  const key = ["typed_per_filter_config", filter.get("name").text() ?? ""];
+  return !route
+    .get(...key)
+    .or(host.get(...key))
+    .or(filter)
+    .get("disabled")
+    .isTrue();
 }
 
 function checkAttemptCounts(chains: HttpChain[], envoy: EnvoyConfig, proxy: Proxy): Finding[] {
@@ -176,7 +205,7 @@ function checkAttemptCounts(chains: HttpChain[], envoy: EnvoyConfig, proxy: Prox
   const retrying = routesOf(
     calling.map(({ manager }) => manager),
     envoy,
-  ).filter(({ report }) => report.retries > 0);
+  ).filter(({ policy }) => policy.retries > 0);
   const [severity, how] =
     proxy === "Envoy Gateway"
       ? (["info", "Envoy Gateway has no setting for it, so that takes an EnvoyPatchPolicy."] as const)
@@ -201,6 +230,6 @@ function checkBootstrap(bootstrap: Field, plugins: Plugin[], proxy: Proxy): Find
   return [
     ...checkHeaderPrefix("error", plugins, prefix),
     ...(plugins.length > 0 ? checkLabels("this Envoy", at, labelsExtractedIn(stats), fix) : []),
-    ...checkBuild(bootstrap.get("node"), plugins.length > 0),
+    ...checkBuild(bootstrap.get("node"), plugins.length > 0, proxy === "Envoy Gateway"),
   ];
 }

@@ -1,4 +1,6 @@
+import { isGatewayApiRoute, isServiceReference } from "../mesh/gateway-routes.ts";
 import { describeManifest, type Manifest } from "../mesh/manifests.ts";
+import { ISTIO } from "../mesh/versions.ts";
 import { checkEnvoy } from "./check-envoy.ts";
 import { checkPlugins, filterReport } from "./check-plugins.ts";
 import { attachmentsIn, checkEnvoyGateway } from "./envoy-gateway.ts";
@@ -9,15 +11,16 @@ import { checkRoutes, usesIstio } from "./manifest-routes.ts";
 import { checkSettings } from "./mesh-settings.ts";
 import { Mesh } from "./mesh.ts";
 import { checkFleetMix } from "./mix.ts";
-import { bootstrapsIn, hasRules, takeStock } from "./objects.ts";
-import { describeScope, type Pods, selectedPods } from "./pods.ts";
+import { bootstrapsIn, takeStock } from "./objects.ts";
+import type { Pods } from "../mesh/workloads.ts";
+import { describeScope, selectedPods } from "./pods.ts";
 import { merge, type Report } from "./report.ts";
 import { checkTimeoutGuard } from "./routes.ts";
 import { checkSelection } from "./selection.ts";
 
 /** Checks Kubernetes objects together, as one mesh. */
 export function checkManifests(manifests: Manifest[]): Report {
-  const mesh = new Mesh(manifests.filter(hasRules));
+  const mesh = new Mesh(manifests);
   const { installations, rootNamespace } = mesh;
   const attachments = attachmentsIn(mesh.manifests);
   const plugins = [...installations, ...attachments].map(({ plugin }) => plugin);
@@ -67,16 +70,20 @@ function notInstalled([first]: Manifest[]): Finding[] {
 }
 
 function gapsIn(mesh: Mesh): string[] {
-  const { installations, workloads, routes } = mesh;
+  const { installations, workloads, routes, controlPlanes } = mesh;
   if (!usesIstio(mesh)) return [];
   const gaps: [isOpen: boolean, gap: string][] = [
     [installations.length > 0 && workloads.length === 0, "workloads, and so which pods run the filter"],
     [routes.routes.length + routes.unknown.length === 0, "VirtualServices or HTTPRoutes"],
     [
-      routes.controlPlanes.some(({ meshConfigs }) => meshConfigs.length === 0),
+      controlPlanes.some(({ meshConfigs }) => meshConfigs.length === 0),
       "Istio's mesh config. Its defaults were assumed",
     ],
-    [routes.controlPlanes.some(({ version }) => !version), "Istio's version. 1.24 or later was assumed"],
+    [controlPlanes.some(({ version }) => !version), "Istio's version. 1.24 or later was assumed"],
+    [
+      controlPlanes.some(({ version }) => (version?.minor ?? 0) > ISTIO.newestKnown),
+      `what Istio has changed since 1.${ISTIO.newestKnown}, the newest that this release knows`,
+    ],
   ];
   return [...gaps.filter(([isOpen]) => isOpen).map(([, gap]) => gap), ...assumedGateways(mesh)];
 }
@@ -84,12 +91,12 @@ function gapsIn(mesh: Mesh): string[] {
 function assumedGateways({ manifests, gateways }: Mesh): string[] {
   const orphan = manifests.find(
     (route) =>
-      route.kind.endsWith("Route") &&
+      isGatewayApiRoute(route) &&
       route.root
         .get("spec", "parentRefs")
         .items()
-        .filter((parent) => !parent.get("kind").text()?.startsWith("Service"))
-        .map((parent) => gateways.named(parent, route))
+        .filter((parent) => !isServiceReference(parent))
+        .map((parent) => gateways.parentNamed(parent, route).gateway)
         .some((gateway) => !gateway.manifest && gateways.controllerOf(gateway, route) === "Istio"),
   );
   return orphan

@@ -1,12 +1,12 @@
 /** Tells what an input holds, by its content. */
 import { readFileSync } from "node:fs";
+import { distance } from "fastest-levenshtein";
 import { UserError } from "../errors.ts";
 import { ROLES } from "../filter/envoy-filter.ts";
-import { parseDocuments } from "../io/documents.ts";
 import { Field, isRecord } from "../io/field.ts";
 import { nearest } from "../io/nearest.ts";
-import { ISTIOD_VALUES } from "../mesh/kinds.ts";
-import { type Manifest, manifestsIn } from "../mesh/manifests.ts";
+import type { Manifest } from "../mesh/manifests.ts";
+import { objectsIn, renderedDocuments, TemplateError } from "../mesh/sources.ts";
 import { packagePath } from "../package.ts";
 import { isEnvoyConfig } from "../mesh/envoy/config.ts";
 import type { Input } from "./inputs.ts";
@@ -22,7 +22,8 @@ export type Content = { field: Field } & (
   | { is: "other"; reason: string }
 );
 
-const TEMPLATE = 'a template, which must be rendered first, as by "helm template"';
+/** The levels of the deepest filter config, and some to spare. */
+const DEEPEST_CONFIG = 6;
 const NO_KIND = "not of a kind that check reads";
 const OUR_KEYS = /(^|[{,])[\s-]*"?(apiVersion|kind|role|static_resources|configs)"?\s*:/m;
 
@@ -30,40 +31,23 @@ const OUR_KEYS = /(^|[{,])[\s-]*"?(apiVersion|kind|role|static_resources|configs
 export function contentsOf(input: Input): Content[] {
   const { source, text, folder } = input;
   const field = new Field(undefined, { source, lineOf: () => undefined });
-  const mayBeTemplate = /\{\{|\{%/.test(text.replace(/^\s*#.*/gm, "").replace(/"[^"\n]*"|'[^'\n]*'/g, ""));
   let documents: Field[];
   try {
-    documents = parseDocuments(text, source);
+    documents = renderedDocuments(text, source);
   } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    if (mayBeTemplate && folder === undefined)
-      throw new UserError(`${error.message}. It may be ${TEMPLATE}.`);
-    if (folder === undefined) throw error;
-    if (mayBeTemplate) return [{ is: "other", field, reason: TEMPLATE }];
+    if (!(error instanceof UserError) || folder === undefined) throw error;
+    if (error instanceof TemplateError) return [{ is: "other", field, reason: error.reason }];
     if (OUR_KEYS.test(text)) return [{ is: "broken", field, problem: error.message }];
-    return [{ is: "other", field, reason: "not YAML or JSON" }];
+    return [{ is: "other", field, reason: /nested deeper.*/.exec(error.message)?.[0] ?? "not YAML or JSON" }];
   }
-  if (mayBeTemplate && documents.some(holdsAction)) return [{ is: "other", field, reason: TEMPLATE }];
   if (documents.length === 0) return [{ is: "other", field, reason: "empty" }];
   return documents.map((document) => contentOf(document, input, documents.length === 1));
 }
 
-/** YAML reads `attempts: {{ .Values.retries }}` without complaint, as a mapping whose key is a mapping. */
-function holdsAction(field: Field): boolean {
-  return (
-    field.items().some(holdsAction) ||
-    field.entries().some(([key, child]) => (key.startsWith("{") && !child.present) || holdsAction(child))
-  );
-}
-
 function contentOf(field: Field, input: Input, isAlone: boolean): Content {
   if (isEnvoyConfig(field)) return { is: "envoy", field };
-  const manifests = manifestsIn(field);
+  const manifests = objectsIn(field);
   if (manifests.length > 0 || field.get("kind").present) return { is: "objects", field, manifests };
-  if (isRecord(field.get("meshConfig").value)) {
-    const values = { kind: ISTIOD_VALUES, group: "", name: input.source, root: field };
-    return { is: "objects", field, manifests: [values] };
-  }
   if (ROLES.some((role) => field.get(role, "http_filters").present)) return { is: "pieces", field };
   if (isAlone && isFilterConfig(field, input)) {
     // JSON goes to the module as it was written, since YAML's reader forgives more than the module does.
@@ -88,10 +72,17 @@ function isFilterConfig(document: Field, input: Input): boolean {
   const known = Object.keys((JSON.parse(schema) as { properties: object }).properties);
   const keys = Object.keys(document.value);
   const role = document.get("role");
-  if (input.folder !== undefined) {
-    const isOurs = nearest(role.text() ?? "", ROLES) !== undefined;
-    return isOurs || (role.present && keys.length > 1 && keys.every((key) => known.includes(key)));
-  }
-  const near = keys.filter((key) => nearest(key, known) !== undefined);
-  return role.present || near.length * 2 >= keys.length;
+  if (nearest(role.text() ?? "", ROLES) !== undefined) return true;
+  if (!isWithin(document, DEEPEST_CONFIG)) return false;
+  if (input.folder !== undefined)
+    return role.present && keys.length > 1 && keys.every((key) => known.includes(key));
+  // A slip of the hand changes less of a key than it takes to turn `title` into `role`.
+  const isSlip = (key: string): boolean =>
+    known.some((one) => distance(key, one) <= Math.max(1, key.length / 4));
+  return role.present || keys.filter(isSlip).length * 2 >= keys.length;
+}
+
+function isWithin(field: Field, depth: number): boolean {
+  const children = [...field.items(), ...field.entries().map(([, child]) => child)];
+  return children.every((child) => depth > 0 && isWithin(child, depth - 1));
 }

@@ -20,6 +20,9 @@ export function isOfEnvoyGateway(listener: Field): boolean {
 
 export function proxyOf({ bootstrap, managers }: EnvoyConfig): Proxy {
   const id = bootstrap.get("node", "id").text();
+  // A waypoint's listeners alone have no node to tell by.
+  if (id === undefined && managers.some(({ listener }) => listener.get("name").text() === "main_internal"))
+    return "waypoint";
   const ofIstio = (["sidecar", "router", "waypoint"] as const).find((type) => id?.startsWith(`${type}~`));
   return ofIstio ?? (managers.some(({ listener }) => isOfEnvoyGateway(listener)) ? "Envoy Gateway" : "plain");
 }

@@ -2,12 +2,12 @@
 import { DEFAULT_HEADER_PREFIX } from "../filter/envoy-filter.ts";
 import { embeddedDocument } from "../io/documents.ts";
 import type { Field } from "../io/field.ts";
-import { classOf, sectionsTargeted, type Target, targetOf, targetRefsOf } from "../mesh/gateways.ts";
-import { mayShareNamespace } from "../mesh/hosts.ts";
+import { sectionsTargeted, type Target, targetOf, targetRefsOf } from "../mesh/gateways.ts";
 import { describeManifest, type Manifest } from "../mesh/manifests.ts";
 import { filterReport } from "./check-plugins.ts";
 import { distinct, groupBy } from "../io/collections.ts";
 import { type Finding, finding } from "./finding.ts";
+import { checkFirstWasm, envoyProxyOf, envoyVersionsOf } from "./gateway-versions.ts";
 import type { Mesh } from "./mesh.ts";
 import { envoyPlugin, extensionPlugin, type Plugin } from "./plugin.ts";
 import { checkHeaderPrefix, checkLabels, labelExtractedBy, labelsExtractedIn } from "./proxy-settings.ts";
@@ -60,7 +60,38 @@ export function checkEnvoyGateway(mesh: Mesh, all: Attachment[]): Report {
       findings: distinct(attachments, ({ policy }) => policy).flatMap(({ policy }) => checkStatus(policy)),
     },
     ...gateways.map((gateway) => checkOne(gateway, attachments, mesh)),
+    ...(attachments.length > 0 ? [] : inSight.length > 0 ? inSight : [undefined]).map((gateway) => ({
+      findings: checkFirstWasm(envoyVersionsOf(gateway, mesh), "warning"),
+    })),
+    ...distinct([...inSight, ...named], nameOf).map((gateway) => checkArrival(gateway, attachments, mesh)),
   );
+}
+
+/** Takes a gateway that may be about to get the filter. One whose Wasm policy has taken is past the danger. */
+function checkArrival(gateway: Target, all: Attachment[], mesh: Mesh): Partial<Report> {
+  const isOn = (policy: Manifest): boolean => sectionsTargeted(policy, gateway).length > 0;
+  if (!all.some(({ policy }) => isOn(policy))) return {};
+  const loadsWasm = (policy: Manifest): boolean =>
+    policy.root.get("spec", "wasm").present ||
+    policy.root.get("spec", "jsonPatches").find("vm_config").length > 0;
+  const hasTaken = (policy: Manifest): boolean =>
+    conditionsOf(policy).length > 0 && checkStatus(policy).length === 0;
+  const runsWasm = mesh.manifests.some((policy) => loadsWasm(policy) && isOn(policy) && hasTaken(policy));
+  const versions = envoyVersionsOf(gateway, mesh);
+  return {
+    findings: checkFirstWasm(versions, runsWasm ? "info" : "error"),
+    notSeen:
+      versions.length > 0 || runsWasm
+        ? []
+        : ["Envoy Gateway's version. Before 1.9, its proxies can crash when the filter arrives"],
+  };
+}
+
+function conditionsOf({ root }: Manifest): Field[] {
+  return root
+    .get("status")
+    .find("conditions")
+    .flatMap((conditions) => conditions.items());
 }
 
 function nameOf({ namespace, name }: Target): string {
@@ -76,10 +107,7 @@ function describeTargets(policy: Manifest): string | undefined {
 
 /** A policy that is read back from a cluster says whether it took. */
 function checkStatus(policy: Manifest): Finding[] {
-  return policy.root
-    .get("status")
-    .find("conditions")
-    .flatMap((conditions) => conditions.items())
+  return conditionsOf(policy)
     .filter((one) =>
       /^(Accepted|Programmed) False$|^Overridden True$/.test(
         `${one.get("type").text()} ${one.get("status").text()}`,
@@ -159,19 +187,4 @@ function checkBootstrap(gateway: Target, plugins: Plugin[], mesh: Mesh): Partial
       ...checkHeaderPrefix("warning", plugins, written.get("header_prefix").text() ?? DEFAULT_HEADER_PREFIX),
     ],
   };
-}
-
-/** The Gateway's own, or else that of its class. */
-function envoyProxyOf(gateway: Manifest, { gateways, manifests }: Mesh): Manifest | undefined {
-  const own = gateway.root.get("spec", "infrastructure", "parametersRef");
-  const reference = own.present
-    ? own
-    : gateways.classNamed(classOf(gateway))?.root.get("spec", "parametersRef");
-  const namespace = reference?.get("namespace").text() ?? gateway.namespace;
-  return manifests.find(
-    (one) =>
-      one.kind === "EnvoyProxy" &&
-      one.name === reference?.get("name").text() &&
-      mayShareNamespace(one, { namespace }),
-  );
 }

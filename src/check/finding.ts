@@ -34,6 +34,7 @@ export const RULES = [
   "listener-rejected",
   "duplicate-upstream-filters",
   "object-too-large",
+  "policy-refused",
   "retry-on-ratelimited",
   "inbound-retries",
   "baggage-route",

@@ -38,8 +38,18 @@ function table(titles: string[], rows: (string | number)[][]): string {
 
 function formatRoutes(routes: RouteReport[]): string {
   const hasPlaces = routes.some((route) => holdsAt(route) !== "");
+  const hasDoubts = routes.some(({ unknown }) => unknown);
   return table(
-    ["route", "retries", "on", "per try", "set by", "can storm on", ...(hasPlaces ? ["holds only at"] : [])],
+    [
+      "route",
+      "retries",
+      "on",
+      "per try",
+      "set by",
+      "can storm on",
+      ...(hasDoubts ? ["unknown"] : []),
+      ...(hasPlaces ? ["holds only at"] : []),
+    ],
     routes.map((route) => [
       route.route,
       route.retries,
@@ -49,7 +59,8 @@ function formatRoutes(routes: RouteReport[]): string {
       [
         ...route.multipliesOn.map((one) => PROTOCOLS[one]),
         ...(route.retriesTimeouts ? ["timeouts"] : []),
-      ].join(", ") || "-",
+      ].join(", ") || (route.unknown ? "?" : "-"),
+      ...(hasDoubts ? [some([...new Set(route.unknown?.map(({ what }) => what))], 1) || "-"] : []),
       ...(hasPlaces ? [holdsAt(route)] : []),
     ]),
   );

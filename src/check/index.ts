@@ -9,7 +9,8 @@ import { merge, passOver, type Report } from "./report.ts";
 
 export { readInputs } from "./inputs.ts";
 
-const FORMATS = "a filter config, Kubernetes manifests, or an Envoy config dump or bootstrap";
+const FORMATS =
+  "a filter config, Kubernetes manifests, or an Envoy's config dump, bootstrap, listeners or routes";
 
 /** All manifests are checked together, and the rest one by one. */
 export function check(inputs: Input[]): Report {

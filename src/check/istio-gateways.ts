@@ -5,7 +5,7 @@ import { selects } from "../mesh/labels.ts";
 import { describeManifest, type Manifest } from "../mesh/manifests.ts";
 import { type Finding, finding } from "./finding.ts";
 import type { Mesh } from "./mesh.ts";
-import type { Pods, Workload } from "./pods.ts";
+import type { Pods, Workload } from "../mesh/workloads.ts";
 import { checkGateway, checkWaypoint, type Facing, facingByName } from "./roles.ts";
 
 /** Keys that Istio reads on the Gateway itself, or that tools keep there for their own books. */

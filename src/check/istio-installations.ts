@@ -7,7 +7,8 @@ import { type Finding, finding } from "./finding.ts";
 import { extensionConfigFor, type Installation, type Patch } from "./istio-objects.ts";
 import type { Mesh } from "./mesh.ts";
 import { envoyPlugin, namesBuckstop } from "./plugin.ts";
-import { listenersOf, type Pods } from "./pods.ts";
+import type { Pods } from "../mesh/workloads.ts";
+import { listenersOf } from "./pods.ts";
 import { checkRoles } from "./roles.ts";
 
 export function checkInstallations(mesh: Mesh, allPods: Pods[]): Finding[] {

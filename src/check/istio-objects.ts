@@ -1,13 +1,11 @@
 /** The objects that put filters on Istio's proxies, and which proxies each is for. */
 import type { Field } from "../io/field.ts";
 import { targetRefsOf } from "../mesh/gateways.ts";
-import { REVISION_LABEL } from "../mesh/istio.ts";
+import { GATEWAY_NAME_LABEL, REVISION_LABEL } from "../mesh/istio.ts";
 import type { Labels } from "../mesh/labels.ts";
 import { labelOf, type Manifest } from "../mesh/manifests.ts";
 import { envoyPlugin, extensionPlugin, type Plugin } from "./plugin.ts";
 import type { Listener } from "./roles.ts";
-
-export const GATEWAY_NAME_LABEL = "gateway.networking.k8s.io/gateway-name";
 
 /** An EnvoyFilter, WasmPlugin or TrafficExtension, and the pods that it selects. */
 export interface Scope {

@@ -1,25 +1,26 @@
 /** The retry policy of each route of the manifests, and what they leave open. */
-import type { Field } from "../io/field.ts";
-import { meshSetting } from "../mesh/control-planes.ts";
+import { inboundDefaultOf } from "../mesh/inbound.ts";
 import { describeManifest } from "../mesh/manifests.ts";
-import { fromEnvoy, fromIstioInbound } from "../mesh/retry-policy.ts";
-import type { EffectivePolicy, MeshRoute } from "../mesh/route.ts";
+import type { ListedPolicy, MeshRoute } from "../mesh/mesh-routes.ts";
+import { PLAIN_ROUTE, routerPolicy } from "../mesh/router.ts";
+import { isTrafficPolicy, refusalOfPolicy } from "../mesh/traffic-policies.ts";
+import { fromEnvoy } from "../mesh/written-policies.ts";
+import { finding } from "./finding.ts";
 import { distinct } from "../io/collections.ts";
 import { jsonPatchesOf } from "./envoy-gateway.ts";
 import type { Mesh } from "./mesh.ts";
-import { merge, passOver, type Report, type RouteReport } from "./report.ts";
+import { merge, passOver, passOverUnknown, type Report, type RouteReport, UNREACHED } from "./report.ts";
 import {
   checkBaggageRoutes,
+  checkConditions,
   checkInboundRetries,
   checkPolicies,
   checkRetryOn,
   routeReport,
 } from "./routes.ts";
 
-const PATCHED_RETRIES = "what a patch does to retry policies shows only in a config dump";
-
 export function checkRoutes(mesh: Mesh): Report {
-  const { routes, fallbacks, unknown } = mesh.routes;
+  const { routes, fallbacks, unknown, unreached } = mesh.routes;
   const defaults = usesIstio(mesh) ? fallbacks : [];
   // A delegate without its root is on no route here, but its policies will be used all the same.
   const written = mesh.manifests
@@ -27,12 +28,30 @@ export function checkRoutes(mesh: Mesh): Report {
     .flatMap(({ root }) => root.get("spec").find("retries"));
   const listed = {
     routes: [...routes.map(reportOf), ...defaults.map((one) => policyReport("every other route", [], one))],
-    findings: [...written, ...fallbacks.flatMap(({ field }) => field ?? [])].flatMap(checkRetryOn),
-    passedOver: unknown.map(({ manifest, field, reason }) =>
-      passOver(`retries of ${describeManifest(manifest)}`, field, reason),
-    ),
+    findings: [
+      ...[...written, ...fallbacks.flatMap(({ field }) => field ?? [])].flatMap(checkRetryOn),
+      ...routes.flatMap(({ headers = [] }) => headers).flatMap(checkConditions),
+    ],
+    passedOver: [
+      ...unknown.flatMap(passOverUnknown),
+      ...unreached.map(({ manifest, name, field }) =>
+        passOver(`${describeManifest(manifest)} ${name}`, field, UNREACHED),
+      ),
+    ],
   };
-  return merge(listed, checkInboundDefault(mesh), checkPatches(mesh));
+  return merge(listed, checkInboundDefault(mesh), checkPatches(mesh), checkRefusals(mesh));
+}
+
+function checkRefusals({ manifests }: Mesh): Partial<Report> {
+  const findings = manifests.filter(isTrafficPolicy).flatMap((policy) => {
+    const refusal = refusalOfPolicy(policy);
+    const why = refusal?.get("message").or(refusal.get("reason")).text() ?? "no reason given";
+    const message = `Envoy Gateway refused ${describeManifest(policy)}, so no route has its retries: ${why}`;
+    return refusal
+      ? finding("warning", "policy-refused", refusal, message, "Mend what the policy's status names.")
+      : [];
+  });
+  return { findings };
 }
 
 /** Manifests of another gateway alone say nothing of a mesh behind it. */
@@ -45,10 +64,10 @@ export function usesIstio({ manifests, routes, gateways, shownPlanes, workloads 
   return showsIstio || (gateways.all.length === 0 && !gateways.showsEnvoyGateway);
 }
 
-function policyReport(name: string, destinations: string[], effective: EffectivePolicy): RouteReport {
+function policyReport(name: string, destinations: string[], effective: ListedPolicy): RouteReport {
   const { attached, from, revisions } = effective;
   return {
-    ...routeReport(name, destinations, { ...effective, from: attached ?? from }),
+    ...routeReport(name, destinations, { ...effective, from: attached ?? from }, effective.doubts),
     ...(revisions && { revisions }),
   };
 }
@@ -59,15 +78,13 @@ function reportOf(route: MeshRoute): RouteReport {
   return { ...report, sidecars, gateways, ...(exportedTo && { exportedTo }) };
 }
 
-function checkInboundDefault({ routes: { controlPlanes } }: Mesh): Partial<Report> {
+function checkInboundDefault({ controlPlanes }: Mesh): Partial<Report> {
   const set = controlPlanes.flatMap((plane) => {
-    const field = meshSetting(plane, "defaultInboundHttpRetryPolicy");
+    const inbound = inboundDefaultOf(plane);
     const revisions = controlPlanes.some(({ revision }) => revision !== plane.revision)
       ? [plane.revision]
       : undefined;
-    return field
-      ? [{ field, revisions, policy: fromIstioInbound(field), from: "mesh default" as const }]
-      : [];
+    return inbound ? [{ ...inbound, revisions, doubts: [] }] : [];
   });
   return {
     routes: set.map((effective) => policyReport("every inbound HTTP route", [], effective)),
@@ -86,22 +103,17 @@ function checkPatches({ patches, manifests, installations }: Mesh): Partial<Repo
       jsonPatchesOf(manifest).map((patch) => ({ manifest, value: patch.get("operation") })),
     ),
   ];
-  const setsRetries = (value: Field): boolean =>
-    value.find("retry_policy").length > 0 || /retry_?policy/i.test(value.get("path").text() ?? "");
   const inbound = patches.filter(({ listeners }) => listeners.includes("inbound"));
   const inRoutes = inbound.filter(({ applyTo }) => /ROUTE|VIRTUAL_HOST/.test(applyTo));
   return {
     findings: [
       ...values.flatMap(({ value }) => checkPolicies(value)),
       ...inRoutes.flatMap(({ value }) => [
-        ...value.find("retry_policy").flatMap((policy) => checkInboundRetries(fromEnvoy(policy), policy)),
+        ...value
+          .find("retry_policy")
+          .flatMap((policy) => checkInboundRetries(routerPolicy(fromEnvoy(policy), PLAIN_ROUTE), policy)),
         ...checkBaggageRoutes(value, plugins),
       ]),
     ],
-    passedOver: values
-      .filter(({ value }) => setsRetries(value))
-      .map(({ manifest, value }) =>
-        passOver(`retries of ${describeManifest(manifest)}`, value, PATCHED_RETRIES),
-      ),
   };
 }

@@ -6,13 +6,14 @@ import { meshSetting, proxyVersionsIn } from "../mesh/control-planes.ts";
 import { mayShareNamespace } from "../mesh/hosts.ts";
 import { STAT_TAGS_ANNOTATION } from "../mesh/istio.ts";
 import { describeManifest, type Manifest } from "../mesh/manifests.ts";
+import { envoyOfIstio } from "../mesh/versions.ts";
 import type { Finding } from "./finding.ts";
 import type { Mesh } from "./mesh.ts";
-import type { Workload } from "./pods.ts";
+import type { Workload } from "../mesh/workloads.ts";
 import {
   checkHeaderPrefix,
   checkLabels,
-  CRASHING_VERSIONS,
+  crashesOnFirstWasm,
   labelsExtractedIn,
   liveInstallCrash,
   noAttemptCount,
@@ -22,12 +23,12 @@ import { merge, type PassedOver, passOver, type Report } from "./report.ts";
 const BOOTSTRAP_OVERRIDE = "sidecar.istio.io/bootstrapOverride";
 
 export function checkSettings(mesh: Mesh): Report {
-  const { manifests, installations, routes, workloads } = mesh;
+  const { manifests, installations, controlPlanes, workloads } = mesh;
   const [override] = manifests.flatMap(headerPrefixesIn);
   const plugins = installations.map(({ plugin }) => plugin);
   const findings = [
     ...checkVersions(mesh),
-    ...routes.controlPlanes.flatMap(({ meshConfigs }) =>
+    ...controlPlanes.flatMap(({ meshConfigs }) =>
       meshConfigs.flatMap((config) => checkAttemptCount("The mesh", config.get("defaultConfig"))),
     ),
     // With no override in sight, Istio's own prefix is likely but not certain.
@@ -114,9 +115,9 @@ function headerPrefixesIn(manifest: Manifest): string[] {
 
 function checkVersions({ manifests, shownPlanes }: Mesh): Finding[] {
   const versions = [...shownPlanes.flatMap(({ version }) => version ?? []), ...proxyVersionsIn(manifests)];
-  return CRASHING_VERSIONS.flatMap(({ envoy, istio }) =>
-    versions
-      .filter(({ minor }) => `1.${minor}` === istio)
-      .map(({ field }) => liveInstallCrash("warning", `The proxy of Istio ${istio} (Envoy ${envoy})`, field)),
-  );
+  return versions
+    .filter(({ minor }) => crashesOnFirstWasm(envoyOfIstio(minor)))
+    .map(({ minor, field }) =>
+      liveInstallCrash("warning", `The proxy of Istio 1.${minor} (Envoy 1.${envoyOfIstio(minor)})`, field),
+    );
 }

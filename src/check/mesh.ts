@@ -1,13 +1,18 @@
-import { type ControlPlane, meshSetting } from "../mesh/control-planes.ts";
-import { Gateways } from "../mesh/gateways.ts";
-import { DEFAULT_ROOT_NAMESPACE } from "../mesh/istio.ts";
+import type { ControlPlane } from "../mesh/control-planes.ts";
+import type { Gateways } from "../mesh/gateways.ts";
+import { Inventory } from "../mesh/inventory.ts";
 import { describeManifest, type Manifest } from "../mesh/manifests.ts";
 import { meshRoutes, type MeshRoutes } from "../mesh/mesh-routes.ts";
 import { type Installation, installationsIn, type Patch, patchesIn, type Scope } from "./istio-objects.ts";
-import { listenersOf, type Pods, reaches, type Workload, workloadsIn } from "./pods.ts";
+import { type Pods, type Workload, workloadsIn } from "../mesh/workloads.ts";
+import { hasRules } from "./objects.ts";
+import { listenersOf, reaches } from "./pods.ts";
 
 /** Kubernetes objects, read together: what they install, and on which pods. */
 export class Mesh {
+  /** Those that have rules. */
+  readonly manifests: Manifest[];
+  readonly controlPlanes: ControlPlane[];
   readonly routes: MeshRoutes;
   readonly gateways: Gateways;
   readonly rootNamespace: string;
@@ -19,12 +24,15 @@ export class Mesh {
   /** Of an object that is given twice, as rendered and as read from a cluster, the copy that is applied last. */
   private readonly lastCopies: Map<string, Manifest>;
 
-  constructor(readonly manifests: Manifest[]) {
-    this.routes = meshRoutes(manifests);
-    this.gateways = new Gateways(manifests);
-    const { controlPlanes } = this.routes;
-    const roots = controlPlanes.flatMap((plane) => meshSetting(plane, "rootNamespace")?.text() ?? []);
-    this.rootNamespace = roots[0] ?? DEFAULT_ROOT_NAMESPACE;
+  constructor(readonly all: Manifest[]) {
+    const inventory = new Inventory(all);
+    const { controlPlanes } = inventory;
+    const manifests = all.filter(hasRules);
+    this.manifests = manifests;
+    this.controlPlanes = controlPlanes;
+    this.routes = meshRoutes(inventory);
+    this.gateways = inventory.gateways;
+    this.rootNamespace = inventory.rootNamespace;
     this.patches = patchesIn(manifests);
     this.installations = installationsIn(manifests, this.patches);
     this.shownPlanes = controlPlanes.filter(({ isAssumed }) => !isAssumed);
@@ -53,7 +61,7 @@ export class Mesh {
   }
 
   planesOf({ revision }: Pods): ControlPlane[] {
-    const { controlPlanes } = this.routes;
+    const { controlPlanes } = this;
     const own = controlPlanes.filter((plane) => plane.revision === revision);
     return own.length > 0 ? own : controlPlanes;
   }

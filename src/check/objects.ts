@@ -2,6 +2,7 @@
 import { distance } from "fastest-levenshtein";
 import { embeddedDocument } from "../io/documents.ts";
 import type { Field } from "../io/field.ts";
+import { istiodReleaseOf } from "../mesh/charts.ts";
 import { isKnownKind, KINDS, KINDS_BY_GROUP } from "../mesh/kinds.ts";
 import { describeManifest, type Manifest } from "../mesh/manifests.ts";
 import { groupBy } from "../io/collections.ts";
@@ -9,12 +10,15 @@ import { type Finding, finding } from "./finding.ts";
 import { passOver, type Report } from "./report.ts";
 
 const KUSTOMIZED = 'what it adds or patches shows only in the output of "kubectl kustomize"';
+/** They bear on what one caller gets for one host, which `assess` asks, and on no route or rule. */
+const ONLY_FOR_CALLS = ["Service", "ServiceEntry", "Sidecar"];
 const MOST_TYPOS = 2;
 /** Real kinds of the Gateway API that are as near to one of ours as a slip of the hand. */
 const NEIGHBOURS = ["TCPRoute", "TLSRoute", "UDPRoute", "XGateway"];
 
 export function hasRules(manifest: Manifest): boolean {
-  if (manifest.kind !== "ConfigMap") return isKnownKind(manifest);
+  if (istiodReleaseOf(manifest)) return true;
+  if (manifest.kind !== "ConfigMap") return isKnownKind(manifest) && !ONLY_FOR_CALLS.includes(manifest.kind);
   const data = manifest.root.get("data");
   return data.get("mesh").present || data.get("custom_bootstrap.json").present;
 }
@@ -49,7 +53,7 @@ export function takeStock(manifests: Manifest[]): Partial<Report> {
     })),
     passedOver: others.map(({ kind, group, root }) =>
       passOver(
-        KINDS.includes(kind) && group !== "" ? `${kind}.${group}` : kind,
+        KINDS.includes(kind) && !isKnownKind({ kind, group }) ? `${kind}.${group}` : kind,
         root,
         kind === "Kustomization" ? KUSTOMIZED : "no rule reads them",
       ),

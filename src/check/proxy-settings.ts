@@ -1,23 +1,26 @@
 /** Findings about a proxy's own settings, which both a config dump and manifests can show. */
 import { LABELS } from "../filter/envoy-filter.ts";
 import type { Field } from "../io/field.ts";
+import { FIRST_WASM_CRASH } from "../mesh/versions.ts";
 import { type Finding, finding, type Severity } from "./finding.ts";
 import { headerPrefixOf, type Plugin } from "./plugin.ts";
 
-/** The Istio release that ships each Envoy release with the crash. */
-export const CRASHING_VERSIONS = [
-  { envoy: "1.36", istio: "1.28" },
-  { envoy: "1.37", istio: "1.29" },
-];
+export function crashesOnFirstWasm(envoyMinor: number): boolean {
+  return envoyMinor >= FIRST_WASM_CRASH.from && envoyMinor <= FIRST_WASM_CRASH.to;
+}
 
-export function liveInstallCrash(severity: Severity, version: string, at: Field): Finding {
-  return finding(
-    severity,
-    "live-install-crash",
-    at,
-    `${version} can crash when its first Wasm filter arrives after it has started.`,
-    "Select the filter by a label that only new pods carry, and restart them. Or use Envoy 1.39 (Istio 1.31).",
-  );
+const SAFE_ENVOY = `Envoy 1.${FIRST_WASM_CRASH.firstSafe}`;
+const WITH_NEW_PODS = `Select the filter by a label that only new pods carry, and restart them. Or use ${SAFE_ENVOY} (Istio 1.31).`;
+export const WITH_NEW_GATEWAY = `A policy reaches every proxy at once. First upgrade to Envoy Gateway 1.9, which ships ${SAFE_ENVOY}.`;
+
+export function liveInstallCrash(
+  severity: Severity,
+  version: string,
+  at: Field,
+  fix = WITH_NEW_PODS,
+): Finding {
+  const message = `${version} can crash when its first Wasm filter arrives after it has started.`;
+  return finding(severity, "live-install-crash", at, message, fix);
 }
 
 export function checkHeaderPrefix(severity: Severity, plugins: Plugin[], envoyPrefix: string): Finding[] {
@@ -59,13 +62,14 @@ export function checkLabels(who: string, at: Field, extracted: string[], fix: st
 }
 
 /** Only a config dump says which build runs. */
-export function checkBuild(node: Field, installed: boolean): Finding[] {
+export function checkBuild(node: Field, installed: boolean, isOfEnvoyGateway: boolean): Finding[] {
   const findings: Finding[] = [];
   const version = node.get("user_agent_build_version", "version");
-  const release = `${version.get("major_number").text()}.${version.get("minor_number").text()}`;
-  if (CRASHING_VERSIONS.some(({ envoy }) => envoy === release)) {
+  const minor = version.get("minor_number").number() ?? Infinity;
+  if (isOfEnvoyGateway ? minor < FIRST_WASM_CRASH.firstSafe : crashesOnFirstWasm(minor)) {
     // One that already runs the filter is past the danger.
-    findings.push(liveInstallCrash(installed ? "info" : "warning", `Envoy ${release}`, version));
+    const fix = isOfEnvoyGateway ? WITH_NEW_GATEWAY : WITH_NEW_PODS;
+    findings.push(liveInstallCrash(installed ? "info" : "warning", `Envoy 1.${minor}`, version, fix));
   }
   const extensions = node.get("extensions");
   const names = extensions.items().map((extension) => extension.get("name").text());

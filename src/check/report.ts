@@ -1,5 +1,6 @@
 import type { Field, Place } from "../io/field.ts";
 import type { RetryPolicy } from "../mesh/retry-policy.ts";
+import type { Unknown } from "../mesh/unknown.ts";
 import type { Finding } from "./finding.ts";
 
 /** What `check` has to say. Its fields are those of the JSON. */
@@ -30,6 +31,8 @@ export interface RouteReport extends RetryPolicy {
   /** Present when only some namespaces, or some revisions of Istio, have it. */
   exportedTo?: string[];
   revisions?: string[];
+  /** Present when something that could not be worked out may make the policy another. */
+  unknown?: Omit<Unknown, "field">[];
   place?: Place;
 }
 
@@ -61,6 +64,12 @@ export interface PassedOver {
 export function passOver(what: string, at: Field, reason: string): PassedOver {
   return { what, reason, place: at.place };
 }
+
+export function passOverUnknown({ what, field, reason }: Unknown): PassedOver[] {
+  return field ? [passOver(`retries of ${what}`, field, reason)] : [];
+}
+
+export const UNREACHED = "an earlier route takes all its requests";
 
 export function merge(...parts: Partial<Report>[]): Report {
   return {

@@ -1,6 +1,8 @@
 /** Rules about retry policies and routes, wherever they are written. */
 import type { Field } from "../io/field.ts";
-import { multipliesOn, retriesTimeouts, type RetryPolicy } from "../mesh/retry-policy.ts";
+import { canStorm, multipliesOn, retriesTimeouts, type RetryPolicy } from "../mesh/retry-policy.ts";
+import { RETRY_HEADER } from "../mesh/router.ts";
+import type { Unknown } from "../mesh/unknown.ts";
 import { type Finding, finding } from "./finding.ts";
 import { isOn, modeOf, type Plugin } from "./plugin.ts";
 import type { RouteReport } from "./report.ts";
@@ -9,6 +11,7 @@ export function routeReport(
   route: string,
   destinations: string[],
   { policy, from, field }: { policy: RetryPolicy; from: string; field?: Field },
+  unknown: Unknown[],
 ): RouteReport {
   return {
     route,
@@ -17,17 +20,20 @@ export function routeReport(
     from,
     multipliesOn: multipliesOn(policy),
     retriesTimeouts: retriesTimeouts(policy),
+    ...(unknown.length > 0 && {
+      unknown: unknown.map(({ cause, what, reason }) => ({ cause, what, reason })),
+    }),
     ...(field?.present && { place: field.place }),
   };
 }
 
-export function canStorm(policy: RetryPolicy): boolean {
-  return multipliesOn(policy).length > 0 || retriesTimeouts(policy);
-}
-
 /** Takes Istio's `retries` or Envoy's `retry_policy`. */
 export function checkRetryOn(policy: Field): Finding[] {
-  const retryOn = policy.get("retry_on");
+  return checkConditions(policy.get("retry_on"));
+}
+
+/** Takes a list of conditions, as a policy or the header `x-envoy-retry-on` has it. */
+export function checkConditions(retryOn: Field): Finding[] {
   if (!retryOn.text()?.includes("envoy-ratelimited")) return [];
   const message = "Retrying on envoy-ratelimited turns the veto around: every unclaimed error is retried.";
   return [
@@ -39,6 +45,11 @@ export function checkRetryOn(policy: Field): Finding[] {
 export function checkPolicies(config: Field): Finding[] {
   return [
     ...config.find("retry_policy").flatMap(checkRetryOn),
+    ...config
+      .find("request_headers_to_add")
+      .flatMap((list) => list.items())
+      .filter((entry) => RETRY_HEADER.test(entry.get("header", "key").text() ?? ""))
+      .flatMap((entry) => checkConditions(entry.get("header", "value"))),
     ...config.find("hedge_policy").flatMap(checkHedging),
   ];
 }

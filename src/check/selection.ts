@@ -8,7 +8,8 @@ import { containersOf, describeManifest, labelOf, podTemplateOf } from "../mesh/
 import { type Finding, finding } from "./finding.ts";
 import type { Installation } from "./istio-objects.ts";
 import type { Mesh } from "./mesh.ts";
-import { describeScope, proxyFor, type Workload } from "./pods.ts";
+import type { Workload } from "../mesh/workloads.ts";
+import { describeScope, proxyFor } from "./pods.ts";
 
 const MOST_TYPOS = 2;
 const OPTED_OUT = /^(|no|none|off|false|disabled)$/;

@@ -1,10 +1,7 @@
-/**
- * On a CPU with memory protection keys, Envoy 1.35 to 1.37 crash when their first Wasm filter arrives after they
- * have started. 1.38 is not known to be safe.
- */
 import { UserError } from "../errors.ts";
+import { FIRST_WASM_CRASH } from "../mesh/versions.ts";
 
-const FIRST_SAFE_MINOR = 39;
+const FIRST_SAFE_MINOR = FIRST_WASM_CRASH.firstSafe;
 export const FIRST_SAFE_ENVOY = `1.${FIRST_SAFE_MINOR}`;
 
 /** Takes an Envoy version or an image's name. Undefined if it names no version. */

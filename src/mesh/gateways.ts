@@ -17,6 +17,25 @@ export interface Target {
   manifest?: Manifest;
 }
 
+/** What a route's `parentRefs` entry leads to: a Gateway, perhaps through a set of further listeners. */
+export interface Parent {
+  reference: Field;
+  gateway: Target;
+  listenerSet?: Target;
+}
+
+/** The condition `Accepted: False`, in the status that an object has at one parent. */
+export function refusalOf(status: Field): Field | undefined {
+  const conditions = status.get("conditions").items();
+  return conditions.find(
+    (one) => one.get("type").text() === "Accepted" && /^false$/i.test(one.get("status").text() ?? ""),
+  );
+}
+
+function isListenerSet(kind: string | undefined): kind is string {
+  return kind === "ListenerSet" || kind === "XListenerSet";
+}
+
 export function targetOf(manifest: Manifest): Target {
   const { kind, name, namespace } = manifest;
   return { kind, name, namespace, manifest };
@@ -56,6 +75,7 @@ export class Gateways {
   readonly all: Manifest[];
   readonly showsEnvoyGateway: boolean;
   private readonly classes: Manifest[];
+  private readonly listenerSets: Manifest[];
   /** Envoy Gateway's policies by each name in their references, and under undefined those that select by label. */
   private readonly policies: Map<string | undefined, { policy: Manifest }[]>;
   private readonly showsIstio: boolean;
@@ -63,6 +83,7 @@ export class Gateways {
   constructor(manifests: Manifest[]) {
     this.all = manifests.filter((manifest) => classOf(manifest) !== undefined);
     this.classes = manifests.filter(({ kind }) => kind === "GatewayClass");
+    this.listenerSets = manifests.filter(({ kind }) => isListenerSet(kind));
     const references = manifests
       .filter(({ group, kind }) => group === ENVOY_GATEWAY || kind === "BackendTrafficPolicy")
       .flatMap((policy) => {
@@ -81,6 +102,17 @@ export class Gateways {
     const namespace = reference.get("namespace").text() ?? from.namespace;
     const manifest = this.all.find((one) => one.name === name && mayShareNamespace(one, { namespace }));
     return { kind: "Gateway", name, namespace: namespace ?? manifest?.namespace, manifest };
+  }
+
+  parentNamed(reference: Field, route: Manifest): Parent {
+    const kind = reference.get("kind").text();
+    const named = this.named(reference, route);
+    if (!isListenerSet(kind)) return { reference, gateway: named };
+    const manifest = this.listenerSets.find(
+      (one) => one.name === named.name && mayShareNamespace(one, named),
+    );
+    const gateway = manifest ? this.named(manifest.root.get("spec", "parentRef"), manifest) : named;
+    return { reference, gateway, listenerSet: { ...named, kind, manifest } };
   }
 
   /** The policies of Envoy Gateway that attach to the target or to a section of it. */

@@ -1,4 +1,5 @@
 /** Host names, as Kubernetes' DNS resolves them. */
+import { groupBy } from "../io/collections.ts";
 
 /** A Service of the cluster. A bare name leaves its namespace open. */
 export interface ServiceName {
@@ -34,6 +35,11 @@ export function hostMatches(pattern: string, called: string): boolean {
   return named.name === service.name && mayShareNamespace(named, service);
 }
 
+/** The same for all hosts that may stand for one another, but for wildcards. */
+export function indexOfHost(host: string): string {
+  return normalize(host).split(".")[0]!;
+}
+
 /** What is left to `kubectl -n` or Helm may land in any namespace. */
 export function mayShareNamespace(one: { namespace?: string }, other: { namespace?: string }): boolean {
   return one.namespace === undefined || other.namespace === undefined || one.namespace === other.namespace;
@@ -42,4 +48,21 @@ export function mayShareNamespace(one: { namespace?: string }, other: { namespac
 /** Istio completes a name without dots in the namespace of the object that uses it. */
 export function completeHost(host: string, namespace: string | undefined): string {
   return namespace === undefined || /[.*]/.test(host) ? host : `${host}.${namespace}.svc.cluster.local`;
+}
+
+/** Finds the items that name a host without trying each, since a mesh has thousands of both. */
+export class HostIndex<T> {
+  private readonly entries: Map<string, { pattern: string; item: T }[]>;
+
+  constructor(items: T[], hostsOf: (item: T) => string[]) {
+    const entries = items.flatMap((item) =>
+      [...new Set(hostsOf(item))].map((pattern) => ({ pattern, item })),
+    );
+    this.entries = groupBy(entries, ({ pattern }) => (pattern.startsWith("*") ? "*" : indexOfHost(pattern)));
+  }
+
+  matching(host: string): T[] {
+    const entries = [indexOfHost(host), "*"].flatMap((key) => this.entries.get(key) ?? []);
+    return [...new Set(entries.filter(({ pattern }) => hostMatches(pattern, host)).map(({ item }) => item))];
+  }
 }

@@ -8,3 +8,5 @@ export const APPLY_LIMIT_BYTES = 256 * 1024;
 
 /** On an object, the one revision of Istio that reads it. On a pod or a namespace, the one that serves it. */
 export const REVISION_LABEL = "istio.io/rev";
+
+export const GATEWAY_NAME_LABEL = "gateway.networking.k8s.io/gateway-name";

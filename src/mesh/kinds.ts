@@ -8,15 +8,19 @@ export const ENVOY_GATEWAY = "gateway.envoyproxy.io";
 export const ISTIOD_VALUES = "istiod values file";
 
 export const KINDS_BY_GROUP: ReadonlyMap<string, readonly string[]> = new Map([
-  ["", ["ConfigMap", "Namespace", "Pod", ISTIOD_VALUES]],
+  ["", ["ConfigMap", "Namespace", "Pod", "Service", ISTIOD_VALUES]],
   ["apps", ["Deployment", "StatefulSet", "DaemonSet"]],
   ["batch", ["Job", "CronJob"]],
   ["argoproj.io", ["Rollout"]],
-  [ISTIO_NETWORKING, ["VirtualService", "EnvoyFilter", "Gateway"]],
+  [
+    ISTIO_NETWORKING,
+    ["VirtualService", "EnvoyFilter", "Gateway", "Sidecar", "DestinationRule", "ServiceEntry"],
+  ],
   ["extensions.istio.io", ["WasmPlugin", "TrafficExtension"]],
   ["install.istio.io", ["IstioOperator"]],
   ["sailoperator.io", ["Istio"]],
-  [GATEWAY_API, ["GatewayClass", "Gateway", "HTTPRoute", "GRPCRoute"]],
+  [GATEWAY_API, ["GatewayClass", "Gateway", "ListenerSet", "HTTPRoute", "GRPCRoute"]],
+  ["gateway.networking.x-k8s.io", ["XListenerSet", "XBackendTrafficPolicy"]],
   [ENVOY_GATEWAY, ["BackendTrafficPolicy", "EnvoyPatchPolicy", "EnvoyExtensionPolicy", "EnvoyProxy"]],
 ]);
 

@@ -43,3 +43,10 @@ export function matchesSelector(selector: Field, labels: Labels): boolean {
     selector.get("matchExpressions").items().every(holds)
   );
 }
+
+export const CANONICAL_NAME_LABEL = "service.istio.io/canonical-name";
+
+/** What Istio calls the service of pods with these labels, in metrics and traces. */
+export function canonicalName(labels: Labels): string | undefined {
+  return labels.get(CANONICAL_NAME_LABEL) ?? labels.get("app.kubernetes.io/name") ?? labels.get("app");
+}

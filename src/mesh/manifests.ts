@@ -7,7 +7,7 @@ export interface Manifest {
   /** Of `apiVersion`: `networking.istio.io`, or empty for the core group. */
   group: string;
   name: string;
-  /** Absent when it is left to `kubectl -n` or Helm. */
+  /** Absent when it is left to `kubectl -n`, Helm or a placeholder. */
   namespace?: string;
   root: Field;
 }
@@ -21,12 +21,13 @@ export function manifestsIn(document: Field, kindOfItems?: string): Manifest[] {
   if (kind.endsWith("List") && !document.get("spec").present)
     return manifestsIn(document.get("items"), kind.slice(0, -"List".length));
   const apiVersion = document.get("apiVersion").text() ?? "";
+  const namespace = document.get("metadata", "namespace").text();
   return [
     {
       kind,
       group: apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/"))),
       name: document.get("metadata", "name").text() ?? "",
-      namespace: document.get("metadata", "namespace").text(),
+      namespace: /[${]/.test(namespace ?? "") ? undefined : namespace,
       root: document,
     },
   ];
@@ -39,6 +40,11 @@ export function parseManifests(text: string, source: string): Manifest[] {
 /** As `kubectl` would name it: `VirtualService shop/cart`. */
 export function describeManifest({ kind, namespace, name }: Manifest): string {
   return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+}
+
+/** In ISO 8601. Only an object that was read from a cluster has it. */
+export function createdAt({ root }: Manifest): string | undefined {
+  return root.get("metadata", "creationTimestamp").text();
 }
 
 export function labelOf({ root }: Manifest, key: string): Field {

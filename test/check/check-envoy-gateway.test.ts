@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { type EnvoyGatewayOptions, renderEnvoyGateway } from "../../src/deploy/render-envoy-gateway.ts";
 import { statTagsChange } from "../../src/deploy/stat-tags.ts";
 import { toYaml } from "../../src/deploy/yaml-output.ts";
@@ -86,6 +86,45 @@ test("the report has the filter and the route's retries, and nothing of Istio", 
     findings: [],
     filters: [{ role: "edge", preset: "adaptive", module: VERSION, runsOn: "Gateway door in shop" }],
     routes: [{ retries: 3, from: "BackendTrafficPolicy", multipliesOn: ["http"], gateways: ["shop/door"] }],
-    notSeen: [expect.stringContaining("EnvoyProxy")],
+    notSeen: [expect.stringContaining("EnvoyProxy"), expect.stringContaining("Envoy Gateway's version")],
+  });
+});
+
+describe("an Envoy that may crash on its first Wasm filter", () => {
+  const running = (name: string, image: string, labels = {}) =>
+    object(
+      "Deployment",
+      name,
+      { spec: { template: { spec: { containers: [{ name, image }] } } } },
+      { labels },
+    );
+  const controller = (tag: string) => running("envoy-gateway", `example.com/envoyproxy/gateway:${tag}`);
+  const pinned = (tag: string) =>
+    proxy({
+      provider: { kubernetes: { envoyDeployment: { container: { image: `example.com:1/envoy:${tag}` } } } },
+    });
+  const owned = { "gateway.envoyproxy.io/owning-gateway-name": "door" };
+  const chart = object("HelmRelease", "eg", {
+    spec: { chart: { spec: { chart: "gateway-helm", version: "v1.6.2" } } },
+  });
+  const applied = toYaml({ status: { ancestors: [{ conditions: [{ type: "Accepted", status: "True" }] }] } });
+
+  test.each<[string, string | undefined, string[]]>([
+    ["Envoy Gateway 1.7", "error", [EXTENSION, controller("v1.7.1")]],
+    ["1.8, which was not tried", "error", [PATCH, controller("v1.8.0")]],
+    ["1.9", undefined, [EXTENSION, controller("v1.9.1")]],
+    ["a chart of 1.6", "error", [EXTENSION, chart]],
+    [
+      "1.9 with an old image",
+      "error",
+      [EXTENSION, GATEWAY, controller("v1.9.1"), pinned("distroless-v1.36.4")],
+    ],
+    ["1.7 with a new image", undefined, [EXTENSION, GATEWAY, controller("v1.7.1"), pinned("v1.40.2")]],
+    ["a running proxy", "error", [EXTENSION, running("envoy", "envoy:distroless-v1.37.0", owned)]],
+    ["1.7 with no filter yet", "warning", [GATEWAY, controller("v1.7.1")]],
+    ["1.7 that already runs it", "info", [EXTENSION + applied, controller("v1.7.1")]],
+  ])("%s: %s", (_, severity, documents) => {
+    const found = checked(...documents).findings.filter(({ rule }) => rule === "live-install-crash");
+    expect(found.map((one) => one.severity)).toEqual(severity ? [severity] : []);
   });
 });

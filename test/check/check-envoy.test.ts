@@ -317,3 +317,53 @@ describe("what comes by discovery is not taken for absent:", () => {
     );
   });
 });
+
+describe("routes are read without the rest of an Envoy's config:", () => {
+  const table = {
+    name: "8080",
+    virtualHosts: [
+      {
+        name: "cart",
+        routes: [
+          {
+            match: { prefix: "/" },
+            route: { cluster: "cart", retryPolicy: { retryOn: "5xx", numRetries: 4 } },
+          },
+        ],
+      },
+    ],
+  };
+  const listener = structuredClone(parse(SHIPPED).static_resources.listeners[1]);
+  managerOf(listener).route_config = table;
+
+  test.each([
+    ["istioctl proxy-config routes", [table]],
+    ["istioctl proxy-config listeners", [listener]],
+    ["a file for RDS", { resources: [table] }],
+    ["a file for LDS", { resources: [listener] }],
+    ["a dump of one resource", { configs: [{ "@type": "dump", route_config: table }] }],
+  ])("%s", (_, document) => {
+    expect(checked(JSON.stringify(document))).toMatchObject({
+      routes: [{ retries: 4, multipliesOn: ["http"] }],
+      notSeen: expect.arrayContaining([expect.stringContaining("the rest of this Envoy's config")]),
+    });
+  });
+});
+
+test("a filter that names a retry header leaves the routes behind it unknown", () => {
+  const script = { name: "lua", typed_config: { inline_code: 'headers:add("x-envoy-max-retries", "9")' } };
+  const report = checked(dump(({ outbound }) => outbound.http_filters.unshift(script)));
+  expect(report.routes.map(({ unknown }) => unknown?.[0]?.what)).toEqual([undefined, "the filter lua"]);
+  expect(formatReport(report)).toContain("Passed over retries of the filter lua");
+});
+
+test("envoy-ratelimited is found in a header that a route adds", () => {
+  const request_headers_to_add = [{ header: { key: "x-envoy-retry-on", value: "reset,envoy-ratelimited" } }];
+  const route = [{ destination: { host: "cart" } }];
+  const headers = { request: { add: { "x-envoy-retry-on": "envoy-ratelimited" } } };
+  const texts = [
+    dump(({ host }) => Object.assign(host, { request_headers_to_add })),
+    object("VirtualService", "cart", { spec: { hosts: ["cart"], http: [{ route, headers }] } }),
+  ];
+  for (const text of texts) expect(problemsIn(text)).toEqual(["retry-on-ratelimited"]);
+});

@@ -123,7 +123,7 @@ test.each([
 ])("%s %s is passed over by name, and is no mistake", (apiVersion, kind, what) => {
   const { findings, passedOver } = checked(toYaml({ ...PARSED, apiVersion, kind }));
   expect(findings).toMatchObject([{ rule: "not-installed" }]);
-  expect(passedOver).toMatchObject([{ what }]);
+  expect(passedOver[0]).toMatchObject({ what });
 });
 
 test.each([
@@ -174,6 +174,8 @@ describe("unreadable input is named, with its cause", () => {
       '{"name": "cart", "node": "a", "ports": [80]}',
       "not of a kind that check reads",
     ],
+    ["a dashboard", '{"title": "Carts", "panels": [{"id": 1}]}', "not of a kind that check reads"],
+    ["deep JSON with a key of ours", `{"mode": ${'{"a": ['.repeat(20)}${"]}".repeat(20)}}`, "not of a kind"],
     [
       "a dump in a wrapper",
       '{"shop": {"front": {"configs": [{}]}}}',

@@ -387,8 +387,8 @@ describe("the table of routes", () => {
     const old = object("IstioOperator", "old", { spec: { revision: "old", tag: "1.22.4" } });
     const recent = meshConfig({ defaultInboundHttpRetryPolicy: { attempts: 3 } }, "istio-new");
     expect(rowOf("every", old, recent)).toEqual([
-      expect.stringMatching(/^every other .* HTTP, gRPC +revision old$/),
-      expect.stringMatching(/^every other .* {2}gRPC +revision new$/),
+      expect.stringMatching(/^every other .* HTTP, gRPC +- +revision old$/),
+      expect.stringMatching(/^every other .* {2}gRPC +Istio's version +revision new$/),
       expect.stringMatching(/^every inbound .* 3 +reset-before-request .* - +revision new$/),
     ]);
   });

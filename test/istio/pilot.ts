@@ -31,7 +31,7 @@ function build() {
 }
 
 /** Starts Istio's control plane on a loopback address. */
-export async function startPilot(address: string) {
+export async function startPilot(address: string, settings: string[] = []) {
   const built = await build();
   const folder = mkdtempSync(join(tmpdir(), "buckstop-pilot-"));
   const environment = [
@@ -40,6 +40,7 @@ export async function startPilot(address: string) {
     // These two filters exist only in Istio's own build of Envoy.
     "PILOT_ENABLE_METADATA_EXCHANGE=false",
     "PILOT_ENABLE_ALPN_FILTER=false",
+    ...settings,
   ];
   const flags = [
     `-xds=${address}:${XDS_PORT}`,
@@ -63,6 +64,8 @@ export async function startPilot(address: string) {
     /** Makes these the only resources. Resolves to the warnings of Istio's validation. */
     replaceResources: (yaml: string): Promise<string[]> => send("PUT", "/resources", yaml),
     bootstrap: (id: string, metadata: object) => send("POST", "/bootstrap", JSON.stringify({ id, metadata })),
+    /** Resolves to the listeners and routes of each proxy in a cluster. The running control plane is left alone. */
+    generate: (cluster: object) => send("POST", "/generate", JSON.stringify(cluster)),
     log: () => pilot.log(),
     stop: () => pilot.stop(),
   };

@@ -1,11 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { parseManifests } from "../../src/mesh/manifests.ts";
-import { meshRoutes } from "../../src/mesh/mesh-routes.ts";
-import { ISTIO_DEFAULT_POLICY, NO_RETRIES } from "../../src/mesh/retry-policy.ts";
-import { object } from "../check/samples.ts";
+import { toYaml } from "../../src/deploy/yaml-output.ts";
+import { NO_RETRIES } from "../../src/mesh/retry-policy.ts";
+import { object, problemsIn } from "../check/samples.ts";
+import { CAUSES, routesOf } from "./support.ts";
 
-const CAUSES = ISTIO_DEFAULT_POLICY.retryOn;
-const routesOf = (...documents: string[]) => meshRoutes(parseManifests(documents.join("---\n"), "input"));
 const policiesOf = (...documents: string[]) => routesOf(...documents).routes.map(({ policy }) => policy);
 const retriesOf = (...documents: string[]) => policiesOf(...documents).map(({ retries }) => retries);
 
@@ -116,8 +114,53 @@ describe("under Envoy Gateway", () => {
   test("a policy of another namespace gives nothing, and is named", () => {
     expect(routesOf(route(), policy({ ...ON_ROUTE, ...times(4) }, { namespace: "bank" }))).toMatchObject({
       routes: [{ policy: NO_RETRIES }],
-      unknown: [{ manifest: { kind: "BackendTrafficPolicy" } }],
+      unknown: [{ what: "BackendTrafficPolicy bank/retries" }],
     });
+  });
+
+  test("of two whose ages are not shown, neither is taken for sure", () => {
+    const rivals = [1, 9].map((count) =>
+      policy({ ...ON_ROUTE, ...times(count) }, { name: `times-${count}` }),
+    );
+    expect(routesOf(route(), ...rivals)).toMatchObject({ routes: [], unknown: [{ cause: "conflict" }] });
+  });
+
+  test.each(["ListenerSet", "XListenerSet"])(
+    "a route on a %s gets its policy, else its Gateway's",
+    (kind) => {
+      const set = object(kind, "more", {
+        spec: { parentRef: { name: "door" }, listeners: [{ name: "alt" }] },
+      });
+      const documents = [
+        gateway("eg"),
+        route({}, [{ kind, name: "more" }]),
+        policy({ ...ON_GATEWAY, ...times(3) }),
+      ];
+      const ofSet = policy({ targetRefs: [{ kind, name: "more" }], ...times(5) }, { name: "own" });
+      expect([retriesOf(...documents, set), retriesOf(...documents, set, ofSet)]).toEqual([[3], [5]]);
+      expect(routesOf(...documents).unknown[0]).toMatchObject({
+        reason: expect.stringContaining("ListenerSet"),
+      });
+    },
+  );
+
+  test.each([
+    ["Invalid", 0],
+    ["Conflicted", 3],
+  ])("a policy that was refused as %s leaves %i retries", (reason, retries) => {
+    const status = { ancestors: [{ conditions: [{ type: "Accepted", status: "False", reason }] }] };
+    const refused = policy({ ...ON_ROUTE, ...times(4) }, { name: "own" }) + toYaml({ status });
+    const documents = [route(), policy({ ...ON_GATEWAY, ...times(3) }), refused];
+    expect(retriesOf(...documents)).toEqual([retries]);
+    expect(problemsIn(...documents)).toEqual(["policy-refused"]);
+  });
+
+  test("a timeout of one attempt counts only below the route's, which is 15 s unless set", () => {
+    const slow = policy({ ...ON_ROUTE, retry: { perRetry: { timeout: "20s" } } });
+    const timeouts = [{}, { timeouts: { request: "1m" } }].map(
+      (rule) => policiesOf(route(rule), slow)[0]?.perTryTimeout,
+    );
+    expect(timeouts).toEqual([undefined, "20s"]);
   });
 
   test("a GRPCRoute gets its Gateway's policy", () => {

@@ -1,16 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { parseManifests } from "../../src/mesh/manifests.ts";
-import { meshRoutes, policiesFor, routesTo } from "../../src/mesh/mesh-routes.ts";
-import {
-  ISTIO_DEFAULT_POLICY,
-  multipliesOn,
-  NO_RETRIES,
-  retriesStatus,
-  retriesTimeouts,
-} from "../../src/mesh/retry-policy.ts";
+import { multipliesOn, NO_RETRIES, retriesStatus, retriesTimeouts } from "../../src/mesh/retry-policy.ts";
 import { object } from "../check/samples.ts";
+import { CAUSES, resolved, routesOf } from "./support.ts";
 
-const routesOf = (...documents: string[]) => meshRoutes(parseManifests(documents.join("---\n"), "input"));
+const ISTIO_DEFAULT_POLICY = { retries: 2, retryOn: CAUSES };
 const route = [{ destination: { host: "cart" } }];
 const service = (http: object[], spec = {}, name = "cart") =>
   object("VirtualService", name, { spec: { hosts: ["cart"], http, ...spec } });
@@ -52,7 +45,11 @@ test.each([
 
 test("a delegate's routes inherit the policy of the route that names it", () => {
   const root = service([{ delegate: { name: "inner" }, retries: { attempts: 5 } }]);
-  const inner = service([{ route, retries: { attempts: 1 } }, { route }], { hosts: [] }, "inner");
+  const inner = service(
+    [{ match: [{ uri: { prefix: "/a" } }], route, retries: { attempts: 1 } }, { route }],
+    { hosts: [] },
+    "inner",
+  );
   expect(routesOf(root, inner).routes.map(({ policy }) => policy.retries)).toEqual([1, 5]);
 });
 
@@ -61,30 +58,33 @@ test("an HTTPRoute's retry adds its codes to Istio's conditions", () => {
   const routes = routesOf(
     object("HTTPRoute", "cart", { spec: { parentRefs: [{ kind: "Service", name: "cart" }], rules } }),
   );
-  expect(policiesFor(routes, "cart")).toMatchObject([
+  expect(routes.routes).toMatchObject([
     { policy: { retries: 2, retryOn: [...ISTIO_DEFAULT_POLICY.retryOn, "500"] } },
   ]);
 });
 
 test("a call gets the policies of the routes to its service that apply in its caller", () => {
-  const routes = routesOf(
+  const documents = [
     service([{ route, retries: { attempts: 3 } }]),
     service([{ route, retries: { attempts: 5 } }], { hosts: ["*"], gateways: ["ingress"] }, "public"),
-  );
-  const retries = (name: string, caller?: "gateway") =>
-    policiesFor(routes, name, caller).map(({ policy }) => policy.retries);
-  for (const name of ["cart", "cart.shop", "cart.shop.svc.cluster.local"]) expect(retries(name)).toEqual([3]);
-  for (const name of ["cart.other", "car", "cart-v2"]) expect(retries(name)).toEqual([2]);
-  expect(retries("cart", "gateway")).toEqual([5]);
+  ];
+  const retries = (host: string, proxy?: "gateway") =>
+    resolved(documents, { host, protocol: "grpc", caller: { name: "web", proxy } }).retries;
+  for (const name of ["cart", "cart.shop", "cart.shop.svc.cluster.local"]) expect(retries(name)).toBe(3);
+  for (const name of ["cart.other", "car", "stock"]) expect(retries(name)).toBe(2);
+  expect(retries("cart", "gateway")).toBe(5);
 });
 
 describe("a route's host", () => {
   const takes = (host: string, called: string) =>
-    routesTo(
-      routesOf(service([{ route: [{ destination: { host } }] }], { hosts: [host] })),
-      called,
-      "sidecar",
-    ).length > 0;
+    resolved(
+      [
+        service([{ route: [{ destination: { host } }], retries: { attempts: 1, retryOn: "5xx" } }], {
+          hosts: [host],
+        }),
+      ],
+      { host: called },
+    ).retries > 0;
 
   test.each([
     ["cart", "Cart.shop.svc.cluster.local."],
@@ -141,7 +141,7 @@ describe("Istio's default", () => {
     ["someone's autopilot", false, [workload("drone", { name: "app", image: "example.com/pilot:1.2.0" })]],
   ])("under %s retries 503: %s", (_, expected, documents) => {
     const routes = routesOf(...documents, service([{ route, retries: { attempts: 1 } }]));
-    const policies = [...policiesFor(routes, "cart"), ...policiesFor(routes, "search")];
+    const policies = [...routes.routes, ...routes.fallbacks];
     expect(policies.map(({ policy }) => retriesStatus(policy, 503))).toEqual([expected, expected]);
   });
 
@@ -174,8 +174,9 @@ test.each([
   [{ retryOn: "reset" }, false],
   [{ retryOn: "reset-before-request,503", perTryTimeout: "1s" }, false],
   [{ perTryTimeout: "1s" }, false],
+  [{ retryOn: "reset", perTryTimeout: "90s" }, false],
 ])("%j retries timeouts: %s", (retries, expected) => {
-  const { routes } = routesOf(service([{ route, retries: { attempts: 1, ...retries } }]));
+  const { routes } = routesOf(service([{ route, timeout: "1m30s", retries: { attempts: 1, ...retries } }]));
   expect(routes.map(({ policy }) => retriesTimeouts(policy))).toEqual([expected]);
 });
 
@@ -183,6 +184,11 @@ test.each([
   ["delegate is not among", service([{ delegate: { name: "inner" } }])],
   ["nothing here delegates", service([{ route }], { hosts: [] })],
   ["placeholder", service([{ route, retries: { attempts: "${RETRIES}" } }])],
+  ["placeholder", service([{ route, retries: { attempts: "__RETRIES__" } }])],
+  [
+    "for each request",
+    service([{ route, headers: { request: { set: { "x-envoy-max-retries": "%REQ(a)%" } } } }]),
+  ],
 ])("a route whose policy cannot be told is given none: %s", (reason, document) => {
   expect(routesOf(document)).toMatchObject({
     routes: [],
@@ -194,4 +200,17 @@ test("another project's kind of the same name is no route of Istio's", () => {
   expect(
     routesOf(service([{ route }]).replace("apiVersion: v1", "apiVersion: mesh.example/v1")).routes,
   ).toEqual([]);
+});
+
+test("a route behind a catch-all is not listed, unless that holds only for some callers", () => {
+  const behind = (match?: object[]) =>
+    routesOf(
+      service([
+        { match, route },
+        { name: "late", route },
+      ]),
+    );
+  for (const match of [undefined, [{ uri: { prefix: "/" } }], [{ uri: { regex: ".*" } }]])
+    expect(behind(match)).toMatchObject({ routes: [{ name: "http[0]" }], unreached: [{ name: "late" }] });
+  expect(behind([{ sourceNamespace: "batch" }]).routes).toHaveLength(2);
 });

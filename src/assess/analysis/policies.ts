@@ -1,16 +1,10 @@
+import type { Call, Resolution } from "../../mesh/call.ts";
 import { serviceNamed } from "../../mesh/hosts.ts";
-import { isKnownKind } from "../../mesh/kinds.ts";
-import {
-  type EffectivePolicy,
-  meshRoutes,
-  type MeshRoutes,
-  policiesFor,
-  routesTo,
-} from "../../mesh/mesh-routes.ts";
-import { multipliesOn } from "../../mesh/retry-policy.ts";
+import { Resolver } from "../../mesh/resolve/resolver.ts";
+import type { EffectivePolicy } from "../../mesh/route.ts";
 import type { MeshSource } from "../../mesh/sources.ts";
-import { type Unknown, unknownIn } from "../../mesh/unknown.ts";
-import type { Edge, Service } from "../graph.ts";
+import type { Unknown } from "../../mesh/unknown.ts";
+import type { Edge } from "../graph.ts";
 
 /** One retry at every hop is the policy of Uber's example, and the mildest that can storm. */
 export const ASSUMED_RETRIES = 1;
@@ -25,65 +19,58 @@ export interface EdgePolicy {
   unknown: Unknown[];
   /** The objects that cap concurrent retries, which `retries` leaves out. */
   limitedBy: string[];
-  /** The minor version of Istio, where its default holds and the inputs show it. */
-  istioVersion?: number;
+  /** What the inputs show of the control plane, where its default holds. */
+  istio?: Resolution["istio"];
 }
 
 export type PolicyOf = (edge: Edge) => EdgePolicy;
 
-/** The host that was called. A bare name is completed, where the callee's own name gives its namespace. */
-function calledHost({ to, host = to.service.name }: Edge): string {
-  const namespace = host.includes(".") ? undefined : serviceNamed(to.service.name)?.namespace;
-  return namespace === undefined ? host : `${host}.${namespace}`;
+function callOf({ from, to, protocol, host, port, cluster, waypoint }: Edge): Call {
+  const { name, namespace, aliases, proxy } = from.service;
+  // A bare name is completed where the callee's namespace is known. As a host, DNS looks it up in the caller's.
+  const ofCallee = to.service.namespace ?? serviceNamed(to.service.name)?.namespace;
+  const complete = (bare: string, within: string | undefined): string =>
+    bare.includes(".") || within === undefined ? bare : `${bare}.${within}`;
+  const callee = complete(to.service.name, ofCallee);
+  return {
+    caller: { name, namespace, aliases, proxy },
+    host: host === undefined ? callee : complete(host, ofCallee ?? namespace),
+    callee,
+    port,
+    protocol: protocol === "http" || protocol === "grpc" ? protocol : undefined,
+    cluster,
+    waypoint,
+  };
 }
 
-/** Without a proxy's own word, a name will do, if a gateway's route also leads to the callee. */
-function isGateway({ name, proxy }: Service, routes: MeshRoutes, host: string): boolean {
-  if (proxy !== undefined) return proxy === "gateway";
-  return /gateway|ingress/i.test(name) && routesTo(routes, host, "gateway").length > 0;
-}
-
-/** Where several routes may take a call, the one that retries most. */
-function fromRoutes(routes: MeshRoutes, edge: Edge): EdgePolicy {
-  const { from, protocol } = edge;
-  const host = calledHost(edge);
-  return policiesFor(routes, host, isGateway(from.service, routes, host) ? "gateway" : "sidecar")
-    .map(({ policy, from: source }): EdgePolicy => {
-      const applies = multipliesOn(policy).some((kind) => protocol === undefined || kind === protocol);
-      return {
-        retries: applies ? policy.retries : 0,
-        source,
-        ignoresVeto: policy.retryOn.includes("envoy-ratelimited"),
-        unknown: routes.unknown.map(({ manifest, field, reason }) =>
-          unknownIn(manifest, "missing", field, reason),
-        ),
-        limitedBy: [],
-        istioVersion: routes.controlPlanes[0]?.version?.minor,
-      };
-    })
-    .reduce((most, next) => (next.retries > most.retries ? next : most));
-}
-
-/** Manifests decide where they set a policy, and `retries` decides elsewhere. */
+/** Proxies' configs and manifests decide where they set a policy, and `retries` decides elsewhere. */
 export function retryPolicies(sources: MeshSource[], retries: number | undefined): PolicyOf {
-  const manifests = sources.flatMap((source) => source.manifests);
-  const routes = manifests.length > 0 ? meshRoutes(manifests) : undefined;
-  const misspelt = manifests
-    .filter(
-      (one) => !isKnownKind(one) && /^(virtualservice|(http|grpc)route)/i.test(one.kind.normalize("NFKC")),
-    )
-    .map((one) => unknownIn(one, "unreadable", one.root, "its kind is misspelt or of another project"));
-  const unread = [...misspelt, ...sources.flatMap((source) => source.unread)];
-  const plain = { ignoresVeto: false, unknown: [], limitedBy: [] };
+  const resolver = new Resolver(sources);
+  // The endpoints of a service make the same calls many times over.
+  const resolved = new Map<string, Resolution | undefined>();
+  const resolve = (call: Call): Resolution | undefined => {
+    const key = JSON.stringify(call);
+    if (!resolved.has(key)) resolved.set(key, resolver.resolve(call));
+    return resolved.get(key);
+  };
   return (edge) => {
-    if (edge.protocol === "datastore") return { retries: 0, source: "not HTTP", ...plain };
-    const found = routes && fromRoutes(routes, edge);
-    if (found && (found.source !== "Istio default" || retries === undefined))
-      return { ...found, unknown: [...found.unknown, ...unread] };
+    const plain = { ignoresVeto: false, unknown: [], limitedBy: [] };
+    if (edge.protocol === "datastore") return { ...plain, retries: 0, source: "not HTTP" };
+    const found = sources.length > 0 ? resolve(callOf(edge)) : undefined;
+    if (found && (found.effective.from !== "Istio default" || retries === undefined)) {
+      const { effective, ...rest } = found;
+      return {
+        ...rest,
+        source: effective.from,
+        ignoresVeto: effective.policy.retryOn.includes("envoy-ratelimited"),
+      };
+    }
     return {
+      ...plain,
       retries: retries ?? ASSUMED_RETRIES,
       source: retries === undefined ? "assumed" : "--retries",
-      ...plain,
+      unknown: found?.unknown.filter(({ cause }) => cause !== "version") ?? resolver.unread,
+      limitedBy: found?.limitedBy ?? [],
     };
   };
 }

@@ -1,10 +1,12 @@
 /** The sentences that say where each edge's retries come from, and what could not be read. */
 import { groupBy } from "../../io/collections.ts";
+import { ISTIO } from "../../mesh/versions.ts";
 import { formatNames, plural } from "../format.ts";
 import type { Edge } from "../graph.ts";
 import type { EdgePolicy } from "./policies.ts";
 
 type Call = EdgePolicy & { edge: Edge };
+type Calls = [Call, ...Call[]];
 
 /** Counts edges between services, as the rest of the output does. */
 function edgesOf(calls: Call[]): string {
@@ -14,25 +16,42 @@ function edgesOf(calls: Call[]): string {
 
 const retriesOf = ({ retries }: Call): string => `${retries} ${retries === 1 ? "retry" : "retries"}`;
 
-function aboutIstio(edges: string, { istioVersion }: Call): string {
-  const policy =
-    istioVersion !== undefined && istioVersion <= 23
+function aboutIstio(edges: string, calls: Calls): string {
+  const { version, showsMeshConfig } = calls[0].istio ?? {};
+  const retries503 = calls.some(({ edge, retries }) => edge.protocol === "http" && retries > 0);
+  const policy = calls.every(({ edge, retries }) => edge.waypoint && retries === 0)
+    ? "a waypoint retries none of their errors"
+    : retries503 || (version ?? Infinity) <= ISTIO.lastToRetry503
       ? "2 retries of a 503 or a gRPC error"
       : "no retry of an HTTP error, 2 of a gRPC error or where the protocol is unknown";
-  const whose = istioVersion === undefined ? "Istio's default" : `The default of Istio 1.${istioVersion}`;
-  return `${whose} holds on ${edges}: ${policy}.`;
+  const whose = version === undefined ? "Istio's default" : `The default of Istio 1.${version}`;
+  const unless = showsMeshConfig ? "" : " The mesh config, which can set another, is not among the inputs.";
+  return `${whose} holds on ${edges}: ${policy}.${unless}`;
 }
 
-const SOURCES: Record<EdgePolicy["source"], (edges: string, first: Call) => string> = {
-  assumed: (edges, first) =>
+const SOURCES: Record<EdgePolicy["source"], (edges: string, calls: Calls) => string> = {
+  assumed: (edges, [first]) =>
     `${retriesOf(first)} assumed on ${edges}. Give Istio manifests or --retries N to change that.`,
-  "--retries": (edges, first) => `${retriesOf(first)} on ${edges}, from --retries.`,
+  "--retries": (edges, [first]) => `${retriesOf(first)} on ${edges}, from --retries.`,
   route: (edges) =>
     `Routes in the manifests set the retries on ${edges}; of several routes, the most counts.`,
   "mesh default": (edges) => `The mesh's defaultHttpRetryPolicy sets the retries on ${edges}.`,
   "Istio default": aboutIstio,
+  "proxy config": (edges) =>
+    `The proxies' own config sets the retries on ${edges}; of several routes, the most counts.`,
+  "no proxy": (edges) => `No retries on ${edges}, which no proxy routes as HTTP.`,
   "not HTTP": (edges) => `No retries on ${edges} to datastores, which Envoy passes on as TCP.`,
 };
+
+function aboutLimits(calls: Call[]): string[] {
+  const limited = calls.filter(({ limitedBy, retries }) => limitedBy.length > 0 && retries > 0);
+  const limits = formatNames([...new Set(limited.flatMap(({ limitedBy }) => limitedBy))]);
+  return limited.length === 0
+    ? []
+    : [
+        `Concurrent retries are capped on ${edgesOf(limited)}, by ${limits}. The figures leave that out: it lowers them only when many calls fail at once.`,
+      ];
+}
 
 export function unknownPolicyNotes(calls: Call[]): string[] {
   const doubts = calls.flatMap((call) => call.unknown.map((unknown) => ({ call, ...unknown })));
@@ -44,8 +63,9 @@ export function unknownPolicyNotes(calls: Call[]): string[] {
 
 export function policyNotes(calls: Call[]): string[] {
   const bySource = groupBy(calls, ({ source }) => source);
-  return Object.entries(SOURCES).flatMap(([source, describe]) => {
+  const sources = Object.entries(SOURCES).flatMap(([source, describe]) => {
     const group = bySource.get(source as EdgePolicy["source"]);
-    return group ? describe(edgesOf(group), group[0]) : [];
+    return group ? describe(edgesOf(group), group) : [];
   });
+  return [...sources, ...aboutLimits(calls)];
 }

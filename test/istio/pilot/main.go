@@ -3,6 +3,7 @@
 //
 //	PUT  /resources   YAML with every resource that should exist. Answers Istio's warnings, as JSON.
 //	POST /bootstrap   {"id": ..., "metadata": ...}. Answers the Envoy bootstrap of that proxy.
+//	POST /generate    A whole cluster, and some proxies. Answers the listeners and routes of each.
 package main
 
 import (
@@ -56,6 +57,7 @@ func serve(t test.Failer) {
 		return json.NewEncoder(out).Encode(warnings)
 	})
 	handle("POST /bootstrap", writeBootstrap)
+	handle("POST /generate", writeGenerated)
 	t.Fatal(http.ListenAndServe(*controlAddress, nil))
 }
 
