@@ -129,6 +129,6 @@ export function notHelped(graph: CallGraph, { links }: Mesh, covered: number | u
         "was made for, so each hop keeps a bucket of retries of its own.",
     uncovered > 0 &&
       `Without the filter (${formatCount(uncovered)} of ${plural(graph.services.size, "service")}), a service ` +
-        "does not pass on that a request is a retry, so the retries above it multiply with those below.",
+        "does not pass on that a request is a retry. Above it, the figures as covered are rough.",
   ].filter((note) => note !== false);
 }

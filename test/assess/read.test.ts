@@ -141,6 +141,11 @@ describe("bad input", () => {
     ["prose", "\nhello\n", /input, line 2: neither JSON nor istio_requests_total: hello/],
     ["nothing", "", /input, line 1: it is empty/],
     ["other JSON", { name: "x", age: 1 }, /line 1: JSON of no known format, with the keys name, age/],
+    [
+      "a search in Tempo",
+      { traces: [{ traceID: "1", rootServiceName: "a" }] },
+      /search in Tempo.*api.traces/,
+    ],
     ["an empty answer", { data: [] }, /an empty list/],
     [
       "a failed query",

@@ -1,10 +1,10 @@
 /**
  * An outage under the preset `adaptive`. No retry cures, so a bucket lets through only what first attempts put in.
- * Work under a retry is marked, and draws on every bucket that it meets, so the bound does not compound over hops.
- * The mark is lost in a service without the filter.
+ * Work under a retry draws on every bucket that it meets, so the bound does not compound over hops. A sidecar knows
+ * such work by the mark that the sidecar above it has set, or, while its dependency is down, as a repeat.
  *
- * So each endpoint keeps two loads for one request: what it puts on the failing service, and the most that the
- * buckets below would let through, however often it were retried.
+ * So each endpoint keeps the load that one request puts on the failing service, and the most that the buckets
+ * below would let through, however often that request were retried.
  */
 import { Estimate, MAX_LOAD, NO_PATH } from "./estimate.ts";
 import type { Link, Mesh, Node } from "./mesh.ts";
@@ -18,18 +18,28 @@ const ENDINGS = 2;
 /** What the requests to one endpoint that end in one way do to the failing service. */
 class Flow {
   load = 0;
-  layers = NO_PATH;
   /** With the filter on this endpoint, whether it is there or not. */
   loadIfCovered = 0;
-  /** The same, if its caller retries without end. */
-  mostLoad = 0;
+  /** The most load, with the filter here, if the retries bear a mark. */
+  mostIfMarked = 0;
+  /** The most load if they bear none: with the filter here, and without. */
+  mostIfCovered = 0;
+  mostIfUncovered = 0;
+  layers = NO_PATH;
+  /** The layers that go with the most load. */
   mostLayers = NO_PATH;
-  /** What one more unit of `load` adds to the total. */
+  /** What one more unit of `load` adds to the total, and what it would add with no retries above. */
   weight = 0;
+  healthyWeight = 0;
 
   clear(): void {
-    this.load = this.loadIfCovered = this.mostLoad = this.weight = 0;
+    this.load = this.loadIfCovered = this.weight = this.healthyWeight = 0;
+    this.mostIfMarked = this.mostIfCovered = this.mostIfUncovered = 0;
     this.layers = this.mostLayers = NO_PATH;
+  }
+
+  mostIfUnmarked(isCovered: boolean): number {
+    return isCovered ? this.mostIfCovered : this.mostIfUncovered;
   }
 }
 
@@ -37,9 +47,9 @@ function attempts({ retries, appRetries }: Link, ending: number): number {
   return ending === FAILURE ? (1 + retries) * (1 + appRetries) : 1;
 }
 
-/** A waypoint cannot tell which request a call was made for. */
-function keepsMark({ edge }: Link, isCalleeCovered: boolean): boolean {
-  return isCalleeCovered && !edge.waypoint;
+/** A waypoint cannot tell which request a call was made for, so it passes on no mark. */
+function mostBelow({ edge }: Link, below: Flow, isCalleeCovered: boolean): number {
+  return isCalleeCovered && !edge.waypoint ? below.mostIfMarked : below.mostIfUnmarked(isCalleeCovered);
 }
 
 /** An ambient caller has no sidecar, and Envoy passes a datastore's calls on as TCP. */
@@ -65,20 +75,23 @@ export class AdaptiveEstimate extends Estimate {
     this.#savings = new Float64Array(length);
   }
 
-  /** One pass down from the roots. It leaves out what the filter in one place gains for the hops further up. */
+  /** One pass down from the roots. Good enough to rank by: it leaves out how one filter helps another. */
   forEachSaving(report: (node: Node, share: number) => void): void {
     const { links, roots, failing } = this.outage;
     const savings = this.#savings;
     for (const { index, entries } of roots) {
       for (let ending = SUCCESS; ending < ENDINGS; ending++) {
         const flow = this.#flow(index, ending);
-        flow.weight = entries;
+        flow.weight = flow.healthyWeight = entries;
         savings[index]! += entries * (flow.load - flow.loadIfCovered);
       }
     }
     const total = this.totalLoad();
     const settle = (node: Node): void => {
-      if (!this.#isCovered(node)) report(node, savings[node.index]! / total);
+      if (this.#isCovered(node)) return;
+      const { weight, load, healthyWeight, mostIfCovered } = this.#flow(node.index, FAILURE);
+      const ofAllAbove = weight * load - healthyWeight * mostIfCovered;
+      report(node, Math.max(savings[node.index]!, ofAllAbove || 0) / total);
     };
     for (let at = links.length - 1; at >= 0; at--) {
       const link = links[at]!;
@@ -86,9 +99,11 @@ export class AdaptiveEstimate extends Estimate {
       for (let ending = SUCCESS; ending < ENDINGS; ending++) {
         const below = this.#flow(link.to.index, ending);
         if (below.load === 0) continue;
-        const weight = this.#flowAbove(link, ending).weight * link.callsPerRequest;
+        const above = this.#flowAbove(link, ending);
+        const weight = above.weight * link.callsPerRequest;
         const load = this.#loadOn(link, ending, isCallerCovered, isCalleeCovered);
         below.weight = Math.min(MAX_LOAD, below.weight + weight * (load / below.load));
+        below.healthyWeight += above.healthyWeight * link.callsPerRequest;
         savings[link.to.index]! += weight * (load - this.#loadOn(link, ending, isCallerCovered, true));
       }
       if (links[at + 1]?.from !== link.from) settle(link.from);
@@ -102,7 +117,7 @@ export class AdaptiveEstimate extends Estimate {
     const flow = this.#flow(index, FAILURE);
     flow.load = flow.loadIfCovered = flow.mostLayers = 1;
     flow.layers = 0;
-    flow.mostLoad = Infinity;
+    flow.mostIfMarked = flow.mostIfCovered = flow.mostIfUncovered = Infinity;
   }
 
   protected playCaller(caller: number, first: number, end: number): void {
@@ -136,16 +151,20 @@ export class AdaptiveEstimate extends Estimate {
     const isCalleeCovered = this.#isCovered(link.to);
     const wanted = below.load * attempts(link, ending);
     const most = this.#mostOn(link, ending, true, isCalleeCovered);
-    const load = Math.min(wanted, this.#isCovered(link.from) || isCalleeCovered ? most : Infinity);
+    const load = this.#loadOn(link, ending, this.#isCovered(link.from), isCalleeCovered);
     here.load = Math.min(MAX_LOAD, here.load + link.callsPerRequest * load);
     here.loadIfCovered = Math.min(
       MAX_LOAD,
       here.loadIfCovered + link.callsPerRequest * Math.min(wanted, most),
     );
-    here.mostLoad += link.callsPerRequest * most;
+    const unmarked = below.mostIfUnmarked(isCalleeCovered);
+    const seesRepeats = this.#alwaysFails[link.to.index] === 1 && hasBucket(link, true, false);
+    here.mostIfMarked += link.callsPerRequest * most;
+    here.mostIfCovered += link.callsPerRequest * (seesRepeats ? most : unmarked);
+    here.mostIfUncovered += link.callsPerRequest * unmarked;
 
     // The retries that one bucket holds are one layer, wherever they are made.
-    const held = keepsMark(link, isCalleeCovered) ? below.mostLayers : below.layers + 1;
+    const held = mostBelow(link, below, isCalleeCovered) < Infinity ? below.mostLayers : below.layers + 1;
     const own = ending === FAILURE ? Number(link.retries > 0) + Number(link.appRetries > 0) : 0;
     const isFree = own > 0 && load === wanted;
     const layers = own === 0 || isFree ? below.layers + own : held;
@@ -162,11 +181,11 @@ export class AdaptiveEstimate extends Estimate {
 
   /** The same, if the call is retried without end. The calls that succeed fill its bucket too. */
   #mostOn(link: Link, ending: number, isCallerCovered: boolean, isCalleeCovered: boolean): number {
-    const { load, loadIfCovered, mostLoad } = this.#flow(link.to.index, ending);
-    const most = keepsMark(link, isCalleeCovered) ? mostLoad : Infinity;
+    const below = this.#flow(link.to.index, ending);
+    const most = mostBelow(link, below, isCalleeCovered);
     if (ending === SUCCESS || !hasBucket(link, isCallerCovered, isCalleeCovered)) return most;
     const retries = RETRIES_PER_FIRST_ATTEMPT / this.#failureRate[link.to.index]!;
-    return Math.min(most, (isCalleeCovered ? loadIfCovered : load) * (1 + retries) || Infinity);
+    return Math.min(most, (isCalleeCovered ? below.loadIfCovered : below.load) * (1 + retries) || Infinity);
   }
 
   /** That of the caller's requests whose call on this link ends so. */

@@ -37,7 +37,8 @@ export function appPolicyOf(edge: Edge, envoyRetries: number, stated: number | u
   const appRetries = Math.max(0, ...shown.map(({ retries }) => retries));
   if (shown.some(({ isAll, retries }) => isAll && retries === appRetries))
     return { appRetries, appSource: "traces" };
-  if (edge.protocol === "datastore") return { appRetries, appSource: "datastore" };
+  // Few drivers retry, so a datastore is left out unless its calls were seen to be repeated.
+  if (edge.protocol === "datastore" && !edge.seen?.repeats) return { appRetries, appSource: "datastore" };
   if (stated === undefined) return { appRetries, appSource: "unknown" };
   return { appRetries: Math.max(appRetries, stated), appSource: "--app-retries" };
 }

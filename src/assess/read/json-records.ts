@@ -1,6 +1,6 @@
 import { messageOf } from "../../errors.ts";
 import { dependencies } from "./dependencies.ts";
-import { fieldsOf } from "./fields.ts";
+import { fieldsOf, listOf } from "./fields.ts";
 import type { JsonFormat, Sink } from "./format.ts";
 import { prometheusAnswer } from "./istio-metrics.ts";
 import { jaeger } from "./jaeger.ts";
@@ -45,6 +45,8 @@ export function describeValue(value: unknown): string {
   const item = fieldsOf(Array.isArray(value) ? value[0] : value);
   const { error, errors, data } = item;
   if (error ?? errors) return `an error answer: ${JSON.stringify(error ?? errors).slice(0, 200)}`;
+  if ("rootServiceName" in fieldsOf(listOf(item.traces)[0]))
+    return "the answer to a search in Tempo, which holds no whole trace. Fetch each from /api/traces/ID";
   const list = fieldsOf(data).result ?? data ?? value;
   if (Array.isArray(list) && list.length === 0) return "an empty list";
   const keys = Object.keys(item).slice(0, 6).join(", ").slice(0, 200);
