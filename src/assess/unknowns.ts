@@ -1,8 +1,10 @@
 /** What the input leaves open. Each of these can only add load, so with any, today's figures are lower bounds. */
+import { serviceNamed } from "../mesh/hosts.ts";
 import type { Link } from "./analysis/mesh.ts";
 import { unknownPolicyNotes } from "./analysis/policy-notes.ts";
 import { countEdges, listEdges } from "./edge-names.ts";
-import { plural } from "./format.ts";
+import { formatNames, plural } from "./format.ts";
+import type { CallGraph } from "./graph.ts";
 import type { InputSummary } from "./read/inputs.ts";
 import { mayHideCalls } from "./read/skipped.ts";
 import type { Study } from "./study.ts";
@@ -36,6 +38,17 @@ function aboutInput({ skipped, orphans, warnings }: InputSummary): string[] {
   return causes.length > 0 ? [`Calls may be missing: ${causes.join("; ")}.`] : [];
 }
 
-export function unknowns({ mesh: { links }, summary }: Study): string[] {
-  return [...unknownPolicyNotes(links), ...aboutApps(links), ...aboutInput(summary)];
+/** Traces often say `cart` where metrics say `cart.shop`. */
+function aboutNames({ services }: CallGraph): string[] {
+  const pairs = [...services.keys()].flatMap((full) => {
+    const { name, namespace } = serviceNamed(full) ?? {};
+    return namespace !== undefined && services.has(name!) ? [`${name} = ${full}`] : [];
+  });
+  return pairs.length > 0
+    ? [`Whether two names are one service (${formatNames(pairs)}). If so, the paths through it are missing.`]
+    : [];
+}
+
+export function unknowns({ graph, mesh: { links }, summary }: Study): string[] {
+  return [...unknownPolicyNotes(links), ...aboutApps(links), ...aboutInput(summary), ...aboutNames(graph)];
 }

@@ -38,6 +38,16 @@ describe("a client span", () => {
     expect((await assessContent(spans)).edges).toMatchObject([{ to: "tax-api", calls: 2 }]);
   });
 
+  test.each([
+    ["tax.shop", "tax", "tax"],
+    ["tax", "tax.shop", "tax.shop"],
+    ["tax.com", "tax", "tax.com"],
+    ["tax.test", "tax.shop", "tax.test"],
+  ])("to %s, beside the traced service %s, goes to %s", async (host, traced, callee) => {
+    const spans = [front, call({ "server.address": host }), span("9", undefined, traced, "SERVER")];
+    expect(edgeNames(await assessContent(spans))).toEqual([`front>${callee}`]);
+  });
+
   test("that names nobody is counted", async () => {
     const spans = [front, call({ "http.url": "http://[::1]:80/" }), call({ "http.url": "http://tax/" }, "3")];
     const result = await assessContent(spans);

@@ -178,11 +178,11 @@ describe("bad input", () => {
   });
 
   test("records that lack what is needed are counted by reason", async () => {
-    const links = [...dependencyList("a>b a>c:-1"), { parent: "a", child: null }, 7];
+    const links = [...dependencyList("a>b a>c:-1 a>d:null"), { parent: "a", child: null }, 7];
     const spans = [span("1", undefined, "", "SERVER"), span("", undefined, "a", "SERVER")];
     const { input } = await assessContent([...links, ...spans]);
     expect(input.skipped.map(({ reason, count }) => `${count} ${reason}`)).toEqual([
-      "1 dependency whose callCount is not a positive number",
+      "2 dependency whose callCount is not a positive number",
       "1 dependency without a parent or child",
       "1 record of no known format",
       "1 span without a service name",

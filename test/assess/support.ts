@@ -32,6 +32,10 @@ export function dependencyList(edges: string) {
   });
 }
 
+export async function studyOfList(edges: string, options?: StudyOptions) {
+  return prepareStudy(await readInputs([saved(dependencyList(edges))]), options);
+}
+
 export const edgeNames = ({ edges }) => edges.map(({ from, to }) => `${from}>${to}`);
 
 export const serviceIn = ({ services }, name: string) => services.find((service) => service.name === name);

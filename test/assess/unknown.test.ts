@@ -43,6 +43,7 @@ test.each([
   ["a template", { "more.yaml": route("{{ .Values.retries }}") }, "more.yaml"],
   ["a file cut short", { "more.json": JSON.stringify(TRACE, null, 1).slice(0, 90) }, "1 skipped record"],
   ["a span without its parent", { "more.json": [span("8", "9", "tax", "SERVER")] }, "no parent"],
+  ["a second spelling", { "more.json": [{ parent: "tax.shop", child: "mysql" }] }, "tax = tax.shop"],
   ["a call to nobody", { "more.json": [span("8", "2", "tax", "CLIENT", HTTP)] }, "1 skipped record"],
 ])("%s is named, and rules out no storm", async (what, files, named) => {
   const result = await assessFolder(files, what === "app code" ? {} : { appRetries: 0 });

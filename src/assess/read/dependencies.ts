@@ -9,7 +9,7 @@ export const dependencies: JsonFormat = {
   matches: (item) => "parent" in item && "child" in item,
   read(link, sink) {
     const [caller, callee] = [nameFrom(link.parent), nameFrom(link.child)];
-    const calls = Number(textOf(link.callCount ?? 1));
+    const calls = Number("callCount" in link ? textOf(link.callCount) : 1);
     if (caller === undefined || callee === undefined) sink.skip("dependency without a parent or child");
     else if (isUnnamed(caller) || isUnnamed(callee))
       sink.skip("dependency of a service whose tracer has no name");

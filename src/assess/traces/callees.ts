@@ -1,3 +1,4 @@
+import { hostMatches } from "../../mesh/hosts.ts";
 import { nameOfHost, namesOfHost } from "../hosts.ts";
 import type { Sidecars } from "./sidecars.ts";
 import type { Span } from "./span.ts";
@@ -7,6 +8,7 @@ export class Callees {
   readonly #traced: ReadonlySet<string>;
   readonly #sidecars: Sidecars;
   readonly #answering = new Map<string, Set<string>>();
+  readonly #named = new Map<string, string>();
 
   constructor(traced: ReadonlySet<string>, sidecars: Sidecars) {
     this.#traced = traced;
@@ -25,10 +27,19 @@ export class Callees {
   }
 
   serviceOf(peer: string): string {
+    if (!this.#named.has(peer)) this.#named.set(peer, this.#find(peer));
+    return this.#named.get(peer)!;
+  }
+
+  #find(peer: string): string {
     const answering = new Set(
       [...(this.#answering.get(peer) ?? [])].map((name) => this.#sidecars.appOf(name)),
     );
     if (answering.size === 1) return [...answering][0]!;
-    return this.#sidecars.appOf(namesOfHost(peer).find((name) => this.#traced.has(name)) ?? nameOfHost(peer));
+    const exact = namesOfHost(peer).find((name) => this.#traced.has(name));
+    if (exact !== undefined) return this.#sidecars.appOf(exact);
+    // `cart.shop` for the service `cart`, or the other way round.
+    const alike = [...this.#traced].filter((name) => !name.startsWith("*") && hostMatches(name, peer));
+    return alike.length === 1 ? this.#sidecars.appOf(alike[0]!) : nameOfHost(peer);
   }
 }
