@@ -6,7 +6,7 @@
 #   docker compose -f envoy/compose.yaml logs d-app  # two requests; plain retries would make eight
 #   docker compose -f envoy/compose.yaml down
 #
-# We have checked this file with `docker-compose config` and its configs with Envoy and nginx, but not run it.
+# Tests run this file on rootful Podman, with Envoy and Debian's nginx in place of the official images.
 name: buckstop
 
 x-sidecar: &sidecar

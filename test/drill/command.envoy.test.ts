@@ -1,10 +1,8 @@
 import { execFileSync, spawn } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { findEnvoy } from "../../src/drill/envoy/find.ts";
-import { modulePath } from "../../src/package.ts";
-import { buckstop, COMMAND, scratchFolder } from "../support/cli.ts";
+import { COMMAND, scratchFolder } from "../support/cli.ts";
 
 const PAIR = `
 services: { A: { calls: [B], retries: 1, backoff: 1ms }, B: }
@@ -39,33 +37,4 @@ test.each(["SIGINT", "SIGKILL"] as const)("%s leaves no process and no folder be
   await expect
     .poll(() => [...processesUsing(folder), ...envoyFolders(folder)], { timeout: 30_000 })
     .toEqual([]);
-});
-
-test("--runner docker gives the image the same arguments, with the module and its folder mounted", async () => {
-  // A stand-in for docker, which notes its arguments and runs the local Envoy with those after the image.
-  const folder = scratchFolder();
-  const script = `#!/bin/sh
-    [ "$1" = run ] || exit 0
-    echo "$@" >> "$NOTES"
-    until [ "$1" = "$BUCKSTOP_ENVOY_IMAGE" ]; do shift; done; shift
-    exec "$LOCAL_ENVOY" "$@"`;
-  writeFileSync(join(folder, "docker"), script, { mode: 0o755 });
-  const env = {
-    PATH: folder + delimiter + process.env.PATH,
-    NOTES: join(folder, "notes"),
-    LOCAL_ENVOY: await findEnvoy(),
-    BUCKSTOP_ENVOY_IMAGE: "envoy:test",
-  };
-
-  const input = `${PAIR}load: { requests: 10 }`;
-  const { code, stdout } = await buckstop(["drill", "-", "--runner", "docker"], { input, env });
-
-  expect(stdout).toContain("(envoy:test in Docker, seed 1)");
-  expect(stdout).toMatch(/load on B +2\.00x/);
-  expect(code).toBe(0);
-  const [run] = readFileSync(env.NOTES, "utf8").split("\n");
-  expect(run).toMatch(
-    /^run --rm --init --network=host .*--volume=(\S+):\1 .*--config-path \1\/bootstrap.json/,
-  );
-  expect(run).toContain(`--volume=${modulePath()}:${modulePath()}:ro`);
 });

@@ -1,8 +1,6 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import { UserError } from "../../errors.ts";
+import { containerCommand, ensureImage, findEngine } from "./container.ts";
 import { DEFAULT_ENVOY_VERSION } from "./fetch.ts";
-import { envoyVersion, findEnvoy, findProgram, type FindOptions } from "./find.ts";
+import { envoyVersion, findEnvoy, type FindOptions } from "./find.ts";
 
 /** The files that an Envoy uses. */
 export interface Files {
@@ -30,46 +28,30 @@ export async function localLauncher(options?: FindOptions): Promise<Launcher> {
 
 export function envoyImage(): string {
   const version = process.env.BUCKSTOP_ENVOY_VERSION || DEFAULT_ENVOY_VERSION;
-  return process.env.BUCKSTOP_ENVOY_IMAGE || `envoyproxy/envoy:v${version}`;
+  return process.env.BUCKSTOP_ENVOY_IMAGE || `docker.io/envoyproxy/envoy:v${version}`;
 }
 
-/** The official image, on the host's network and with files at the host's paths, so that no config differs. */
+/** The official image, in Docker or Podman. */
 export async function dockerLauncher({ onFetch }: FindOptions = {}): Promise<Launcher> {
-  const docker = findProgram("docker");
-  if (!docker) throw new UserError("--runner docker needs the docker command on PATH.");
+  const engine = await findEngine();
   const image = envoyImage();
-  const run = promisify(execFile);
-  try {
-    await run(docker, ["image", "inspect", image]).catch(() => {
-      onFetch?.(`Pulling ${image}`);
-      return run(docker, ["pull", "--quiet", image]);
-    });
-  } catch (error) {
-    throw new UserError(`docker cannot pull ${image}: ${(error as { stderr: string }).stderr.trim()}`);
-  }
+  await ensureImage(engine, image, onFetch);
   return {
-    name: `${image} in Docker`,
-    command: (args, { folder, readOnly }) => [
-      ...[
-        docker,
-        "run",
-        "--rm",
-        "--init",
-        "--network=host",
-        `--user=${process.getuid!()}:${process.getgid!()}`,
-      ],
-      `--volume=${folder}:${folder}`,
-      ...readOnly.map((file) => `--volume=${file}:${file}:ro`),
-      ...["--entrypoint=envoy", image, ...args],
-    ],
-    // The client passes TERM on. KILL would end the client and leave the container.
+    name: `${image} in ${engine.name}`,
+    // Files are at the host's paths, so that no config differs.
+    command: (args, { folder, readOnly }) =>
+      containerCommand(engine, [
+        `--volume=${folder}:${folder}`,
+        ...readOnly.map((file) => `--volume=${file}:${file}:ro`),
+        ...["--entrypoint=envoy", image, ...args],
+      ]),
     stopSignal: "TERM",
   };
 }
 
 let shared: Promise<Launcher> | undefined;
 
-/** Docker if $BUCKSTOP_RUNNER says so, else the local Envoy. Looked for once. */
+/** A container if $BUCKSTOP_RUNNER says so, else the local Envoy. Looked for once. */
 export function defaultLauncher(): Promise<Launcher> {
   return (shared ??= process.env.BUCKSTOP_RUNNER === "docker" ? dockerLauncher() : localLauncher());
 }
