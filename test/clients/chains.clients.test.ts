@@ -1,0 +1,94 @@
+/** Chains of apps in different languages, each with its library's own pauses. docs/apps.md has the table. */
+import { describe, expect, test } from "vitest";
+import type { Library } from "./chain.ts";
+import { type Fault, type Figures, flaky, hang, outage, overload, restart } from "./faults.ts";
+import { playTogether, type Run, TRACING } from "./play.ts";
+
+const PATIENT: Library[] = ["go-retryablehttp", "got", "resilience4j", "urllib3"];
+const QUICK: Library[] = ["resilience4j", "axios-retry", "urllib3"];
+const GRPC: Library[] = ["grpc-go", "grpc-go", "grpc-go"];
+
+/** The share of requests by which two runs may differ. */
+const NOISE = 0.015;
+
+/** A run with the filter for each kind of tracing, and a control run. `fault` is told which it is. */
+function compared(
+  name: string,
+  chain: Omit<Run, "hasFilter" | "fault">,
+  fault: (hasFilter: boolean) => Fault,
+) {
+  const runs: Record<string, Run> = {
+    [`${name}, no filter`]: { ...chain, hasFilter: false, fault: fault(false) },
+  };
+  for (const [tracing, isTraced] of TRACING)
+    runs[`${name}, ${tracing}`] = { ...chain, hasFilter: true, isTraced, fault: fault(true) };
+  return runs;
+}
+
+/** Without the filter, one request is storm enough. */
+const requests = (hasFilter: boolean) => (hasFilter ? 300 : 1);
+
+function testsOfStorm(figures: (run: string) => Figures, name: string, storm: number) {
+  test(`${name}: ${storm}x without the filter`, () => {
+    expect(figures(`${name}, no filter`)).toMatchObject({ load: storm, served: 0, servedAfter: 1 });
+  });
+
+  test.each(TRACING)(`${name}: at most 1.3x with it, and then everything is served again: %s`, (tracing) => {
+    const { load, servedAfter } = figures(`${name}, ${tracing}`);
+    expect(load).toBeGreaterThanOrEqual(1);
+    expect(load).toBeLessThanOrEqual(1.3);
+    expect(servedAfter).toBe(1);
+  });
+}
+
+describe("while every attempt fails", () => {
+  const figures = playTogether({
+    ...compared("outage", { libraries: PATIENT }, (hasFilter) => outage(requests(hasFilter))),
+    ...compared("hang", { libraries: PATIENT, timeoutSeconds: 3 }, (hasFilter) => hang(requests(hasFilter))),
+  });
+  testsOfStorm(figures, "outage", 180);
+  testsOfStorm(figures, "hang", 180);
+});
+
+describe("where retries cure", () => {
+  const figures = playTogether({
+    ...compared("flaky", { libraries: QUICK }, () => flaky(200)),
+    ...compared("restart", { libraries: PATIENT }, () => restart),
+    ...compared("gRPC restart", { libraries: GRPC }, () => restart),
+  });
+
+  describe.each(TRACING)("%s", (tracing) => {
+    test.each(["flaky", "restart", "gRPC restart"])(
+      "%s: as many are served as without the filter",
+      (name) => {
+        const control = figures(`${name}, no filter`);
+        expect(control.served).toBe(1);
+        expect(figures(`${name}, ${tracing}`).served).toBeGreaterThanOrEqual(control.served - NOISE);
+      },
+    );
+
+    test.each(["restart", "gRPC restart"])("%s: the leaf gets at most 1.8x while it is away", (name) => {
+      expect(figures(`${name}, no filter`).load).toBeGreaterThan(5);
+      expect(figures(`${name}, ${tracing}`).load).toBeLessThanOrEqual(1.8);
+    });
+  });
+});
+
+describe("writes, and an overload", () => {
+  const figures = playTogether({
+    ...compared("POST", { libraries: PATIENT, method: "POST" }, (hasFilter) => outage(requests(hasFilter))),
+    ...compared("overload", { libraries: QUICK, timeoutSeconds: 2 }, () => overload),
+  });
+  // got and urllib3 do not retry a POST.
+  testsOfStorm(figures, "POST", 15);
+
+  test("the overload outlasts its cause without the filter", () => {
+    expect(figures("overload, no filter").servedAfter).toBe(0);
+  });
+
+  test.each(TRACING)("the overload ends with it: %s", (tracing) => {
+    const { served, servedAfter } = figures(`overload, ${tracing}`);
+    expect(servedAfter).toBe(1);
+    expect(served).toBeGreaterThan(figures("overload, no filter").served);
+  });
+});
