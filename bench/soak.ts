@@ -20,9 +20,9 @@ const WARM_UP_ROUNDS = 9;
 const LAST_ROUNDS = 5;
 /** A swap frees what the old VMs leaked, so none comes between the warm-up and the last round. */
 const SWAPS: Record<number, Build> = {
-  2: "0.1.0",
+  2: "0.2.0",
   3: "adaptive",
-  4: "0.1.0",
+  4: "0.2.0",
   5: "adaptive",
   [ROUNDS]: "ownership",
 };

@@ -18,17 +18,17 @@ import {
 import { type Envoy, startEnvoy } from "../../src/drill/envoy/process.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { modulePath } from "../../src/package.ts";
-import { MODULE_0_1_0 } from "../../test/support/released.ts";
+import { MODULE_0_2_0 } from "../../test/support/released.ts";
 import { KINDS } from "./traffic.ts";
 
 type Role = filter.Role;
 
 /** Today's module under a preset, or the last release. */
-export type Build = "ownership" | "adaptive" | "0.1.0";
+export type Build = "ownership" | "adaptive" | "0.2.0";
 
 const FIRST_BUILD: Build = "ownership";
 const MODULE = readFileSync(modulePath());
-const RELEASED_MODULE = readFileSync(MODULE_0_1_0);
+const RELEASED_MODULE = readFileSync(MODULE_0_2_0);
 
 const socketIn = (folder: string, name: string): string => join(folder, `${name}.sock`);
 const configFile = (folder: string, role: Role): string => join(folder, `${role}.json`);
@@ -84,9 +84,9 @@ function publish(folder: string, build: Build, version: number, swaps: number): 
   // A budget of 100% runs the budget's code, but never denies the one retry that the routes allow.
   const config = { mode: "enforce", enforcePercent: 90 - version / 100, retryBudget: { percent: 100 } };
   for (const role of filter.ROLES) {
-    // Release 0.1.0 has no relay, so two versions then run side by side on the same shared data.
-    const isReleased = build === "0.1.0" && role !== "relay";
-    const preset = isReleased ? undefined : build === "adaptive" ? build : "ownership";
+    // The relay stays on today's module, so that two versions run side by side on the same shared data.
+    const isReleased = build === "0.2.0" && role !== "relay";
+    const preset = build === "ownership" ? build : "adaptive";
     const resource = {
       "@type": `${TYPES}.config.core.v3.TypedExtensionConfig`,
       ...filter.httpFilter(

@@ -1,6 +1,7 @@
 /**
  * The app of every pod. It passes each request on to $NEXT, with its trace context, and fails if that call fails.
- * The last of the chain fails requests for Fail and serves all others.
+ * The last of the chain serves requests for Work, and fails those for Fail and Retry. Only for Retry does an app
+ * repeat its call, with axios-retry.
  *
  * Port 9000 is outside the mesh. Through it a test has the app send requests, and asks how many it has received.
  */
@@ -8,12 +9,14 @@ import { randomBytes } from "node:crypto";
 import { Agent, createServer, get } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import grpc from "@grpc/grpc-js";
+import type { AxiosInstance } from "axios";
 
 type Headers = Record<string, unknown>;
 type Protocol = "http" | "grpc";
 
 const CARRIED = ["baggage", "traceparent", "x-request-id", "x-probe"];
-const METHODS = ["Work", "Fail"];
+const METHODS = ["Work", "Fail", "Retry"];
+const AT_ONCE = 5;
 const LONGEST_LOAD_MS = 15 * 60_000;
 const same = (bytes: Buffer) => bytes;
 const paths = {
@@ -50,6 +53,26 @@ const callers = {
     }),
 };
 
+/** Loaded when first needed, so that pods start sooner. */
+let retrying: Promise<AxiosInstance> | undefined;
+
+async function loadAxios() {
+  const [{ default: axios }, { default: axiosRetry }] = await Promise.all([
+    import("axios"),
+    import("axios-retry"),
+  ]);
+  axiosRetry(axios);
+  return axios;
+}
+
+async function callWithRetries(host: string, headers: any) {
+  const axios = await (retrying ??= loadAxios());
+  return axios.get(`http://${host}:8080${paths.http("Retry")}`, { headers, httpAgent: agent }).then(
+    () => "ok",
+    ({ message }) => message as string,
+  );
+}
+
 /** By the header x-probe. */
 const received = new Map<unknown, number>();
 /** While there is a list, probes wait in it. */
@@ -59,16 +82,18 @@ async function handle(protocol: Protocol, method: string, headers: Headers) {
   const probe = headers["x-probe"];
   received.set(probe, (received.get(probe) ?? 0) + 1);
   if (held && probe !== "none") await new Promise<void>((resume) => held!.push(resume));
-  if (!process.env.NEXT) return method === "Fail" ? "broken" : "ok";
+  if (!process.env.NEXT) return method === "Work" ? "ok" : "broken";
   const carried = Object.fromEntries(
     CARRIED.filter((name) => name in headers).map((name) => [name, headers[name]]),
   );
+  if (method === "Retry") return callWithRetries(process.env.NEXT, carried);
   return callers[protocol](process.env.NEXT, method, carried);
 }
 
 const httpServer = createServer({ keepAliveTimeout: 0 }, async ({ url, headers }, response) => {
-  const outcome = await handle("http", url === paths.http("Fail") ? "Fail" : "Work", headers);
-  if (outcome !== "ok" && url !== paths.http("Fail")) console.error(new Date(), outcome);
+  const method = METHODS.find((method) => url === paths.http(method)) ?? "Work";
+  const outcome = await handle("http", method, headers);
+  if (outcome !== "ok" && method === "Work") console.error(new Date(), outcome);
   response.writeHead(outcome === "ok" ? 200 : 500).end();
 }).listen(8080);
 
@@ -109,7 +134,8 @@ const controls: Record<string, (query: any) => unknown> = {
   },
   async "/send"(query) {
     const tally = {};
-    await Promise.all(Array.from({ length: Number(query.count) }, () => originate(tally, query)));
+    for (let sent = 0; sent < Number(query.count); sent += AT_ONCE)
+      await Promise.all(Array.from({ length: AT_ONCE }, () => originate(tally, query)));
     return tally;
   },
   "/load/start"({ host, pauseMs, protocols }) {

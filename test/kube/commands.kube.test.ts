@@ -12,21 +12,16 @@ import {
   IMAGE,
   probe,
   PROTOCOLS,
+  PROXIES,
   resetShop,
   restartPods,
+  scrape,
   SENT,
   SERVICES,
   STORM,
 } from "./shop.ts";
 
-const PROXIES = [GATEWAY, ...SERVICES];
 const OWN_TAGS = "sidecar.istio.io/extraStatTags";
-
-/** Saves what Prometheus would scrape from each pod's agent. */
-async function scrape(file: string) {
-  const urls = (await podsOf(...PROXIES)).map(({ ip }) => `http://${ip}:15020/stats/prometheus`);
-  await sh(`curl -fsS ${urls.join(" ")} > ${file}`);
-}
 
 /** One probe of each protocol while ledger fails, between two scrapes. Resolves to what each app received. */
 async function recordOutage() {

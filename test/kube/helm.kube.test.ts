@@ -6,7 +6,7 @@ import {
   expectNoStorm,
   expectStorm,
   IMAGE,
-  manifestsOf010,
+  manifestsOf020,
   NOWHERE,
   OURS,
   resetShop,
@@ -38,10 +38,10 @@ test("the chart installs, enforces, rolls back and uninstalls, and no request fa
   await load.expectAllServed();
 });
 
-test("the chart adopts the objects of 0.1.0 in place, and refuses to change their API", async () => {
+test("the chart adopts the objects of 0.2.0 in place, and refuses to change their API", async () => {
   await resetShop();
-  await apply(manifestsOf010("envoyfilter"));
-  await expectFilters(everywhere("enforce", "0.1.0"));
+  await apply(manifestsOf020("envoyfilter"));
+  await expectFilters(everywhere("enforce", "0.2.0"));
   const before = await objects();
   const load = await startLoad();
 

@@ -6,8 +6,8 @@ import {
   expectNoStorm,
   expectStorm,
   IMAGE,
-  IMAGE_0_1_0,
-  manifestsOf010,
+  IMAGE_0_2_0,
+  manifestsOf020,
   NOWHERE,
   resetShop,
   startLoad,
@@ -22,10 +22,10 @@ describe.each(["envoyfilter", "wasmplugin", "trafficextension"])("with --api %s,
       ),
     );
 
-  test("from 0.1.0 through upgrade and roll back to the kill switch", async () => {
+  test("from 0.2.0 through upgrade and roll back to the kill switch", async () => {
     await resetShop();
-    await apply(manifestsOf010(api));
-    await expectFilters(everywhere("enforce", "0.1.0"));
+    await apply(manifestsOf020(api));
+    await expectFilters(everywhere("enforce", "0.2.0"));
     const load = await startLoad();
     await expectNoStorm();
 
@@ -33,8 +33,8 @@ describe.each(["envoyfilter", "wasmplugin", "trafficextension"])("with --api %s,
     await expectFilters(everywhere("enforce"));
     await expectNoStorm();
 
-    await install("Roll back", IMAGE_0_1_0);
-    await expectFilters(everywhere("enforce", "0.1.0"));
+    await install("Roll back", IMAGE_0_2_0);
+    await expectFilters(everywhere("enforce", "0.2.0"));
     await expectNoStorm();
 
     expect(await follow("kill-switch", "Confirm")).toMatch(/buckstop-inbound[^]*buckstop-inbound/);

@@ -1,21 +1,21 @@
 /** One cluster for the whole suite, with Istio, the stat tags, both releases' images and the shop. */
-import { MODULE_0_1_0 } from "../support/released.ts";
+import { MODULE_0_2_0 } from "../support/released.ts";
 import { startCluster } from "./cluster.ts";
 import { expectInjection, installGateway, installGatewayApi, installIstio, linkCharts } from "./istio.ts";
 import { follow, printed, sh } from "./shell.ts";
-import { GATEWAY, IMAGE_0_1_0, openShop } from "./shop.ts";
+import { GATEWAY, IMAGE_0_2_0, openShop } from "./shop.ts";
 import { installTools, type Tools } from "./tools.ts";
 
 export async function furnish(tools: Tools) {
   await linkCharts(`${tools.istio}/charts`);
-  await sh(`ln -s '${tools.envoyGateway}/gateway-helm' .; ln -s '${MODULE_0_1_0}' buckstop-0.1.0.wasm`);
+  await sh(`ln -s '${tools.envoyGateway}/gateway-helm' .; ln -s '${MODULE_0_2_0}' buckstop-0.2.0.wasm`);
   await installGatewayApi();
   await installIstio();
   await follow("install", "Label the metrics");
   await expectInjection("dependency", "sidecar.istio.io/inject=true");
 
   await sh(printed("install", "Other APIs")[0]!);
-  await sh(`buckstop image --module buckstop-0.1.0.wasm old-image; crane push old-image ${IMAGE_0_1_0}`);
+  await sh(`buckstop image --module buckstop-0.2.0.wasm old-image; crane push old-image ${IMAGE_0_2_0}`);
   await Promise.all([openShop(), installGateway(GATEWAY)]);
   await follow("gateways", "Ingress gateways");
 }

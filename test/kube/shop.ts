@@ -3,19 +3,20 @@ import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { expect, onTestFailed, onTestFinished } from "vitest";
 import { VERSION } from "../../src/package.ts";
-import { MODULE_0_1_0 } from "../support/released.ts";
+import { MODULE_0_2_0 } from "../support/released.ts";
 import { LOGS, REGISTRY } from "./cluster/layout.ts";
 import { expectFilters, type Pod, podsOf } from "./proxies.ts";
 import { apply, attempt, eventually, fixture, get, sh } from "./shell.ts";
 
 export const SERVICES = ["cart", "stock", "ledger"];
 export const GATEWAY = "istio-ingressgateway";
+export const PROXIES = [GATEWAY, ...SERVICES];
 export const PROTOCOLS = ["http", "grpc"];
 /** As the docs name it. */
 export const IMAGE = /registry\.example\.com\/buckstop:[\w.-]+/.exec(
   readFileSync(new URL("../../docs/install.md", import.meta.url), "utf8"),
 )![0];
-export const IMAGE_0_1_0 = `${REGISTRY}/buckstop:0.1.0`;
+export const IMAGE_0_2_0 = `${REGISTRY}/buckstop:0.2.0`;
 export const OURS = "--all-namespaces --selector app.kubernetes.io/name=buckstop";
 
 const FRONT_DOOR = `${GATEWAY}.istio-system`;
@@ -81,10 +82,10 @@ export async function restartPods(app: string) {
             kubectl wait --for delete --timeout 300s pod ${old.map(({ name }) => name).join(" ")}`);
 }
 
-/** What release 0.1.0 rendered for `--mode enforce`. */
-export const manifestsOf010 = (api: string) =>
-  readFileSync(fixture(`0.1.0/${api}.yaml`), "utf8")
-    .replaceAll("MODULE", readFileSync(MODULE_0_1_0, "base64"))
+/** What release 0.2.0 rendered for `--mode enforce`. */
+export const manifestsOf020 = (api: string) =>
+  readFileSync(fixture(`0.2.0/${api}.yaml`), "utf8")
+    .replaceAll("MODULE", readFileSync(MODULE_0_2_0, "base64"))
     .replaceAll("observe", "enforce");
 
 export const sidecar = (mode: string, version = VERSION, name = "buckstop") =>
@@ -96,7 +97,7 @@ export const everywhere = (mode: string, version = VERSION) => ({
   ...Object.fromEntries(SERVICES.map((app) => [app, sidecar(mode, version)])),
 });
 
-export const NOWHERE = Object.fromEntries([GATEWAY, ...SERVICES].map((app) => [app, []]));
+export const NOWHERE = Object.fromEntries(PROXIES.map((app) => [app, []]));
 
 async function printCluster() {
   const recent = `find ${LOGS} -mmin -3 -type f -name '*_*' -exec tail -v -n 30 {} + | grep -vE '\\s(info|probes)\\s|^app URL|^$' | cut -c 1-400`;
@@ -115,14 +116,20 @@ export async function resetShop(label: string | null = "enabled") {
   await expectFilters(NOWHERE);
 }
 
+/** Saves what Prometheus would scrape from each pod's agent. */
+export async function scrape(file: string) {
+  const urls = (await podsOf(...PROXIES)).map(({ ip }) => `http://${ip}:15020/stats/prometheus`);
+  await sh(`curl -fsS ${urls.join(" ")} > ${file}`);
+}
+
 export const control = async ({ ip }: Pod, path: string, query = {}) =>
   JSON.parse(await get(`http://${ip}:9000${path}?${new URLSearchParams(query)}`));
 
-/** Sends a probe's requests at once. Resolves to how many were served, and to how many each app received. */
+/** Sends a probe's requests, five at once. Resolves to how many were served, and to how many each app received. */
 export async function probe(
   protocol: string,
   method: string,
-  { host = FRONT_DOOR, apps = SERVICES, id = randomUUID() } = {},
+  { host = FRONT_DOOR, apps = SERVICES, id = randomUUID(), count = SENT } = {},
 ) {
   const found = await podsOf("visitor", ...apps);
   const visitor = found.find(({ app }) => app === "visitor")!;
@@ -130,7 +137,7 @@ export async function probe(
     host,
     protocol,
     method,
-    count: SENT,
+    count,
     probe: id,
   });
   const load = apps.map(() => 0);

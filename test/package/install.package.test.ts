@@ -13,6 +13,7 @@ const scratch = mkdtempSync(join(tmpdir(), "buckstop-package-"));
 const origin = join(scratch, "origin");
 const clone = join(scratch, "a fresh clone");
 const release = join(scratch, "release", "files");
+const tarball = join(release, `buckstop-${VERSION}.tgz`);
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
 /** A user's shell: nothing of the `npm run` that started this suite, and none of its tools on PATH. */
@@ -37,7 +38,7 @@ async function run(cwd: string, command: string, ...args: string[]) {
 }
 
 const moduleIn = (folder: string) => readFileSync(join(folder, "dist/buckstop.wasm"));
-const DEMO_TABLE = /Uber's rule +adaptive/;
+const DEMO_TABLE = /load on [^]*served|served[^]*load on /;
 
 beforeAll(async () => {
   // The work tree as a repository of its own, so that changes are tested before they are committed.
@@ -117,22 +118,15 @@ result.variants[0].noSuchField;
 console.log(result.variants.map(({ overall }) => overall.services.C.load).join());
 `;
 
-describe.each([
-  ["the tarball", join(release, `buckstop-${VERSION}.tgz`)],
-  ["a git URL", `git+${pathToFileURL(origin).href}`],
-])("installed from %s", (name, spec) => {
-  const folder = join(scratch, name);
+describe("installed into a project", () => {
+  const folder = join(scratch, "project");
   const buckstop = async (...args: string[]) =>
     (await run(folder, "node_modules/.bin/buckstop", ...args)).stdout;
 
   beforeAll(async () => {
     mkdirSync(folder);
     writeFileSync(join(folder, "package.json"), '{ "private": true, "type": "module" }');
-    await run(folder, "npm", "install", spec, "@types/node@20");
-  });
-
-  test("demo runs", async () => {
-    expect(await buckstop("demo")).toMatch(DEMO_TABLE);
+    await run(folder, "npm", "install", tarball, "@types/node@20");
   });
 
   test("render embeds the module that the clone built", async () => {
@@ -157,6 +151,30 @@ describe.each([
   });
 });
 
+describe.each(["11.19.1", "12.2.3"])("the commands in docs/install.md, on npm %s", (version) => {
+  const [fromRelease, fromGit] = readFileSync(packagePath("docs/install.md"), "utf8").match(
+    /^npm install .*/gm,
+  )!;
+
+  /** Resolves to what the installed command renders. */
+  async function follow(command: string, variable: string) {
+    const prefix = mkdtempSync(join(scratch, "prefix-"));
+    const script = `export ${variable} npm_config_prefix="$PWD"; ${command} >&2; bin/buckstop render istio --json`;
+    return (await run(prefix, "npx", "--yes", `--package=npm@${version}`, "--", "sh", "-ec", script)).stdout;
+  }
+
+  test("install a release from its URL", async () => {
+    const port = await serve((_request, response) => response.end(readFileSync(tarball)));
+    const rendered = await follow(fromRelease, `TARBALL_URL=http://127.0.0.1:${port}/buckstop.tgz`);
+    expect(rendered).toContain(moduleIn(clone).toString("base64"));
+  });
+
+  test("install from git", async () => {
+    const rendered = await follow(fromGit!, `GIT_URL=${pathToFileURL(origin).href}`);
+    expect(rendered).toContain(moduleIn(clone).toString("base64"));
+  });
+});
+
 describe("installed globally", () => {
   const prefix = join(scratch, "global");
   const folder = join(scratch, "elsewhere");
@@ -170,14 +188,11 @@ describe("installed globally", () => {
   beforeAll(async () => {
     mkdirSync(folder);
     writeFileSync(join(folder, "graph.json"), '[{ "parent": "web", "child": "cart" }]');
-    await run(
-      folder,
-      "npm",
-      "install",
-      "--global",
-      `--prefix=${prefix}`,
-      join(release, `buckstop-${VERSION}.tgz`),
-    );
+    await run(folder, "npm", "install", "--global", `--prefix=${prefix}`, tarball);
+  });
+
+  test("demo runs", async () => {
+    expect(await shell("buckstop demo --runner model")).toMatch(DEMO_TABLE);
   });
 
   test("drill lists the shipped scenarios, and runs one by its name", async () => {
