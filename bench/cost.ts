@@ -17,10 +17,9 @@ import { TARGETS } from "./cost/targets.ts";
 import { buildVariants } from "./cost/variants.ts";
 
 function toRow(figure: Figure): string[] {
-  const { name, median, quartiles, unit, atMost, under } = figure;
+  const { name, median, quartiles, unit, atMost } = figure;
   const show = (value: number): string => value.toFixed(unit === "x" ? 3 : 1);
-  const target = atMost !== undefined ? `at most ${atMost}` : under !== undefined && `under ${under}`;
-  const result = target ? `${target}: ${misses(figure) ? "MISSED" : "met"}` : "";
+  const result = atMost !== undefined ? `at most ${atMost}: ${misses(figure) ? "MISSED" : "met"}` : "";
   return [name, `${show(median)} ${unit}`, quartiles?.map(show).join(" to ") ?? "", result];
 }
 

@@ -1,6 +1,6 @@
 // CPU and memory in a busy sidecar: two workers, tables of names full, and many requests open.
 
-import { type Figure, ratio, shareAtRest, summarize } from "./figures.ts";
+import { excess, type Figure, shareAtRest, summarize } from "./figures.ts";
 import { Filler } from "./fill.ts";
 import { type Bench, Group, type Round, WARM_UP_SECONDS } from "./paired.ts";
 import { type Sidecar, withDependency } from "./sidecar.ts";
@@ -12,6 +12,8 @@ const OPEN_REQUESTS = 10_000;
 const TURNOVER = 10;
 /** Filling takes long, so one group of Envoys serves several rounds. */
 const ROUNDS_PER_START = 3;
+/** The default names endpoints by less of their path, and would leave the tables empty. */
+const FILLED = "whole paths";
 const [ENDPOINTS, DEPENDENCIES] = [40, 25];
 
 function grid(endpoints: number, dependencies: number): [number, number][] {
@@ -38,20 +40,19 @@ async function expectOpen({ envoy }: Sidecar): Promise<void> {
   if (open !== OPEN_REQUESTS) throw new Error(`${open} requests are open, not ${OPEN_REQUESTS}.`);
 }
 
-/** Lends the floor and one other variant, with its tables of names full. */
-function withFilledPair<T>(
+/** Lends the filter and a variant to hold it against. */
+function withPair<T>(
   bench: Bench,
-  { name, failing, seed }: { name: VariantName; failing: number; seed: number },
+  { baseline, failing, seed }: { baseline: VariantName; failing: number; seed: number },
   use: (group: Group, filler: Filler) => Promise<T>,
 ): Promise<T> {
   return withDependency(undefined, async (dependency) => {
     const filler = new Filler();
     const setup = { workers: 2, dependency, holder: await filler.listen() };
-    const group = await Group.start(bench, { ...setup, names: ["floor", name], failing }, seed);
+    const group = await Group.start(bench, { ...setup, names: [baseline, FILLED], failing }, seed);
     try {
       // The measured dependency takes its place in the tables first.
       await group.saturate(1);
-      await group.each(({ sidecar }) => fillNames(filler, sidecar));
       return await use(group, filler);
     } finally {
       filler.close();
@@ -60,8 +61,8 @@ function withFilledPair<T>(
   });
 }
 
-function megabytesOverFloor(group: Group, name: VariantName): number {
-  return group.sidecar(name).residentMegabytes() - group.sidecar("floor").residentMegabytes();
+function megabytesOver(group: Group, baseline: VariantName): number {
+  return group.sidecar(FILLED).residentMegabytes() - group.sidecar(baseline).residentMegabytes();
 }
 
 /** The load goes on meanwhile, so the held requests begin as a healthy sidecar's do: at rest. */
@@ -87,33 +88,40 @@ export async function manyOpen(bench: Bench): Promise<Figure[]> {
   const rounds: Round[] = [];
   const megabytes: number[] = [];
   while (rounds.length < bench.rounds) {
-    const pair = { name: "adaptive", failing: HEALTHY, seed: rounds.length + 1 } as const;
-    await withFilledPair(bench, pair, async (group, filler) => {
+    const pair = { baseline: "floor", failing: HEALTHY, seed: rounds.length + 1 } as const;
+    await withPair(bench, pair, async (group, filler) => {
+      await group.each(({ sidecar }) => fillNames(filler, sidecar));
       await group.saturate(WARM_UP_SECONDS);
       await openUnderLoad(group, filler);
       for (let i = 0; i < ROUNDS_PER_START; i++) rounds.push(await group.measure());
-      megabytes.push(megabytesOverFloor(group, "adaptive"));
+      megabytes.push(megabytesOver(group, "floor"));
     });
   }
   return [
-    { ...ratio(rounds, "adaptive"), atMost: TARGETS.atRest },
-    shareAtRest(rounds),
+    excess(rounds, FILLED, "floor"),
+    shareAtRest(rounds, FILLED),
     { ...summarize("resident memory over the floor", "MB", megabytes), atMost: TARGETS.megabytesOverFloor },
   ];
 }
 
 /** What an incident can take. Failures reach every bucket of the ledger, and leave the most garbage. */
-export function memoryAwake(bench: Bench): Promise<Figure[]> {
-  return withFilledPair(bench, { name: "adaptive", failing: 1, seed: 1 }, async (group, filler) => {
-    const after = async (name: string, step?: (sidecar: Sidecar) => Promise<unknown>): Promise<Figure> => {
-      for (const { sidecar } of group.loads.values()) await step?.(sidecar);
+export function footprint(bench: Bench): Promise<Figure[]> {
+  return withPair(bench, { baseline: "no filter", failing: 1, seed: 1 }, async (group, filler) => {
+    const after = async (name: string, step: (sidecar: Sidecar) => Promise<unknown>): Promise<Figure[]> => {
+      for (const { sidecar } of group.loads.values()) await step(sidecar);
       await group.saturate(2);
-      return { name, unit: "MB", median: megabytesOverFloor(group, "adaptive") };
+      return [
+        { name, unit: "MB", median: megabytesOver(group, "no filter") },
+        { name, unit: "series", median: (await group.sidecar(FILLED).envoy.metrics()).length },
+      ];
     };
     return [
-      await after("tables of names full"),
-      await after("and the ledger full of closed requests", (sidecar) => filler.sendRetries(sidecar)),
-      await after("and 10,000 requests open", (sidecar) => filler.holdOpen(sidecar, OPEN_REQUESTS)),
+      ...(await after("10 endpoints that each fail on 5 dependencies", (sidecar) =>
+        filler.failEdges(sidecar, grid(10, 5)),
+      )),
+      ...(await after("tables of names full", (sidecar) => fillNames(filler, sidecar))),
+      ...(await after("and the ledger full of closed requests", (sidecar) => filler.sendRetries(sidecar))),
+      ...(await after("and 10,000 requests open", (sidecar) => filler.holdOpen(sidecar, OPEN_REQUESTS))),
     ];
   });
 }

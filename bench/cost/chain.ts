@@ -16,7 +16,7 @@ const INTERNAL_LISTENERS = {
 
 /** A `vm_id` of its own keeps each hop's state apart. */
 function filterOf(service: string, role: Role, module: string): object {
-  const filter = JSON.stringify(httpFilter({ role, service, mode: "enforce", preset: "adaptive" }, module));
+  const filter = JSON.stringify(httpFilter({ role, service, mode: "enforce" }, module));
   return JSON.parse(filter, (key, value: unknown) => (key === "vm_id" ? service : value)) as object;
 }
 

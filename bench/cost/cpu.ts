@@ -2,30 +2,37 @@
 
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { cpu, type Figure, overRelease, ratio, shareAtRest } from "./figures.ts";
+import { excess, type Figure, millicores, shareAtRest } from "./figures.ts";
+import { withGrpcDependency } from "./grpc.ts";
 import { type Bench, compare, type Round, type Trial } from "./paired.ts";
 import { type Certificate, withDependency } from "./sidecar.ts";
 import { HEALTHY, TARGETS } from "./targets.ts";
+import type { TrafficName } from "./traffic.ts";
 import type { VariantName } from "./variants.ts";
 
+const AT_REST: VariantName[] = ["no filter", "floor", "reader", "default"];
+
 function compareWithDependency(bench: Bench, trial: Trial): Promise<Round[]> {
-  return withDependency(trial.certificate, (dependency) => compare(bench, { ...trial, dependency }));
+  const use = (dependency: number): Promise<Round[]> => compare(bench, { ...trial, dependency });
+  return trial.traffic === "grpc" ? withGrpcDependency(use) : withDependency(trial.certificate, use);
 }
 
-function atRest(rounds: Round[], atMost?: number): Figure[] {
-  return [{ ...ratio(rounds, "adaptive"), atMost }, shareAtRest(rounds)];
-}
-
-export async function healthy(bench: Bench): Promise<Figure[]> {
-  const names: VariantName[] = ["floor", "adaptive", "Lua", "no filter"];
-  const rounds = await compareWithDependency(bench, { names, failing: HEALTHY });
+async function atRest(bench: Bench, trial: Partial<Trial>, atMost?: number): Promise<Figure[]> {
+  const rounds = await compareWithDependency(bench, { names: AT_REST, failing: HEALTHY, ...trial });
   return [
-    ...atRest(rounds, TARGETS.atRest),
-    { ...ratio(rounds, "adaptive", "Lua"), under: 1 },
-    ratio(rounds, "Lua"),
-    ratio(rounds, "no filter"),
-    cpu(rounds, "floor"),
+    excess(rounds, "default", "reader", atMost),
+    shareAtRest(rounds),
+    ...(["no filter", "reader", "default"] as const).map((name) => millicores(rounds, name)),
   ];
+}
+
+/** A sidecar, or else a proxy in this role. */
+export function healthy(bench: Bench, role?: Trial["role"]): Promise<Figure[]> {
+  return atRest(bench, { role }, TARGETS.atRest);
+}
+
+export function onTraffic(bench: Bench, traffic: TrafficName): Promise<Figure[]> {
+  return atRest(bench, { traffic }, TARGETS.atRestOnMeshTraffic);
 }
 
 function makeCertificate(folder: string): Certificate {
@@ -35,42 +42,20 @@ function makeCertificate(folder: string): Certificate {
   return { certificate, key };
 }
 
-export async function withTls(bench: Bench): Promise<Figure[]> {
-  const certificate = makeCertificate(bench.folder);
-  const names: VariantName[] = ["floor", "adaptive", "ownership"];
-  const rounds = await compareWithDependency(bench, { names, failing: HEALTHY, certificate });
-  return [...atRest(rounds, TARGETS.atRestWithTls), ratio(rounds, "ownership")];
+export function withTls(bench: Bench): Promise<Figure[]> {
+  return atRest(bench, { certificate: makeCertificate(bench.folder) });
 }
 
 /** Few and long rounds, so that a sidecar has time to wake. */
-export async function noisy(bench: Bench): Promise<Figure[]> {
-  const trial: Trial = { names: ["floor", "adaptive"], failing: 1 / 100, roundSeconds: 8 };
-  return atRest(await compareWithDependency({ ...bench, rounds: Math.ceil(bench.rounds / 3) }, trial));
-}
-
-export async function asProxy(bench: Bench, role: Trial["role"]): Promise<Figure[]> {
-  const rounds = await compareWithDependency(bench, { names: ["floor", "adaptive"], failing: HEALTHY, role });
-  return atRest(rounds, TARGETS.atRest);
-}
-
-export async function answeredDirectly(bench: Bench): Promise<Figure[]> {
-  const rounds = await compare(bench, { names: ["floor", "adaptive", "Lua"], failing: HEALTHY });
-  return [...atRest(rounds), ratio(rounds, "Lua")];
+export function noisy(bench: Bench): Promise<Figure[]> {
+  return atRest({ ...bench, rounds: Math.ceil(bench.rounds / 3) }, { failing: 1 / 100, roundSeconds: 8 });
 }
 
 export async function awake(bench: Bench, failing: number, more: VariantName[] = []): Promise<Figure[]> {
-  const held: VariantName[] = ["ownership", "adaptive, awake"];
-  const names: VariantName[] = ["0.1.0", ...held, ...more];
-  const rounds = await compareWithDependency(bench, { names: ["floor", ...names], failing });
+  const shown: VariantName[] = ["no filter", "awake", ...more];
+  const rounds = await compareWithDependency(bench, { names: ["floor", "0.2.0 awake", ...shown], failing });
   return [
-    ...names.map((name) => ratio(rounds, name)),
-    ...held.map((name) => ({ ...overRelease(rounds, name), atMost: TARGETS.awakeOverRelease })),
+    excess(rounds, "awake", "0.2.0 awake", TARGETS.awake),
+    ...shown.map((name) => millicores(rounds, name)),
   ];
-}
-
-/** The least that each way to rest can cost. */
-export async function readsAlone(bench: Bench): Promise<Figure[]> {
-  const names: VariantName[] = ["reads responses", "reads responses, removes a mark", "reads both"];
-  const rounds = await compareWithDependency(bench, { names: ["floor", ...names], failing: HEALTHY });
-  return names.map((name) => ratio(rounds, name));
 }

@@ -6,16 +6,15 @@ import type { VariantName } from "./variants.ts";
 
 export interface Figure {
   name: string;
-  unit: "x" | "us" | "%" | "KB" | "MB";
+  unit: "x" | "us" | "millicores" | "%" | "KB" | "MB" | "series";
   median: number;
   /** The middle half of the rounds. */
   quartiles?: [number, number];
   atMost?: number;
-  under?: number;
 }
 
-export function misses({ median, atMost = Infinity, under = Infinity }: Figure): boolean {
-  return !(median <= atMost && median < under);
+export function misses({ median, atMost = Infinity }: Figure): boolean {
+  return !(median <= atMost);
 }
 
 export function summarize(name: string, unit: Figure["unit"], values: number[]): Figure {
@@ -27,34 +26,27 @@ export function summarize(name: string, unit: Figure["unit"], values: number[]):
   };
 }
 
-export function cpu(rounds: Round[], name: VariantName): Figure {
+const cpuIn = (round: Round, name: VariantName): number => round[name]!.microseconds;
+
+/** A microsecond for each request is a millicore for each 1,000 requests a second. */
+export function millicores(rounds: Round[], name: VariantName): Figure {
+  const isBaseline = name === "no filter";
+  const values = rounds.map((round) => cpuIn(round, name) - (isBaseline ? 0 : cpuIn(round, "no filter")));
   return summarize(
-    `CPU per request, ${name}`,
-    "us",
-    rounds.map((round) => round[name]!.microseconds),
+    `for 1,000 requests a second, ${isBaseline ? "with" : "added by"} ${name}`,
+    "millicores",
+    values,
   );
 }
 
-function ratioIn(round: Round, over: VariantName, under: VariantName = "floor"): number {
-  return round[over]!.microseconds / round[under]!.microseconds;
-}
-
-export function ratio(rounds: Round[], over: VariantName, under: VariantName = "floor"): Figure {
-  return summarize(
-    `${over} / ${under}`,
-    "x",
-    rounds.map((round) => ratioIn(round, over, under)),
-  );
-}
-
-/** By how much a variant's ratio to the floor exceeds that of release 0.1.0. */
-export function overRelease(rounds: Round[], name: VariantName): Figure {
-  const excess = rounds.map((round) => ratioIn(round, name) - ratioIn(round, "0.1.0"));
-  return summarize(`(${name} - 0.1.0) / floor`, "x", excess);
+/** How much more CPU one variant takes than another, as a share of the floor's. */
+export function excess(rounds: Round[], name: VariantName, over: VariantName, atMost?: number): Figure {
+  const shares = rounds.map((round) => (cpuIn(round, name) - cpuIn(round, over)) / cpuIn(round, "floor"));
+  return { ...summarize(`(${name} - ${over}) / floor`, "x", shares), atMost };
 }
 
 /** A mean, since a median would hide the rounds in which the sidecar woke. */
-export function shareAtRest(rounds: Round[]): Figure {
-  const share = mean(rounds.map((round) => round.adaptive!.atRest));
+export function shareAtRest(rounds: Round[], name: VariantName = "default"): Figure {
+  const share = mean(rounds.map((round) => round[name]!.atRest));
   return { name: "requests handled at rest, mean", unit: "%", median: 100 * share };
 }

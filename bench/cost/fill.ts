@@ -5,7 +5,7 @@ import { once } from "node:events";
 import http2 from "node:http2";
 import type { AddressInfo } from "node:net";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
-import { newTraceparent } from "./load.ts";
+import { newTraceparent } from "./traffic.ts";
 import type { Sidecar } from "./sidecar.ts";
 
 /** Below Envoy's limit of concurrent streams on one connection. */

@@ -9,7 +9,7 @@ import type { VariantName } from "./variants.ts";
 
 const PER_SECOND = 200;
 const REQUESTS_PER_ROUND = 400;
-const FILTERED: VariantName[] = ["floor", "adaptive", "ownership"];
+const FILTERED: VariantName[] = ["default", "awake"];
 
 /** Microseconds for each request. The variants take turns on one timetable, so noise falls on all alike. */
 async function latencies(loads: Load[], count: number): Promise<number[][]> {

@@ -1,32 +1,18 @@
 // One continuous load on one sidecar. Its connections stay open from the warm-up to the last round, and no request
 // is ever cancelled, so the filter sees only what a case means it to.
 
-import { randomBytes } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { seededRandom } from "../../src/io/random.ts";
-import { Connection } from "../connection.ts";
 import type { Sidecar } from "./sidecar.ts";
+import { type Caller, PLAIN, TRAFFIC, type TrafficName } from "./traffic.ts";
 
 const CONNECTIONS = 16;
 /** 50 requests a second, well over the 20 at which a worker counts as busy. */
 const TRICKLE_PAUSE_MS = 320;
 
-export function newTraceparent(): string {
-  return `00-${randomBytes(16).toString("hex")}-${randomBytes(8).toString("hex")}-01`;
-}
-
-/** All but the method, as an instrumented caller sends it. Envoy adds x-request-id. */
-export function requestForOrder(id: number): string {
-  return (
-    `/orders/${id} HTTP/1.1\r\nhost: shop\r\nuser-agent: checkout/2.4\r\naccept: application/json\r\n` +
-    `traceparent: ${newTraceparent()}\r\n\r\n`
-  );
-}
-
-const REQUESTS = Array.from({ length: 8192 }, (_, id) => requestForOrder(id));
-
 export class Load {
-  private readonly connections: Connection[];
+  private readonly connections: Caller[];
+  private readonly failing: number;
   private readonly random: () => number;
   private sent = 0;
   private wrongAnswer: string | undefined;
@@ -36,10 +22,12 @@ export class Load {
   /** `failing` is the share of requests that fail, at random. */
   constructor(
     readonly sidecar: Sidecar,
-    private readonly failing: number,
+    { failing, traffic }: { failing: number; traffic?: TrafficName },
     seed: number,
   ) {
-    this.connections = Array.from({ length: CONNECTIONS }, () => new Connection(() => sidecar.connect()));
+    const { call } = traffic ? TRAFFIC[traffic] : PLAIN;
+    this.connections = Array.from({ length: CONNECTIONS }, () => call(() => sidecar.connect()));
+    this.failing = failing;
     this.random = seededRandom(seed);
   }
 
@@ -74,13 +62,19 @@ export class Load {
     return (performance.now() - start) * 1000;
   }
 
-  private onEachConnection(work: (connection: Connection) => Promise<void>): Promise<unknown> {
+  hangUp(): void {
+    for (const connection of this.connections) connection.hangUp();
+  }
+
+  private onEachConnection(work: (connection: Caller) => Promise<void>): Promise<unknown> {
     return Promise.all(this.connections.map(work));
   }
 
-  private async exchange(connection: Connection): Promise<void> {
-    const [prefix, status] = this.random() < this.failing ? ["/fail", 503] : ["", 200];
-    const { ending } = await connection.send(`GET ${prefix}${REQUESTS[this.sent++ % REQUESTS.length]}`);
-    if (ending !== status) this.wrongAnswer ??= `A request that should end as ${status} ended as ${ending}.`;
+  private async exchange(connection: Caller): Promise<void> {
+    const shouldFail = this.random() < this.failing;
+    const ending = await connection.send(this.sent++, shouldFail);
+    const expected = shouldFail ? "failed" : "served";
+    if (ending !== expected)
+      this.wrongAnswer ??= `A request that should end as ${expected} ended as ${ending}.`;
   }
 }

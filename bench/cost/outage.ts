@@ -8,9 +8,9 @@ import { Connection, type Ending } from "../connection.ts";
 import { mean } from "../statistics.ts";
 import { requestsAtRest, startChain } from "./chain.ts";
 import type { Figure } from "./figures.ts";
-import { requestForOrder } from "./load.ts";
 import { type Bench, WARM_UP_SECONDS } from "./paired.ts";
 import { TARGETS } from "./targets.ts";
+import { requestForOrder } from "./traffic.ts";
 
 const HOPS = 5;
 const PER_SECOND = 1000;
@@ -110,7 +110,7 @@ export async function outageAfterRest({ module, rounds }: Bench): Promise<Figure
   const outages: Outage[] = [];
   while (outages.length < rounds) outages.push(await playOutage(module));
   if (!outages.every(({ wasAtRest }) => wasAtRest)) throw new Error("A sidecar was awake before the outage.");
-  const [atOnset, later, ...served] = figuresOf("adaptive, worst round", outages);
+  const [atOnset, later, ...served] = figuresOf("default, worst round", outages);
   return [
     { ...atOnset!, atMost: TARGETS.loadAtOnset },
     { ...later!, atMost: TARGETS.loadSettled },

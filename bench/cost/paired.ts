@@ -46,7 +46,7 @@ export class Group {
   static async start({ variants }: Bench, trial: Trial, seed: number): Promise<Group> {
     const group = new Group();
     for (const name of trial.names)
-      group.loads.set(name, new Load(await Sidecar.start(variants[name], trial), trial.failing, seed));
+      group.loads.set(name, new Load(await Sidecar.start(variants[name], trial), trial, seed));
     return group;
   }
 
@@ -93,6 +93,7 @@ export class Group {
 
   async stop(): Promise<void> {
     await this.each((load) => load.pause());
+    await this.each((load) => load.hangUp());
     await this.each(({ sidecar }) => sidecar.envoy.stop());
   }
 

@@ -20,6 +20,7 @@ import {
   upstreamProtocol,
 } from "../../src/filter/listener.ts";
 import { freePort } from "./port.ts";
+import type { TrafficName } from "./traffic.ts";
 import type { Variant } from "./variants.ts";
 
 /** Every Envoy under measurement shares this core, and so shares its noise. */
@@ -36,7 +37,9 @@ export interface Setup {
   /** Makes it a proxy with one listener in this role, instead of a sidecar with two. */
   role?: "edge" | "relay";
   workers?: number;
-  /** The port of a dependency. Without one, the last listener answers directly. */
+  /** Default: plain HTTP/1.1 with a trace id. */
+  traffic?: TrafficName;
+  /** The port of the dependency. */
   dependency?: number;
   /** The port of an HTTP/2 server that holds requests to /hold open. Requests to /fill then fail directly. */
   holder?: number;
@@ -78,10 +81,8 @@ function resources(variant: Variant, setup: Setup, outboundPort: number): object
   };
   const front = { transportSocket: certificate && serveTls(certificate) };
   const inward = [...(holder ? [routeTo("holder", "/hold")] : []), routeTo("app")];
-  const outward = [
-    ...(holder ? [answer("/fill", 503)] : []),
-    ...(dependency ? [routeTo("dependency")] : ANSWERS),
-  ];
+  const outward = [...(holder ? [answer("/fill", 503)] : []), routeTo("dependency")];
+  const protocol = setup.traffic === "grpc" ? upstreamProtocol(ONLY_HTTP2) : {};
   const secured = { transport_socket: certificate && tls("Upstream", {}) };
   return {
     listeners: setup.role
@@ -91,8 +92,8 @@ function resources(variant: Variant, setup: Setup, outboundPort: number): object
           listener("outbound", "outbound", outward, { address: socketAddress(outboundPort) }),
         ],
     clusters: [
-      cluster("app", outboundPort),
-      ...(dependency ? [cluster("dependency", dependency, secured)] : []),
+      cluster("app", outboundPort, protocol),
+      cluster("dependency", dependency!, { ...secured, ...protocol }),
       ...(holder ? [cluster("holder", holder, upstreamProtocol(ONLY_HTTP2))] : []),
     ],
   };
