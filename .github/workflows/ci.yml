@@ -9,35 +9,53 @@ permissions:
   contents: read
 
 jobs:
-  checks:
+  suites:
+    name: ${{ matrix.suites }}
+    strategy:
+      fail-fast: false
+      matrix:
+        suites:
+          - lint unit model
+          - package system
+          - envoy oldest soak
+          - long
+          - containers clients
+          - istio
+          - kube
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
-          node-version: 20
-      - uses: actions/setup-go@v5
+          node-version: 20 # the oldest that the package supports
+          cache: npm
+      - uses: actions/setup-go@v7
         with:
           go-version: "1.26.x" # Envoy Gateway needs 1.26.7 or later
           check-latest: true
-          cache-dependency-path: test/istio/pilot/go.sum
-      - uses: mamba-org/setup-micromamba@v2
-      - run: .ci/run
+          cache: false
+      - uses: mamba-org/setup-micromamba@v3
+      - uses: actions/cache@v6
+        with:
+          path: ~/.cache/buckstop
+          key: ${{ matrix.suites }}-${{ hashFiles('.ci/run', 'src/drill/envoy/fetch.ts', 'test/clients/apps/**', 'test/istio/pilot/**', 'test/kube/tools.ts') }}
+      - run: .ci/run ${{ matrix.suites }}
 
-  docker:
+  official-images:
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 20
-      - run: npm ci && npm run build
+          cache: npm
+      - run: npm ci
       - run: node dist/cli/main.js demo --runner docker
-      - run: npx vitest run --project envoy test/drill/mesh.envoy.test.ts test/drill/clients.envoy.test.ts
-        env:
-          BUCKSTOP_RUNNER: docker
+      - run: node dist/cli/main.js drill grpc --runner docker
+      - name: No container is left
+        run: test -z "$(docker ps --all --quiet)"
       - name: The Compose chain names its owner
         run: |
           docker compose -f envoy/compose.yaml up -d

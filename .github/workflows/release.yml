@@ -16,13 +16,14 @@ jobs:
     outputs:
       digest: ${{ steps.gather.outputs.digest }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v7
         with:
           node-version: 20
-      - uses: azure/setup-helm@v4
+          package-manager-cache: false # a release trusts no cache
+      - uses: azure/setup-helm@v5
       - name: Check that the tag names this version
         run: test "$GITHUB_REF_NAME" = "v$(node --print 'require("./package.json").version')"
       - run: npm ci
@@ -38,7 +39,7 @@ jobs:
         run: |
           cmp dist/buckstop.wasm envoy/helm/buckstop/files/buckstop.wasm
           helm package envoy/helm/buckstop --destination release/chart
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: release
           path: release
@@ -57,12 +58,12 @@ jobs:
       DIGEST: ${{ needs.build.outputs.digest }}
       GH_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: release
-      - uses: oras-project/setup-oras@v1
-      - uses: azure/setup-helm@v4
-      - uses: sigstore/cosign-installer@v3
+      - uses: oras-project/setup-oras@v2
+      - uses: azure/setup-helm@v5
+      - uses: sigstore/cosign-installer@v4.1.2
       - name: Push the image and the chart
         id: push
         run: |
@@ -80,17 +81,17 @@ jobs:
       - name: Sign them, for Flux and for admission controllers
         run: cosign sign --yes "$IMAGE" "$CHART"
       - name: Attest the module and the other files
-        uses: actions/attest-build-provenance@v2
+        uses: actions/attest-build-provenance@v4
         with:
           subject-path: files/*
       - name: Attest the image
-        uses: actions/attest-build-provenance@v2
+        uses: actions/attest-build-provenance@v4
         with:
           subject-name: ${{ steps.push.outputs.image }}
           subject-digest: ${{ needs.build.outputs.digest }}
           push-to-registry: true
       - name: Attest the chart
-        uses: actions/attest-build-provenance@v2
+        uses: actions/attest-build-provenance@v4
         with:
           subject-name: ${{ steps.push.outputs.chart }}
           subject-digest: ${{ steps.push.outputs.chart-digest }}

@@ -15,7 +15,7 @@ const CONTROL_PORT = 21011;
 export const BUILD_TIMEOUT_MS = 40 * 60_000;
 
 /** A folder with the program and Istio's bootstrap template, built once for each state of the sources. */
-function build() {
+export function buildPilot() {
   const hash = createHash("sha256");
   for (const name of readdirSync(SOURCES).sort()) hash.update(name).update(readFileSync(join(SOURCES, name)));
   return buildOnce(join(CACHE, `pilot-${hash.digest("hex").slice(0, 16)}`), async (folder) => {
@@ -32,7 +32,7 @@ function build() {
 
 /** Starts Istio's control plane on a loopback address. */
 export async function startPilot(address: string, settings: string[] = []) {
-  const built = await build();
+  const built = await buildPilot();
   const folder = mkdtempSync(join(tmpdir(), "buckstop-pilot-"));
   const environment = [
     `HOME=${folder}`, // keeps the image fetcher from the user's registry logins
