@@ -1,12 +1,12 @@
 import { describe, expect, it } from "vitest";
-import { EXHAUSTED, type Headers, Sidecar, times, traceparent } from "./sidecar.ts";
+import { EXHAUSTED, type Headers, Sidecar, times, traceparent, withToken } from "./sidecar.ts";
 
 const TOKEN = /buckstop=[A-Za-z0-9]{16,}/;
 const members = (count: number) => times(count, (index) => `k${index}=v`).join(",");
 
 /** The baggage lines that the app receives. */
 function received(headers: Headers): string[] {
-  const { lines } = new Sidecar().receive(headers);
+  const { lines } = withToken().receive(headers);
   return lines.filter(([name]) => name === "baggage").map(([, value]) => value.replace(TOKEN, "TOKEN"));
 }
 
@@ -44,7 +44,7 @@ describe("the token in baggage", () => {
   });
 
   it("gives way to the trace id when it is left out", () => {
-    const sidecar = new Sidecar();
+    const sidecar = withToken();
     const request = sidecar.serve({ db: EXHAUSTED }, 503, {
       baggage: members(64),
       traceparent: traceparent(1),
@@ -59,7 +59,7 @@ describe("the token in baggage", () => {
     ["gives it a property", (token) => `${token};hop=1`, []],
     ["puts spaces around its sign", (token) => token.replace("=", " = "), []],
   ])("is found, and goes no further, when the app %s", (_, rewrite, left) => {
-    const request = new Sidecar({ linkByTime: false }).receive();
+    const request = withToken({ linkByTime: false }).receive();
     const baggage = rewrite(request.forwarded.baggage!);
     const { lines } = request.call("db", EXHAUSTED, { baggage });
     expect(lines.filter(([name]) => name === "baggage").map(([, value]) => value)).toEqual(left);
@@ -72,16 +72,20 @@ describe("the token in baggage", () => {
     [{ cluster: "app" }, "a=1", false],
     [{ cluster: "app" }, undefined, true],
   ])("on the route %j joins the baggage %j: %s", (route, baggage, joins) => {
-    expect(TOKEN.test(new Sidecar().receive({ baggage }, route).forwarded.baggage!)).toBe(joins);
+    expect(TOKEN.test(withToken().receive({ baggage }, route).forwarded.baggage!)).toBe(joins);
   });
 
-  it("is not sent with `sendToken: false`, and a caller's is still dropped", () => {
-    const { forwarded } = new Sidecar({ sendToken: false }).receive({ baggage: "buckstop=old,a=1" });
-    expect(forwarded.baggage).toBe("a=1");
+  it.each(["adaptive", "ownership", "uber"])("is sent under %s only if `sendToken` asks", (preset) => {
+    const baggage = "buckstop=old,a=1";
+    const sidecar = new Sidecar({ preset });
+    expect([sidecar.receive({ baggage }), sidecar.begin("db", { baggage })]).toMatchObject(
+      times(2, () => ({ forwarded: { baggage } })),
+    );
+    expect(withToken({ preset }).receive({ baggage }).forwarded.baggage).toMatch(TOKEN);
   });
 
   it("means nothing to another sidecar", () => {
-    const [ours, theirs] = [new Sidecar({}, { seed: 1 }), new Sidecar({}, { seed: 2 })];
+    const [ours, theirs] = [withToken({}, { seed: 1 }), withToken({}, { seed: 2 })];
     ours.call("db", EXHAUSTED, { baggage: theirs.receive().forwarded.baggage });
     expect(ours.metrics.sumBy("buckstop_links_total", "kind")).toEqual({ none: 1 });
   });

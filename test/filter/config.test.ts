@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { judgeConfig, ProxyHost } from "../../src/host/index.ts";
 import { VERSION } from "../../src/package.ts";
-import { CLAIM, EXHAUSTED, ORIGIN, RETRIED, Sidecar, UNCLAIMED } from "./sidecar.ts";
+import { asked, CLAIM, EXHAUSTED, ORIGIN, RETRIED, Sidecar, traced, UNCLAIMED } from "./sidecar.ts";
 
 const problems = (text: string) =>
   judgeConfig(text).map((line) => line.replace("buckstop: bad config: ", ""));
@@ -72,12 +72,12 @@ describe("a good config", () => {
   ])("may have %s", (_, text) => expect(problems(text)).toEqual([]));
 
   it("observes unless it says otherwise", () => {
-    const { headers } = new Sidecar({ mode: undefined }).serve({ db: EXHAUSTED });
+    const { headers } = asked({ mode: undefined }).serve({ db: EXHAUSTED });
     expect(Object.keys(headers)).toEqual([":status", ORIGIN]);
   });
 
   it("may rename the claim and Envoy's headers", () => {
-    const sidecar = new Sidecar({ claimHeader: "x-mine", headerPrefix: "x-acme" });
+    const sidecar = asked({ claimHeader: "x-mine", headerPrefix: "x-acme" });
     const { headers } = sidecar.serve({ db: { status: 503, headers: { "x-mine": "false" } } });
     expect(headers).toMatchObject({ "x-mine": "false", "x-acme-ratelimited": "buckstop" });
     expect(headers).not.toHaveProperty([CLAIM]);
@@ -137,7 +137,7 @@ describe("a change of config", () => {
   });
 
   it("keeps what was learned", () => {
-    const sidecar = new Sidecar({ mode: "observe" });
+    const sidecar = traced({ mode: "observe" });
     sidecar.learnOptional("ads");
     sidecar.reconfigure({ mode: "enforce" });
     expect(sidecar.serve({ ads: EXHAUSTED }).reason).toBe("coincidence");

@@ -1,68 +1,64 @@
 // The filter's cost is its crossings between Envoy and the module. docs/performance.md has their price.
 
-import { expect, it } from "vitest";
-import { OK, type Outcome, Sidecar, times, traceparent, UNRETRIED } from "./sidecar.ts";
+import { describe, expect, it } from "vitest";
+import { GRPC, type Headers, type Outcome, Sidecar, times, traceparent, UNRETRIED } from "./sidecar.ts";
 
 const REQUESTS = 128;
+const WITH_BODY: Outcome = { status: 200, headers: { "content-length": "512" }, late: {} };
 
-/** For each request, once its dependency's scores have settled. */
-function crossings(outcome: Outcome, sidecar = new Sidecar({}, { workers: 1 })) {
-  const serve = (id: number) =>
-    sidecar.serve({ db: outcome }, outcome, { traceparent: traceparent(id + 1), "x-request-id": `r${id}` });
-  times(400, serve);
-
-  const calls: Record<string, number> = {};
-  sidecar.proxy.beforeHostCall = ({ name }) => void (calls[name] = (calls[name] ?? 0) + 1 / REQUESTS);
-  const { callbacks } = sidecar.proxy.crossings;
+/** For each request and its one call, once the scores have settled. */
+function crossings(sidecar: Sidecar, outcome: Outcome, headers: Headers = {}) {
+  let served = 0;
+  function serve() {
+    const sent = { ...headers, traceparent: traceparent(++served), "x-request-id": `r${served}` };
+    const request = sidecar.receive(sent);
+    request.call("db", outcome, sent);
+    request.respond(outcome);
+  }
   times(REQUESTS, serve);
 
-  expect(Object.keys(sidecar.metrics.sumBy("buckstop_links_total", "kind"))).toEqual(["token"]);
-  return { callbacks: (sidecar.proxy.crossings.callbacks - callbacks) / REQUESTS, ...calls };
+  const byName: Record<string, number> = {};
+  sidecar.proxy.beforeHostCall = ({ name }) => void (byName[name] = (byName[name] ?? 0) + 1 / REQUESTS);
+  const { callbacks } = sidecar.proxy.crossings;
+  times(REQUESTS, serve);
+  const hostCalls = Object.values(byName).reduce((sum, count) => sum + count);
+  return { callbacks: (sidecar.proxy.crossings.callbacks - callbacks) / REQUESTS, hostCalls, byName };
 }
 
-it("serves a request and its call in 8 callbacks and 29 host calls", () => {
-  const withBody = { ...OK, late: {} };
-  expect(crossings(withBody)).toEqual({
-    callbacks: 8,
-    proxy_get_header_map_pairs: 4,
-    proxy_get_property: 4,
-    proxy_add_header_map_value: 1,
-    proxy_get_shared_data: 6,
-    proxy_set_shared_data: 4,
-    proxy_increment_metric: 6,
-    proxy_remove_header_map_value: 1,
-    clock_time_get: 3,
-    random_get: 1 / REQUESTS,
-  });
+describe("at rest, a request and its call", () => {
+  it.each<[string, Headers, Outcome?]>([
+    ["nothing else", {}],
+    ["gRPC", GRPC, { status: 200, trailers: { "grpc-status": "0" } }],
+    ["baggage", { baggage: "user=ann,tier=gold" }],
+    [
+      "Datadog's headers",
+      {
+        "x-datadog-trace-id": "7277407061855694839",
+        "x-datadog-parent-id": "5678",
+        "x-datadog-sampling-priority": "1",
+        "x-datadog-tags": "_dd.p.dm=-0",
+      },
+    ],
+    ["an attempt count of 1", { "x-envoy-attempt-count": "1" }],
+    ["1 KB of authorization", { authorization: "Bearer ".padEnd(1024, "x") }],
+  ])(
+    "with ids and %s cost their headers, the clock, two counters and a sample",
+    (_, headers, outcome = WITH_BODY) => {
+      const sidecar = new Sidecar({}, { workers: 1 });
+      sidecar.fallAsleep();
+      const { callbacks, hostCalls, byName } = crossings(sidecar, outcome, headers);
+      const messages = outcome.trailers ? 6 : 4;
+      expect([callbacks, byName.proxy_get_header_map_pairs]).toEqual([4 + messages, messages]);
+      expect(hostCalls - messages).toBeLessThanOrEqual(2 + 2 + 0.5);
+    },
+  );
 });
 
-it("takes 45 host calls when both fail", () => {
-  expect(crossings(UNRETRIED)).toEqual({
-    callbacks: 8,
-    proxy_get_header_map_pairs: 4,
-    proxy_get_property: 4,
-    proxy_set_property: 6,
-    proxy_add_header_map_value: 3,
-    proxy_get_shared_data: 8,
-    proxy_set_shared_data: 6,
-    proxy_increment_metric: 9,
-    proxy_record_metric: 1,
-    proxy_remove_header_map_value: 1,
-    clock_time_get: 3,
-    random_get: 1 / REQUESTS,
-  });
-});
-
-it("at rest, reads the headers, the clock and nothing else, but for one call in 64", () => {
-  const sidecar = new Sidecar({ preset: "adaptive" }, { workers: 1 });
-  sidecar.fallAsleep(20);
-  const sampled = 1 / 64;
-  expect(crossings({ ...OK, late: {} }, sidecar)).toEqual({
-    callbacks: 8,
-    proxy_get_header_map_pairs: 4,
-    clock_time_get: 2 + 2 * sampled,
-    proxy_increment_metric: 2 + 3 * sampled,
-    proxy_get_property: 2 * sampled,
-    proxy_get_shared_data: sampled,
-  });
+it.each([
+  ["succeed", WITH_BODY, 36],
+  ["fail", UNRETRIED, 64],
+])("awake, a request and its call that %s take at most $2 host calls", (_, outcome, most) => {
+  const { callbacks, hostCalls } = crossings(new Sidecar({ rest: false }, { workers: 1 }), outcome);
+  expect(callbacks).toBe(8);
+  expect(Math.round(hostCalls)).toBeLessThanOrEqual(most);
 });

@@ -1,4 +1,4 @@
-import { describe, expect, it } from "vitest";
+import { beforeAll, describe, expect, it } from "vitest";
 import { EXHAUSTED, LEFT, OK, ORIGIN, RETRIED, Sidecar, TIMED_OUT, times, traceparent } from "./sidecar.ts";
 
 it.each([
@@ -30,8 +30,9 @@ describe("after one host has hung", () => {
 });
 
 it.each([
-  [{}, "shop.front.0", "GET /users/ann"],
-  [{}, "httproute/shop/front/rule/0/match/0/*", "GET /users/ann"],
+  [{}, "shop.front.0", "GET /users/{more}"],
+  [{}, "httproute/shop/front/rule/0/match/0/*", "GET /users/{more}"],
+  [{ nameByPath: true }, "shop.front.0", "GET /users/ann"],
   [{}, "checkout.v2", "checkout.v2"],
   [{ nameByPath: false }, "shop.front.0", "shop.front.0"],
   [{ nameByPath: false }, "default", "other"],
@@ -60,7 +61,31 @@ it("forgets a closed request after 30 s, though its room is not needed", () => {
   const request = sidecar.serve({}, LEFT, { [RETRIED]: "1", traceparent: traceparent(1) });
   const isRemembered = (pause: number) => {
     sidecar.proxy.advance(pause);
-    return RETRIED in request.begin("db", { baggage: undefined }).forwarded;
+    return RETRIED in request.begin("db").forwarded;
   };
   expect([isRemembered(29_000), isRemembered(2000)]).toEqual([true, false]);
+});
+
+describe("among 2,000 destinations", () => {
+  const sidecar = new Sidecar();
+  const clusters = times(2000, (index) => `outbound|80||s${index}.shop.svc.cluster.local`);
+  const full = () => sidecar.metrics.sumBy("buckstop_table_full_total", "kind");
+  beforeAll(() => clusters.forEach((cluster) => sidecar.call(cluster, OK)));
+
+  it("each has a name and a bucket of its own", () => {
+    expect(Object.keys(sidecar.metrics.sumBy("buckstop_calls_total", "dependency"))).toHaveLength(2000);
+    expect([0, 289, 1999].map((index) => sidecar.allowed(30, EXHAUSTED, clusters[index]))).toEqual([
+      13, 13, 13,
+    ]);
+    expect(full()).toEqual({});
+  });
+
+  it("those past the table of names are `other`, which is counted, and still have their own buckets", () => {
+    times(100, (index) => sidecar.call(`late-${index}`, OK));
+    expect(sidecar.metrics.sum("buckstop_calls_total", { dependency: "other" })).toBe(2100 - 2047);
+    expect(Object.keys(full())).toEqual(["dependencies"]);
+    expect(["late-98", "late-99"].map((cluster) => sidecar.allowed(30, EXHAUSTED, cluster))).toEqual([
+      13, 13,
+    ]);
+  });
 });

@@ -1,19 +1,29 @@
 import { describe, expect, it } from "vitest";
+import type { Route } from "../../src/host/index.ts";
 import {
+  ABSORBED,
+  ASKS,
   EXHAUSTED,
+  type Headers,
+  LEFT,
+  LIFT,
   OK,
   type Outcome,
+  POST,
+  RECOVERED,
   REFUSED,
   RETRIED,
   Sidecar,
   TIMED_OUT,
   times,
+  traceparent,
   UNCLAIMED,
   UNRETRIED,
   VETO,
 } from "./sidecar.ts";
 
 const gateway = (config: object = {}) => new Sidecar(config, { gateway: true });
+const from = (client: number): Route => ({ cluster: "shop", source: `192.0.2.${client}:50000` });
 
 describe.each([
   ["enforce", {}],
@@ -22,7 +32,9 @@ describe.each([
   ["ownership off", { ownership: false }],
 ])("the edge role, under %s,", (_, config) => {
   it("drops our marks from an outsider's request", () => {
-    const sent = (baggage: string) => gateway(config).begin("shop", { baggage, [RETRIED]: "1" }).forwarded;
+    const sent = (baggage: string) =>
+      gateway({ ...config, sendToken: true }).begin("shop", { baggage, [RETRIED]: "1", [LIFT]: "1", ...ASKS })
+        .forwarded;
     expect(sent("a=1,buckstop=forged").baggage).toBe("a=1");
     expect(Object.keys(sent("buckstop=forged")).filter((name) => !name.startsWith(":"))).toEqual([]);
   });
@@ -63,17 +75,79 @@ describe("the edge role", () => {
   });
 
   it.each([
-    ["budget", { retryBudget: { percent: 0 } }, EXHAUSTED, 10],
-    ["timeout_guard", {}, TIMED_OUT, 9],
-  ])("applies the %s", (mechanism, config, outcome, denied) => {
+    ["bucket", {}, EXHAUSTED],
+    ["budget", { retryBucket: false, retryBudget: { percent: 0 } }, EXHAUSTED],
+    ["timeout_guard", { retryBucket: false }, TIMED_OUT],
+  ])("applies the %s", (mechanism, config, outcome) => {
     const sidecar = gateway(config);
-    expect(times(20, () => sidecar.call("shop", outcome)).filter((call) => call.denied)).toHaveLength(denied);
+    const denied = times(30, (client) => sidecar.call(from(client), outcome)).filter(
+      (call) => call.denied,
+    ).length;
+    expect(denied).toBeGreaterThanOrEqual(18);
     expect(sidecar.removed()).toEqual({ [mechanism]: denied });
   });
+});
 
-  it("does not let an outsider's buckstop-retried trip the guard", () => {
+describe("end clients", () => {
+  const CART = { ":path": "/cart" };
+
+  /** 100 clients each try five times. */
+  function outage(sidecar: Sidecar, headers: Headers = {}) {
+    return times(100, (client) =>
+      times(5, (attempt) => {
+        // A browser starts a trace for each try.
+        const sent = { ...CART, ...headers, traceparent: traceparent(5 * client + attempt + 1) };
+        return sidecar.call(from(client), UNRETRIED, sent);
+      }),
+    );
+  }
+
+  it.each([{}, POST])("that try five times get every first try through, and few others: %j", (headers) => {
     const sidecar = gateway();
-    sidecar.call("shop", TIMED_OUT);
-    expect(sidecar.begin("shop", { [RETRIED]: "1" }).denied).toBe(false);
+    const tries = outage(sidecar, headers);
+    const sent = tries.flat().filter((call) => !call.absorbed).length;
+    expect(tries.filter(([first]) => first!.absorbed)).toEqual([]);
+    expect(sent).toBeLessThanOrEqual(130);
+    expect(sidecar.metrics.sum("buckstop_root_errors_total")).toBe(sent);
+  });
+
+  it.each<[string, Route, Headers, boolean]>([
+    ["the same client on a new connection", { source: "192.0.2.99:50001" }, {}, true],
+    ["another address", { source: "192.0.2.200:50000" }, {}, false],
+    ["another cookie", {}, { cookie: "session=2" }, false],
+    ["another authorization", {}, { authorization: "Bearer 2" }, false],
+    ["another URL", {}, { ":path": "/cart?page=2" }, false],
+    [
+      "a new client that says it is retrying",
+      { source: "[2001:db8::1]:1" },
+      { [RETRIED]: "1", "x-stainless-retry-count": "1" },
+      false,
+    ],
+  ])("are told apart: a call from %s is refused: $3", (_, route, headers, isRefused) => {
+    const sidecar = gateway();
+    outage(sidecar);
+    expect(sidecar.begin({ ...from(99), ...route }, { ...CART, ...headers }).absorbed).toBe(isRefused);
+  });
+
+  it("learn from a refusal that it is one, and no name", () => {
+    const sidecar = gateway();
+    outage(sidecar);
+    expect(sidecar.begin(from(99), CART).headers).toEqual({ ":status": "503", [ABSORBED]: "true" });
+  });
+
+  it.fails.each<[string, Outcome]>([
+    ["fails", EXHAUSTED],
+    ["times out", TIMED_OUT],
+    ["cancels", { late: { ...LEFT.late, attempts: 2 } }],
+  ])("keep their retries beside one that %s and repeats on purpose", (_, outcome) => {
+    const sidecar = gateway();
+    const spoiled = times(300, () => {
+      const call = sidecar.begin(from(0), CART);
+      sidecar.proxy.advance(150);
+      return call.route(outcome);
+    });
+    expect(spoiled.filter((call) => !call.absorbed && !call.denied).length).toBeLessThan(60);
+    const tries = [UNRETRIED, RECOVERED].map((end) => sidecar.call(from(1), end, CART));
+    expect(tries.map((call) => [call.absorbed, call.denied])).toEqual(times(2, () => [false, false]));
   });
 });

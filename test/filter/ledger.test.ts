@@ -6,24 +6,23 @@ import {
   OK,
   RETRIED,
   Sidecar,
-  TIMED_OUT,
   times,
   traceparent,
+  withToken,
 } from "./sidecar.ts";
 
 const TRACED = { traceparent: traceparent(1) };
 const NO_TOKEN = { baggage: undefined };
 
 function storedBytes({ proxy: { sharedData } }: Sidecar): number {
-  return sharedData.keys().reduce((sum, key) => sum + sharedData.get(key)!.length, 0);
+  const pages = sharedData.keys().filter((key) => key.startsWith("buckstop1L"));
+  expect(pages).not.toEqual([]);
+  return pages.reduce((sum, key) => sum + sharedData.get(key)!.length, 0);
 }
 
 describe("the ledger", () => {
   it("holds 20,000 open requests, gives each its own verdict, and is empty afterwards", () => {
-    const sidecar = new Sidecar();
-    // Names and scores stay for good, so they are stored before the count is taken.
-    for (const outcome of [EXHAUSTED, OK]) sidecar.serve({ db: outcome });
-    const before = storedBytes(sidecar);
+    const sidecar = withToken();
     const requests = times(20_000, (index) =>
       sidecar.receive({ traceparent: traceparent(index + 1), "x-request-id": `request-${index}` }),
     );
@@ -38,18 +37,18 @@ describe("the ledger", () => {
     expect(wrong.length).toBe(0);
     expect(sidecar.metrics.sum("buckstop_ledger_full_total")).toBe(0);
     expect(sidecar.metrics.sum("buckstop_ledger_open")).toBe(0);
-    expect(storedBytes(sidecar)).toBe(before);
+    expect(storedBytes(sidecar)).toBe(0);
   });
 
   it.each([OK, CUT_SHORT, LEFT])("closes a request however it ends (%#)", (outcome) => {
-    const sidecar = new Sidecar();
+    const sidecar = withToken();
     sidecar.serve({ db: EXHAUSTED }, outcome, TRACED);
     expect(sidecar.metrics.sum("buckstop_ledger_open")).toBe(0);
     expect(sidecar.serve({}, 503, TRACED).reason).toBe("own");
   });
 
   it("claims, and counts it, when one trace id has more requests than there is room for", () => {
-    const sidecar = new Sidecar();
+    const sidecar = withToken();
     const requests = times(200, () => sidecar.receive(TRACED));
     expect(sidecar.metrics.sum("buckstop_ledger_full_total")).toBeGreaterThan(0);
     sidecar.call("db", EXHAUSTED, TRACED);
@@ -57,8 +56,7 @@ describe("the ledger", () => {
   });
 
   it("remembers only the latest 16 closed requests of a bucket, so that a storm does not fill it", () => {
-    const sidecar = new Sidecar();
-    sidecar.call("db", TIMED_OUT);
+    const sidecar = withToken();
     const storedAfter = (count: number) => {
       times(count, () => sidecar.serve({}, OK, { ...TRACED, [RETRIED]: "1" }));
       return storedBytes(sidecar);
@@ -66,18 +64,19 @@ describe("the ledger", () => {
     const [with15, with16, with100] = [15, 1, 84].map(storedAfter);
     expect(with16).toBeGreaterThan(with15!);
     expect(with100).toBe(with16);
-    expect(sidecar.serve({}, LEFT, TRACED).begin("db").denied).toBe(true);
+    const latest = sidecar.serve({}, OK, { ...TRACED, [RETRIED]: "1" });
+    expect(latest.begin("db", NO_TOKEN).forwarded).toHaveProperty([RETRIED]);
   });
 
   it("keeps the call that decides among hundreds that fail", () => {
-    const request = new Sidecar({ pins: [{ dependency: "ads*", class: "fail-open" }] }).receive();
+    const request = withToken({ pins: [{ dependency: "ads*", class: "fail-open" }] }).receive();
     times(200, (index) => request.call("ads", EXHAUSTED, { ":path": `/${index}` }));
     request.call("db", EXHAUSTED);
     expect(request.respond(503).reason).toBe("passed");
   });
 
   it("counts calls by their link before anything has failed", () => {
-    const sidecar = new Sidecar();
+    const sidecar = withToken();
     const request = sidecar.receive(TRACED);
     request.call("db", OK);
     request.call("db", OK, NO_TOKEN);
@@ -88,7 +87,7 @@ describe("the ledger", () => {
 
 describe("requests that share a trace id", () => {
   it.each([10, 200])("are told apart by their tokens, %i at once", (count) => {
-    const sidecar = new Sidecar();
+    const sidecar = withToken();
     const requests = times(count, () => sidecar.receive(TRACED));
     const unlucky = [requests[3]!, requests.at(-1)!];
     for (const request of unlucky) request.call("db", EXHAUSTED);
@@ -97,25 +96,30 @@ describe("requests that share a trace id", () => {
     }
   });
 
-  it("share, without a token, the failure of a call that began while they were open", () => {
+  it("are, without a token, each explained by one failed call that began while they were open", () => {
     const sidecar = new Sidecar();
-    const early = times(2, () => sidecar.receive(TRACED));
-    const call = sidecar.begin("db", TRACED);
+    const early = times(3, () => sidecar.receive(TRACED));
+    const calls = times(2, () => sidecar.begin("db", TRACED));
     sidecar.proxy.advance(1);
     const late = sidecar.receive(TRACED);
-    call.respond(EXHAUSTED);
-    expect([...early, late].map((request) => request.respond(503).reason)).toEqual([
-      "passed",
-      "passed",
-      "own",
-    ]);
+    for (const call of calls) call.respond(EXHAUSTED);
+    const reasons = [late, ...early].map((request) => request.respond(503).reason);
+    expect(reasons).toEqual(["own", "passed", "passed", "own"]);
+  });
+
+  it("leave a failed call to a sibling when they succeed, and to nobody once all have ended", () => {
+    const sidecar = new Sidecar();
+    const [good, bad] = times(2, () => sidecar.receive(TRACED));
+    times(2, () => sidecar.call("db", EXHAUSTED, TRACED));
+    good!.respond(200);
+    expect([bad!.respond(503).reason, sidecar.serve({}, 503, TRACED).reason]).toEqual(["passed", "own"]);
   });
 
   it.each([
     ["token", {}],
     ["trace", NO_TOKEN],
   ])("do not inherit a call that outlives its request, linked by %s", (_, headers) => {
-    const sidecar = new Sidecar();
+    const sidecar = withToken();
     const first = sidecar.receive(TRACED);
     const call = first.begin("db", headers);
     first.respond(200);
@@ -126,7 +130,7 @@ describe("requests that share a trace id", () => {
   });
 
   it("are not blamed for a call whose token names a closed request", () => {
-    const sidecar = new Sidecar();
+    const sidecar = withToken();
     const closed = sidecar.receive(TRACED).respond(200);
     const open = sidecar.receive(TRACED);
     expect(closed.call("db", EXHAUSTED).headers[":status"]).toBe("503");
@@ -134,7 +138,7 @@ describe("requests that share a trace id", () => {
   });
 
   it("stay apart in a cycle", () => {
-    const sidecar = new Sidecar();
+    const sidecar = withToken();
     const outer = sidecar.receive(TRACED);
     const call = outer.begin("b");
     expect(sidecar.serve({ db: EXHAUSTED }, 503, call.forwarded).reason).toBe("passed");

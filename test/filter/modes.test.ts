@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import {
+  asked,
   CLAIM,
   EXHAUSTED,
   type Headers,
-  MAX_RETRIES,
   ORIGIN,
   type Outcome,
   Sidecar,
@@ -20,7 +20,7 @@ const WOULD_UNCLAIM: Outcome = { status: 503, headers: { [ORIGIN]: UNCLAIMED.hea
 
 describe("observe", () => {
   it("reaches the verdict of enforce, and sends it in the origin alone", () => {
-    const sidecar = new Sidecar({ mode: "observe" });
+    const sidecar = asked({ mode: "observe" });
     const request = sidecar.receive();
     expect(request.call("db", EXHAUSTED).headers).toEqual({ ":status": "503" });
     expect(request.respond(503).headers).toEqual({
@@ -37,59 +37,65 @@ describe("observe", () => {
     ["observe", "passed"],
     ["enforce", "unretried"],
   ])("is heeded only by other observers: %s gives %s", (mode, reason) => {
-    expect(new Sidecar({ mode }).serve({ db: WOULD_UNCLAIM }).reason).toBe(reason);
+    expect(asked({ mode }).serve({ db: WOULD_UNCLAIM }).reason).toBe(reason);
   });
 
-  it("counts the retries that a veto would have saved", () => {
-    const sidecar = new Sidecar({ mode: "observe", sendStopSignals: false });
-    sidecar.call("db", { ...EXHAUSTED, ...WOULD_UNCLAIM, attempts: 3 });
-    expect(sidecar.removed("observe")).toEqual({ veto: 2 });
+  it.each([
+    ["ownership", [2, 4]],
+    ["adaptive", [undefined, 2]],
+  ])("counts the retries that a veto would have saved under %s, once it would be sent", (preset, saved) => {
+    const sidecar = new Sidecar({ preset, mode: "observe" });
+    const savedSoFar = times(2, () => {
+      sidecar.call("db", { ...EXHAUSTED, ...WOULD_UNCLAIM, attempts: 3 });
+      return sidecar.removed("observe").veto;
+    });
+    expect(savedSoFar).toEqual(saved);
   });
 });
 
 it("estimates what a veto saved from the longest run of attempts that it has seen", () => {
-  const sidecar = new Sidecar({ sendStopSignals: false }, { workers: 1 });
+  const sidecar = asked({ sendStopSignals: false }, { workers: 1 });
   sidecar.call("db", UNCLAIMED);
-  expect(sidecar.removed()).toEqual({ veto: 1 });
+  expect(sidecar.removed(), "before it has seen Envoy retry").toEqual({});
   sidecar.call("db", { ...EXHAUSTED, attempts: 4 });
   sidecar.call("db", UNCLAIMED);
-  expect(sidecar.removed()).toEqual({ veto: 1 + 3 });
+  expect(sidecar.removed()).toEqual({ veto: 3 });
 });
 
+const deniesAfter = (outcome: Outcome) => (sidecar: Sidecar) => sidecar.allowed(20, outcome) < 20;
+
 describe.each<{ mechanism: string; on: object; off: object; acts: (sidecar: Sidecar) => boolean }>([
+  { mechanism: "bucket", on: {}, off: { retryBucket: false }, acts: deniesAfter(EXHAUSTED) },
   {
     mechanism: "budget",
-    on: { retryBudget: { percent: 10 } },
-    off: {},
-    acts: (sidecar) =>
-      times(20, () => sidecar.call("db", EXHAUSTED)).some((call) => MAX_RETRIES in call.forwarded),
+    on: { preset: "ownership", retryBudget: { percent: 10 } },
+    off: { preset: "ownership" },
+    acts: deniesAfter(EXHAUSTED),
   },
   {
     mechanism: "timeout_guard",
-    on: {},
-    off: { timeoutGuard: false },
-    acts: (sidecar) =>
-      times(20, () => sidecar.call("db", TIMED_OUT)).some((call) => MAX_RETRIES in call.forwarded),
+    on: { retryBucket: false },
+    off: { retryBucket: false, timeoutGuard: false },
+    acts: deniesAfter(TIMED_OUT),
   },
   {
     mechanism: "stop_signal",
-    on: {},
-    off: { sendStopSignals: false },
+    on: { preset: "ownership" },
+    off: { preset: "ownership", sendStopSignals: false },
     acts: (sidecar) => "x-should-retry" in sidecar.call("db", EXHAUSTED).headers,
   },
   {
     mechanism: "absorb",
     on: {},
     off: { absorb: "never" },
-    acts(sidecar) {
-      const request = sidecar.receive();
-      request.call("db", UNCLAIMED);
-      return request.call("db", UNCLAIMED, { "x-stainless-retry-count": "1" }).absorbed;
-    },
+    acts: (sidecar) =>
+      times(20, () => sidecar.receive())
+        .flatMap((request) => times(3, () => request.call("db", UNRETRIED)))
+        .some((call) => call.absorbed),
   },
 ])("$mechanism", ({ mechanism, on, off, acts }) => {
   const run = (config: object) => {
-    const sidecar = new Sidecar(config);
+    const sidecar = asked(config);
     const acted = acts(sidecar);
     return { acted, enforce: sidecar.removed()[mechanism], observe: sidecar.removed("observe")[mechanism] };
   };
@@ -103,7 +109,7 @@ describe.each<{ mechanism: string; on: object; off: object; acts: (sidecar: Side
 
   it("neither acts nor counts when switched off", () => expect(run(off)).toEqual({ acted: false }));
 
-  const needsOwnership = mechanism === "stop_signal" || mechanism === "absorb";
+  const needsOwnership = mechanism === "stop_signal";
   it(`${needsOwnership ? "stops" : "goes on"} with ownership off`, () => {
     expect(run({ ...on, ownership: false }).acted).toBe(!needsOwnership);
   });
@@ -144,7 +150,7 @@ describe("enforcePercent", () => {
   });
 
   it("treats a request and its calls alike, and labels each with its mode", () => {
-    const sidecar = new Sidecar({ enforcePercent: 50 });
+    const sidecar = asked({ enforcePercent: 50 });
     const modes = times(100, (index) => {
       const request = sidecar.receive(byTrace(index));
       const call = request.call("db", EXHAUSTED);

@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
 import {
+  ASKS,
+  CALLER,
   CLAIM,
   CUT_SHORT,
   EXHAUSTED,
@@ -22,7 +24,7 @@ import {
 } from "./sidecar.ts";
 
 function resting(config: object = {}, options: SidecarOptions = {}) {
-  const sidecar = new Sidecar({ preset: "adaptive", ...config }, { workers: 1, ...options });
+  const sidecar = new Sidecar(config, { workers: 1, ...options });
   sidecar.fallAsleep();
   return sidecar;
 }
@@ -61,7 +63,7 @@ describe("a sidecar rests", () => {
   ])("with %j: %s", (config, rests) => expect(isAtRest(resting(config))).toBe(rests));
 
   it("not in its first 10 s, and not while it is quiet", () => {
-    const sidecar = new Sidecar({ preset: "adaptive" }, { workers: 1 });
+    const sidecar = new Sidecar({}, { workers: 1 });
     sidecar.fallAsleep(9);
     expect(isAtRest(sidecar)).toBe(false);
     times(600, () => (sidecar.proxy.advance(100), sidecar.serve({ db: OK }, OK)));
@@ -122,7 +124,7 @@ describe("a sidecar wakes", () => {
     expect(wakes(sidecar)).toEqual({ budget: 1 });
   });
 
-  it("as soon as the guard needs it to", () => {
+  it("as soon as a hang needs it to", () => {
     const denied = (sidecar: Sidecar) =>
       traffic(sidecar, 30, () => TIMED_OUT).findIndex((call) => call.denied);
     expect(denied(resting())).toBe(denied(resting({ rest: false })));
@@ -169,7 +171,7 @@ describe("at rest", () => {
     const sumBy = (name: string, label: string, labels = {}) => sidecar.metrics.sumBy(name, label, labels);
     expect(sumBy("buckstop_verdicts_total", "endpoint")).toEqual({
       "GET /odd": 2,
-      "GET /even/with/a/longer/path": 1,
+      "GET /even/{more}": 1,
     });
     expect(sumBy("buckstop_calls_total", "dependency", { outcome: "failure" })).toEqual({
       "odd.example": 2,
@@ -180,6 +182,35 @@ describe("at rest", () => {
   it("an exempt request gets no verdict", () => {
     const sidecar = resting({ exempt: [{ path: "/healthz" }] });
     expect(sidecar.serve({}, 503, { ":path": "/healthz" }).headers).toEqual({ ":status": "503" });
+  });
+
+  it("an exempt request's calls keep their retries, also those that wake the sidecar", () => {
+    const sidecar = resting({ exempt: [{ path: "/report" }] });
+    const calls = times(200, (index) => {
+      sidecar.proxy.advance(10);
+      const request = sidecar.receive({ ":path": "/report", traceparent: traceparent(5000 + index) });
+      if (index === 100) sidecar.call("cache", UNCLAIMED);
+      const call = request.call("db", EXHAUSTED);
+      request.respond(503);
+      return call;
+    });
+    expect(calls.filter((call) => call.denied)).toEqual([]);
+    expect(sidecar.metrics.sumBy("buckstop_calls_total", "dependency", { outcome: "failure" })).toEqual({
+      cache: 1,
+    });
+  });
+
+  it.each([
+    ["no length", {}, 0],
+    ["a long body", { "content-length": "10000" }, 0],
+    ["a short body, which only a sample is asked about", { "content-length": "9999" }, 127],
+  ])("answers that announce %s and are cut short count, and wake it", (_, headers, mostMissed) => {
+    const sidecar = resting();
+    traffic(sidecar, 400, () => ({ ...CUT_SHORT, headers }));
+    expect(sidecar.metrics.sum("buckstop_calls_total", { outcome: "failure" })).toBeGreaterThanOrEqual(
+      400 - mostMissed,
+    );
+    expect(wakes(sidecar)).toEqual({ trouble: 1 });
   });
 
   it("requests and failures are counted exactly, and successes and links closely", () => {
@@ -196,11 +227,11 @@ describe("at rest", () => {
     });
     expect(asleep).toMatchObject({ requests: awake!.requests, calls: { failure: 13 }, wakes: {} });
     expect(asleep!.calls.success! / awake!.calls.success!).toBeCloseTo(1, 1);
-    expect(asleep!.links.token! / awake!.links.token!).toBeCloseTo(1, 1);
+    expect(asleep!.links.trace! / awake!.links.trace!).toBeCloseTo(1, 1);
   });
 
   it("the calls of an app that forwards nothing count as unlinked", () => {
-    const sidecar = new Sidecar({ preset: "adaptive" }, { workers: 1 });
+    const sidecar = new Sidecar({}, { workers: 1 });
     traffic(sidecar, 3000, () => OK, { baggage: undefined, traceparent: traceparent(99_999) });
     expect(isAtRest(sidecar)).toBe(true);
     expect(Object.keys(sidecar.metrics.sumBy("buckstop_links_total", "kind"))).toEqual(["none"]);
@@ -208,12 +239,13 @@ describe("at rest", () => {
 
   it("no mark reaches the app", () => {
     const sidecar = resting();
-    expect(sidecar.receive({ [LIFT]: "1" }).lifted).toBe(false);
+    for (const mark of [LIFT, CALLER])
+      expect(sidecar.receive({ [mark]: "1" }).forwarded).not.toHaveProperty([mark]);
     expect(sidecar.call("db", { ...UNCLAIMED, status: 200 }).headers).toEqual({ ":status": "200" });
   });
 
   it("the token of a request that began awake still links its calls, and goes no further", () => {
-    const sidecar = new Sidecar({ preset: "adaptive", calmBelow: 0 }, { workers: 1 });
+    const sidecar = new Sidecar({ sendToken: true, calmBelow: 0 }, { workers: 1 });
     const request = sidecar.receive({ baggage: "a=1" });
     sidecar.fallAsleep();
     expect(request.call("db", EXHAUSTED).forwarded.baggage).toBe("a=1");
@@ -221,10 +253,10 @@ describe("at rest", () => {
   });
 
   it("a gateway drops outsiders' marks, and counts root errors by endpoint", () => {
-    const gateway = new Sidecar({ preset: "adaptive" }, { workers: 1, gateway: true });
+    const gateway = new Sidecar({}, { workers: 1, gateway: true });
     times(300, () => (gateway.proxy.advance(40), gateway.call("db", OK)));
     expect(gateway.metrics.sum("buckstop_requests_at_rest_total")).toBeGreaterThan(0);
-    const { lines } = gateway.call("db", OK, { [LIFT]: "1", [RETRIED]: "1", baggage: "buckstop=1" });
+    const { lines } = gateway.call("db", OK, { [LIFT]: "1", [RETRIED]: "1", ...ASKS });
     expect(lines.filter(([name]) => !name.startsWith(":"))).toEqual([]);
     expect(gateway.call("db", UNCLAIMED, { ":path": "/cart" }).headers).toEqual({ ":status": "503" });
     expect(gateway.metrics.sumBy("buckstop_root_errors_total", "endpoint")).toEqual({ "GET /cart": 1 });

@@ -163,11 +163,11 @@ describe("the config's schema", () => {
       const taken = Object.fromEntries(
         [...line.matchAll(/(\w+)=(\S+)/g)].map(([, key, value]) => [key, value]),
       );
-      expect({ preset: "ownership", ...taken }).toEqual({ ...defaultsIn(schema.properties), ...changed });
+      expect({ preset: "adaptive", ...taken }).toEqual({ ...defaultsIn(schema.properties), ...changed });
 
       const row = section("Presets")
         .split("\n")
-        .find((text) => text.startsWith(`| \`${preset ?? "ownership"}\``))!;
+        .find((text) => text.startsWith(`| \`${preset ?? "adaptive"}\``))!;
       const listed = [...row.matchAll(/`(\w+): (\S+)`/g)].map(([, key, value]) => [key, value]);
       expect(Object.fromEntries(listed)).toEqual(changed);
     },

@@ -1,7 +1,7 @@
 /**
  * One sidecar on the loader host. The test plays the caller, the app, the router and the dependencies:
  *
- *     const request = new Sidecar().receive();
+ *     const request = traced().receive();
  *     request.call("db", EXHAUSTED);
  *     request.respond(503).reason; // "passed"
  */
@@ -24,9 +24,14 @@ export const VETO = "x-envoy-ratelimited";
 export const ORIGIN = "buckstop-origin";
 export const RETRIED = "buckstop-retried";
 export const LIFT = "buckstop-lift";
+export const CALLER = "buckstop-caller";
+export const ABSORBED = "buckstop-absorbed";
 export const MAX_RETRIES = "x-envoy-max-retries";
 
 export type Headers = Record<string, string | string[] | undefined>;
+
+/** What a caller's filter sends to ask for the veto on 503 and UNAVAILABLE, if the call has no `x-request-id`. */
+export const ASKS: Headers = { [CALLER]: "00000000 503 14" };
 
 /** How a stream ends, as Envoy shows it to a filter. */
 export interface Outcome extends Partial<StreamInfo> {
@@ -55,6 +60,8 @@ export const UNCLAIMED: Outcome = {
     [ORIGIN]: 'owner="disk", reason=passed, hops=1, layers=1',
   },
 };
+/** An unclaimed error that came without the veto, and so was retried in vain. */
+export const UNVETOED: Outcome = { ...EXHAUSTED, headers: { ...UNCLAIMED.headers, [VETO]: undefined } };
 export const REFUSED: Outcome = {
   ...EXHAUSTED,
   flags: Flag.UF | Flag.URX,
@@ -93,6 +100,8 @@ export function grpcStatus(code: number, rest: Outcome = {}): Outcome {
   return { ...rest, status: 200, headers };
 }
 
+export const POST: Headers = { ":method": "POST" };
+
 export function traceparent(trace: number, span = 1): string {
   return `00-${trace.toString(16).padStart(32, "0")}-${span.toString(16).padStart(16, "0")}-01`;
 }
@@ -100,6 +109,13 @@ export function traceparent(trace: number, span = 1): string {
 /** Runs a step several times, and returns what each gave. */
 export function times<T>(count: number, step: (index: number) => T): T[] {
   return Array.from({ length: count }, (_, index) => step(index));
+}
+
+function withDefaults(headers: HeaderInput, defaults: Headers): HeaderList {
+  if (!Array.isArray(headers)) return toHeaderList({ ...defaults, ...headers });
+  const given = toHeaderList(headers);
+  const missing = toHeaderList(defaults).filter(([name]) => !given.some(([other]) => other === name));
+  return [...missing, ...given];
 }
 
 /** One stream through one role. */
@@ -118,15 +134,8 @@ export class Exchange {
     request: HeaderInput,
     authority = "service",
   ) {
-    const given = toHeaderList(request);
-    const defaults = toHeaderList({
-      ":method": "GET",
-      ":path": "/",
-      ":authority": authority,
-      ":scheme": "http",
-    });
-    const missing = defaults.filter(([name]) => !given.some(([other]) => other === name));
-    const { headers, localReply } = stream.requestHeaders([...missing, ...given]);
+    const defaults = { ":method": "GET", ":path": "/", ":authority": authority, ":scheme": "http" };
+    const { headers, localReply } = stream.requestHeaders(withDefaults(request, defaults));
     this.lines = headers;
     this.forwarded = toHeaderRecord(headers);
     this.absorbed = localReply !== undefined;
@@ -187,10 +196,10 @@ export class Request extends Exchange {
     super(stream, headers);
   }
 
-  /** Begins a call. A header given as `undefined` is not forwarded. */
+  /** Begins a call, to `/` unless the headers say otherwise. A header given as `undefined` is not forwarded. */
   begin(dependency: string, headers: Headers = {}): Exchange {
     const { baggage, traceparent } = this.forwarded;
-    return this.sidecar.begin(dependency, { baggage, traceparent, ...headers });
+    return this.sidecar.begin(dependency, { ":path": "/", baggage, traceparent, ...headers });
   }
 
   call(dependency: string, outcome: Outcome, headers: Headers = {}): Exchange {
@@ -204,12 +213,16 @@ export interface SidecarOptions extends ProxyOptions {
   /** Runs the gateway's role, or the relay's, in place of outbound. */
   gateway?: boolean;
   relay?: boolean;
+  /** Headers that each request has, unless it is given others. `number` counts from 1. */
+  eachRequest?: (number: number) => Headers;
 }
 
 export class Sidecar {
   readonly proxy: ProxyHost;
   readonly workers: { inbound: Plugin; outbound: Plugin }[];
   private turn = 0;
+  private requests = 0;
+  private calls = 0;
 
   /** The mode is `enforce` and the service is `cart`, unless the config says otherwise. */
   constructor(
@@ -233,14 +246,25 @@ export class Sidecar {
     }
   }
 
-  receive(headers: HeaderInput = {}, route: Route = {}): Request {
-    return new Request(this, this.nextWorker().inbound.createStream(route), headers);
+  /** Starts new VMs of another module on the same proxy. Open streams end on the old ones. */
+  swap(module: WebAssembly.Module, config: object): void {
+    this.proxy.options.module = module;
+    for (const index of this.workers.keys()) this.workers[index] = this.load(this.proxy.createVm(), config);
   }
 
-  /** Begins a call that carries only the given headers. `dependency` is the Envoy cluster. */
+  receive(headers: HeaderInput = {}, route: Route = {}): Request {
+    const lines = withDefaults(headers, this.options.eachRequest?.(++this.requests) ?? {});
+    return new Request(this, this.nextWorker().inbound.createStream(route), lines);
+  }
+
+  /**
+   * Begins a call that carries only the given headers. `dependency` is the Envoy cluster. With no `:path` it gets a
+   * query of its own, and so is no repeat of another.
+   */
   begin(dependency: string | Route, headers: HeaderInput = {}): Exchange {
     const route = typeof dependency === "string" ? { cluster: dependency } : dependency;
-    return new Exchange(this.nextWorker().outbound.createStream(route), headers, route.cluster);
+    const lines = withDefaults(headers, { ":path": `/?call=${++this.calls}` });
+    return new Exchange(this.nextWorker().outbound.createStream(route), lines, route.cluster);
   }
 
   call(dependency: string | Route, outcome: Outcome, headers: HeaderInput = {}): Exchange {
@@ -256,6 +280,30 @@ export class Sidecar {
     const request = this.receive(headers);
     for (const [dependency, outcome] of Object.entries(calls)) request.call(dependency, outcome);
     return request.respond(response);
+  }
+
+  /** A call that takes some time. */
+  callFor(milliseconds: number, outcome: Outcome, headers: HeaderInput = {}): Exchange {
+    const call = this.begin("db", headers);
+    this.proxy.advance(milliseconds);
+    return call.route(outcome);
+  }
+
+  /** Makes calls one after another, and returns how many of them kept their retries. */
+  allowed(count: number, outcome: Outcome, dependency = "db"): number {
+    return times(count, () => this.call(dependency, outcome)).filter((call) => !call.denied).length;
+  }
+
+  /** One failed call with so many retries that it leaves the bucket of `db`, for its method and path, in debt. */
+  overdraw(headers: Headers = {}): this {
+    this.call("db", { ...EXHAUSTED, attempts: 50 }, headers);
+    return this;
+  }
+
+  /** Enough failures in a row for `db` to be down as well. */
+  takeDown(headers: Headers = {}): this {
+    times(8, () => this.overdraw(headers));
+    return this;
   }
 
   /** Enough good calls for a dependency to count as calm. */
@@ -297,3 +345,26 @@ export class Sidecar {
     return this.workers[this.turn++ % this.workers.length]!;
   }
 }
+
+const ownTrace = (number: number) => ({ traceparent: traceparent(2 ** 40 + number) });
+
+/** The default config, in a mesh where each request has a trace id. */
+export function traced(config: object = {}, options: SidecarOptions = {}): Sidecar {
+  return new Sidecar(config, { eachRequest: ownTrace, ...options });
+}
+
+/** The same, for callers that ask for the veto. */
+export function asked(config: object = {}, options: SidecarOptions = {}): Sidecar {
+  return traced(config, { eachRequest: (number) => ({ ...ownTrace(number), ...ASKS }), ...options });
+}
+
+/** Vetoes go unasked, and the token alone links a call. */
+export function withToken(config: object = {}, options: SidecarOptions = {}): Sidecar {
+  return new Sidecar({ preset: "ownership", sendToken: true, ...config }, options);
+}
+
+/** Links and verdicts must come out alike in both. */
+export const SETUPS = [
+  { setup: "by default", create: asked },
+  { setup: "under ownership, with the token", create: withToken },
+];

@@ -1,12 +1,15 @@
 import { describe, expect, it } from "vitest";
 import {
+  asked,
   CLAIM,
   EXHAUSTED,
   GRPC,
   grpcStatus,
+  type Headers,
   type Outcome,
   REFUSED,
-  Sidecar,
+  SETUPS,
+  type Sidecar,
   UNCLAIMED,
   UNRETRIED,
   VETO,
@@ -20,7 +23,7 @@ describe.each(STOP_SIGNALS)("%s: %s", (name, value) => {
   const signalled: Outcome = { status: 503, headers: { [name]: value } };
 
   it("from a dependency settles the call, and reaches the app", () => {
-    const sidecar = new Sidecar();
+    const sidecar = asked();
     const request = sidecar.receive();
     expect(request.call("db", signalled).headers[name]).toBe(value);
     expect(request.respond(503).reason).toBe("passed");
@@ -28,7 +31,7 @@ describe.each(STOP_SIGNALS)("%s: %s", (name, value) => {
   });
 
   it("from the app gets the veto, and reaches the caller", () => {
-    const sidecar = new Sidecar();
+    const sidecar = asked();
     expect(sidecar.serve({}, signalled).headers).toMatchObject({
       [CLAIM]: "false",
       [VETO]: "buckstop",
@@ -38,18 +41,18 @@ describe.each(STOP_SIGNALS)("%s: %s", (name, value) => {
   });
 
   it("from the app does not overrule a linked call", () => {
-    expect(new Sidecar().serve({ db: UNRETRIED }, signalled).reason).toBe("unretried");
+    expect(asked().serve({ db: UNRETRIED }, signalled).reason).toBe("unretried");
   });
 
   it("is only counted in observe", () => {
-    const sidecar = new Sidecar({ mode: "observe" });
+    const sidecar = asked({ mode: "observe" });
     const { headers } = sidecar.serve({}, signalled);
     expect([headers[CLAIM], headers[VETO]]).toEqual([undefined, signalled.headers![VETO]]);
     expect(obeyed(sidecar, "observe")).toEqual({ inbound: 1 });
   });
 
   it("is ignored with obeyStopSignals off", () => {
-    const sidecar = new Sidecar({ obeyStopSignals: false });
+    const sidecar = asked({ obeyStopSignals: false });
     expect([sidecar.serve({ db: signalled }).reason, sidecar.serve({}, signalled).reason]).toEqual([
       "unretried",
       "own",
@@ -65,31 +68,43 @@ it.each([
   ["retry-after", "86400"],
   ["x-envoy-overloaded", "true"],
 ])("%s: %s is no stop signal", (name, value) => {
-  expect(new Sidecar().serve({ db: { status: 503, headers: { [name]: value } } }).reason).toBe("unretried");
+  expect(asked().serve({ db: { status: 503, headers: { [name]: value } } }).reason).toBe("unretried");
 });
 
-describe("our stop signal", () => {
+describe.each(SETUPS)("$setup, our stop signal", ({ create }) => {
+  /** By default a young outage may be a restart, and gets none. */
+  function inOutage(dependency: string, headers: Headers, config: object = {}) {
+    const sidecar = create(config);
+    sidecar.call(dependency, UNRETRIED, headers);
+    sidecar.proxy.advance(5001);
+    return sidecar.receive();
+  }
+
   it.each<[string, Outcome, object]>([
     ["an exhausted call", EXHAUSTED, { "x-should-retry": "false" }],
     ["an unclaimed call", UNCLAIMED, { "x-should-retry": "false" }],
     ["an unclaimed gRPC call", grpcStatus(14, UNCLAIMED), { "grpc-retry-pushback-ms": "-1" }],
     ["a call that nobody retried", UNRETRIED, {}],
     ["a call that could not connect", REFUSED, {}],
+    ["a call that is to wait", { ...EXHAUSTED, headers: { "retry-after": "2" } }, { "retry-after": "2" }],
     [
       "a call with the callee's own advice",
       { ...EXHAUSTED, headers: { "x-should-retry": "true" } },
       { "x-should-retry": "true" },
     ],
   ])("on %s is $2", (_, outcome, advice) => {
-    const { headers } = new Sidecar().receive().call("db", outcome, outcome.status === 200 ? GRPC : {});
+    const sent = outcome.status === 200 ? GRPC : {};
+    const { headers } = inOutage("db", sent).call("db", outcome, sent);
     expect(Object.fromEntries(Object.entries(headers).filter(([name]) => name.includes("retry")))).toEqual(
       advice,
     );
   });
 
   it("does not travel up with a claim when the app copies it", () => {
-    const request = new Sidecar({ pins: [{ dependency: "ads", class: "fail-open" }] }).receive();
-    const { headers } = request.respond(503, request.call("ads", EXHAUSTED).headers);
+    const request = inOutage("ads", {}, { pins: [{ dependency: "ads", class: "fail-open" }] });
+    const shown = request.call("ads", EXHAUSTED).headers;
+    const { headers } = request.respond(503, shown);
+    expect(shown).toHaveProperty(["x-should-retry"]);
     expect(headers[CLAIM]).toBe("true");
     expect(headers).not.toHaveProperty(["x-should-retry"]);
   });

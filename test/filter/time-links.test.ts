@@ -6,6 +6,7 @@ import {
   RETRIED,
   Sidecar,
   times,
+  traced,
   UNCLAIMED,
   UNRETRIED,
 } from "./sidecar.ts";
@@ -17,7 +18,7 @@ function serve(sidecar: Sidecar, { call = EXHAUSTED, dependency = "db", pauseMs 
   sidecar.call(dependency, call);
   sidecar.proxy.advance(pauseMs);
   request.respond(status);
-  sidecar.proxy.advance(200);
+  sidecar.proxy.advance(2100);
   return request;
 }
 
@@ -30,8 +31,10 @@ describe("a link by time", () => {
   });
 
   it.each<[string, string, { call?: Outcome; pauseMs?: number }, object]>([
-    ["99 ms after the call", "passed", { pauseMs: 99 }, {}],
-    ["101 ms after the call", "own", { pauseMs: 101 }, {}],
+    ["1,999 ms after the call", "passed", { pauseMs: 1999 }, {}],
+    ["2,001 ms after the call", "own", { pauseMs: 2001 }, {}],
+    ["99 ms after the call, under ownership", "passed", { pauseMs: 99 }, { preset: "ownership" }],
+    ["101 ms after the call, under ownership", "own", { pauseMs: 101 }, { preset: "ownership" }],
     ["after an unclaimed call", "passed", { call: UNCLAIMED }, {}],
     ["after a call that nobody retried", "own", { call: UNRETRIED }, {}],
     ["after a call that could not connect", "own", { call: REFUSED }, {}],
@@ -67,7 +70,7 @@ describe("a link by time", () => {
   });
 
   it("is not sought by a request with a failure of its own", () => {
-    const sidecar = new Sidecar();
+    const sidecar = traced();
     const request = sidecar.receive();
     request.call("db", UNRETRIED);
     sidecar.call("job", EXHAUSTED);
@@ -84,17 +87,14 @@ describe("a link by time", () => {
 
   it("is not believed in a service whose errors are mostly its own, until they no longer are", () => {
     const sidecar = new Sidecar();
-    times(50, () => sidecar.serve({}));
+    times(50, () => sidecar.serve({}, 503, { ":path": "/own" }));
     const reasons = times(20, () => serve(sidecar).reason);
     expect([reasons[0], reasons.at(-1)]).toEqual(["own", "passed"]);
   });
 
-  it("never absorbs or marks a call", () => {
-    const sidecar = new Sidecar({ absorb: "repeats" });
+  it("does not make a call the work of a retry", () => {
+    const sidecar = new Sidecar();
     sidecar.receive({ [RETRIED]: "1" });
-    sidecar.call("db", UNCLAIMED);
-    const repeat = sidecar.call("db", UNCLAIMED);
-    expect(repeat.absorbed).toBe(false);
-    expect(repeat.forwarded).not.toHaveProperty([RETRIED]);
+    expect(sidecar.begin("db").forwarded).not.toHaveProperty([RETRIED]);
   });
 });

@@ -44,7 +44,7 @@ const FORMATS: Record<string, (trace: string, span: string) => Headers> = {
   }),
 };
 
-const sidecar = new Sidecar({ linkByTime: false });
+const sidecar = new Sidecar({ linkByTime: false, absorb: "never" });
 
 function links(received: Headers, sent: Headers): boolean {
   const request = sidecar.receive(received);

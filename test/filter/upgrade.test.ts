@@ -1,54 +1,60 @@
-// stored/ holds shared data as released modules wrote it. A file there never changes; a new format adds one.
+// Shared data outlives a module, and during a swap both modules run on it side by side.
 
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { EXHAUSTED, Sidecar, traceparent } from "./sidecar.ts";
-import adaptiveRecords from "./stored/format-1-adaptive.json" with { type: "json" };
-import formatOne from "./stored/format-1.json" with { type: "json" };
+import { filterModule } from "../../src/host/index.ts";
+import { VERSION } from "../../src/package.ts";
+import { MODULE_0_2_0 } from "../support/released.ts";
+import { EXHAUSTED, OK, type Sidecar, TIMED_OUT, times, traced, UNCLAIMED } from "./sidecar.ts";
 
-const CONFIG = { retryBudget: { percent: 10 } };
-const REPEAT = { baggage: formatOne.baggage, "grpc-previous-rpc-attempts": "1" };
+const MODULES = { "0.2.0": new WebAssembly.Module(readFileSync(MODULE_0_2_0)), [VERSION]: filterModule() };
+const CONFIG = { preset: "adaptive", sendToken: true, retryBudget: { percent: 50 } };
+const REPEAT = { ":path": "/again" };
 
-function upgraded(sharedData: Record<string, string>, config: object) {
-  const sidecar = new Sidecar(config);
-  for (const [key, hex] of Object.entries(sharedData)) {
-    sidecar.proxy.sharedData.set(key, Buffer.from(hex, "hex"));
-  }
-  sidecar.reconfigure(config);
-  return sidecar;
+/** Fills every table, and returns all that the filter did meanwhile. */
+function play(sidecar: Sidecar, dependencies: string[]) {
+  const outcomes = [EXHAUSTED, TIMED_OUT, UNCLAIMED];
+  const exchanges = dependencies.flatMap((dependency, index) =>
+    times(20, (count) => {
+      sidecar.proxy.advance(10);
+      const request = sidecar.receive({ ":path": `/${dependency}` });
+      const calls = times(2, () => request.call(dependency, outcomes[index]!, REPEAT));
+      calls.push(sidecar.call(dependency, outcomes[index]!, REPEAT));
+      return [...calls, request.respond(count % 4 ? 200 : 503)];
+    }).flat(),
+  );
+  return exchanges.map(({ denied, lifted, headers, reason }) => ({ denied, lifted, headers, reason }));
 }
 
-const KNOWLEDGE: Record<string, (sidecar: Sidecar) => boolean> = {
-  "that an edge is optional": (sidecar) =>
-    sidecar.serve({ ads: EXHAUSTED }, 503, { ":path": "/home" }).reason === "coincidence",
-  "that a dependency is calm": (sidecar) => sidecar.serve({ calm: EXHAUSTED }).reason === "calm",
-  "that a dependency times out": (sidecar) => sidecar.begin("slow").denied,
-  "that a budget is spent": (sidecar) => sidecar.begin("costly").denied,
-  "an open request's token and failed call": (sidecar) => sidecar.begin("db", REPEAT).absorbed,
-  "an open request's trace id": (sidecar) => {
-    sidecar.begin("db", { traceparent: traceparent(1) });
-    return sidecar.metrics.sum("buckstop_links_total", { kind: "trace" }) === 1;
-  },
-};
+describe.each([
+  ["0.2.0", VERSION],
+  [VERSION, "0.2.0"],
+])("after a swap from %s to %s", (from, to) => {
+  function swapped() {
+    const sidecar = traced(CONFIG, { module: MODULES[from] });
+    play(sidecar, ["db", "ads", "pay"]);
+    const open = sidecar.receive();
+    open.call("db", UNCLAIMED);
+    sidecar.swap(MODULES[to]!, CONFIG);
+    return { sidecar, open };
+  }
 
-describe("from shared data in format 1, the filter knows", () => {
-  it.each(Object.entries(KNOWLEDGE))("%s", (_, isKnown) => {
-    expect(isKnown(new Sidecar(CONFIG))).toBe(false);
-    expect(isKnown(upgraded(formatOne.sharedData, CONFIG))).toBe(true);
+  it("the new module acts as on a proxy that has just started", () => {
+    const dependencies = ["pay", "db", "ads"];
+    const fresh = play(traced(CONFIG, { module: MODULES[to] }), dependencies);
+    expect(fresh.some(({ denied }) => denied)).toBe(true);
+    expect(play(swapped().sidecar, dependencies)).toEqual(fresh);
   });
-});
 
-describe("from the tables that release 0.2.0 added, the filter knows", () => {
-  const config = { preset: "adaptive" };
-  it.each<[string, (sidecar: Sidecar) => boolean]>([
-    ["that a retry bucket is empty", (sidecar) => sidecar.begin("down").denied],
-    ["that a dependency is partly failing", (sidecar) => sidecar.begin("flaky").lifted],
-    [
-      "that a subset times out",
-      (sidecar) =>
-        sidecar.begin("outbound|80|v2|slow.shop.svc.cluster.local", { ":authority": "slow" }).denied,
-    ],
-  ])("%s", (_, isKnown) => {
-    expect(isKnown(new Sidecar(config))).toBe(false);
-    expect(isKnown(upgraded(adaptiveRecords.sharedData, config))).toBe(true);
+  it("a request that the old module opened keeps its verdict, and its later calls go through", () => {
+    const { open } = swapped();
+    expect(open.call("db", OK).headers).toEqual({ ":status": "200" });
+    expect(open.respond(503).origin).toMatch(/^owner="disk"/);
+  });
+
+  it("buckstop_info shows the new version alone", () => {
+    const { metrics } = swapped().sidecar;
+    expect(metrics.select("buckstop_info", { version: from }).map(({ value }) => value)).toEqual([0, 0]);
+    expect(metrics.sumBy("buckstop_info", "version")).toEqual({ [to]: 2 });
   });
 });

@@ -16,14 +16,14 @@ import {
   RECOVERED,
   REFUSED,
   RESET,
-  Sidecar,
+  SETUPS,
   TIMED_OUT,
   UNCLAIMED,
   UNRETRIED,
   VETO,
 } from "./sidecar.ts";
 
-describe("the decision table", () => {
+describe.each(SETUPS)("$setup, the decision table", ({ create }) => {
   it.each<[string, string, Outcome]>([
     ["succeeded", "own", OK],
     ["succeeded on a retry", "own", RECOVERED],
@@ -52,7 +52,7 @@ describe("the decision table", () => {
     ["found no healthy host", "unreached", NO_HOST],
     ["was refused by the circuit breaker", "unreached", OVERFLOW],
   ])("a request whose call %s fails as %s", (_, reason, outcome) => {
-    const sidecar = new Sidecar();
+    const sidecar = create();
     const request = sidecar.serve({ db: outcome });
     const unclaims = reason === "passed";
     expect(request.reason).toBe(reason);
@@ -80,7 +80,7 @@ describe("the decision table", () => {
   it.each(
     reasons.flatMap((first, index) => reasons.slice(index + 1).map((second) => [first, second] as const)),
   )("%s outranks %s, in either order", (first, second) => {
-    const sidecar = new Sidecar({ pins: [{ dependency: "coincidence", class: "fail-open" }] });
+    const sidecar = create({ pins: [{ dependency: "coincidence", class: "fail-open" }] });
     sidecar.calmDown("calm");
     const serve = (...names: string[]) =>
       sidecar.serve(Object.fromEntries(names.map((name) => [name, CALLS[name]!])));
@@ -92,19 +92,28 @@ describe("the decision table", () => {
   });
 
   it("passes on an error that never reached the dependency, with handUpUnreached off", () => {
-    expect(new Sidecar({ handUpUnreached: false }).serve({ db: REFUSED }).reason).toBe("passed");
+    expect(create({ handUpUnreached: false }).serve({ db: REFUSED }).reason).toBe("passed");
+  });
+
+  it.each<[string, Outcome]>([
+    ["a rate limit", { status: 429, attempts: 0 }],
+    ["a CORS preflight", { status: 200, attempts: 0 }],
+  ])("does not charge a dependency with the proxy's own reply to %s", (_, reply) => {
+    const sidecar = create();
+    expect(sidecar.serve({ db: reply }).reason).toBe("own");
+    expect(sidecar.metrics.sum("buckstop_calls_total")).toBe(0);
   });
 
   it("gives no verdict with ownership off", () => {
-    const sidecar = new Sidecar({ ownership: false });
+    const sidecar = create({ ownership: false });
     expect(sidecar.serve({ db: EXHAUSTED }).headers).toEqual({ ":status": "503" });
     expect(sidecar.metrics.sum("buckstop_verdicts_total")).toBe(0);
   });
 });
 
-describe("the calm rule", () => {
+describe.each(SETUPS)("$setup, the calm rule", ({ create }) => {
   const afterCalm = (config: object, outcome: Outcome, count: number) => {
-    const sidecar = new Sidecar(config);
+    const sidecar = create(config);
     for (let i = 0; i < 1000; i++) sidecar.call("db", OK);
     return Array.from({ length: count }, () => sidecar.serve({ db: outcome }).reason);
   };
@@ -122,7 +131,7 @@ describe("the calm rule", () => {
   });
 });
 
-describe("what the app says", () => {
+describe.each(SETUPS)("$setup, what the app says", ({ create }) => {
   it.each([
     ["true", { db: EXHAUSTED }, "own"],
     ["false", {}, "passed"],
@@ -130,26 +139,26 @@ describe("what the app says", () => {
     ["false", { db: UNRETRIED }, "unretried"],
     ["perhaps", {}, "own"],
   ])("a claim of %s after %j gives %s", (claim, calls, reason) => {
-    const request = new Sidecar().serve(calls, { status: 503, headers: { [CLAIM]: claim } });
+    const request = create().serve(calls, { status: 503, headers: { [CLAIM]: claim } });
     expect(request.reason).toBe(reason);
     expect(request.headers[VETO]).toBe(reason === "passed" ? "buckstop" : undefined);
   });
 
   it("a success loses our marks, and keeps a real rate limiter's", () => {
-    const sidecar = new Sidecar();
+    const sidecar = create();
     expect(sidecar.serve({}, { ...UNCLAIMED, status: 200 }).headers).toEqual({ ":status": "200" });
     expect(sidecar.serve({}, { status: 200, headers: { [VETO]: "true" } }).headers[VETO]).toBe("true");
   });
 });
 
-describe("what the app sees", () => {
+describe.each(SETUPS)("$setup, what the app sees", ({ create }) => {
   it.each<[string, Outcome, string | undefined, string]>([
     ["an unclaimed error", UNCLAIMED, "false", "settled"],
     ["a claimed error that was retried", { ...EXHAUSTED, headers: { [CLAIM]: "true" } }, "false", "settled"],
     ["a claimed error that was not", { ...UNRETRIED, headers: { [CLAIM]: "true" } }, undefined, "unsettled"],
     ["a refused connection", REFUSED, undefined, "unsettled"],
   ])("of %s", (_, outcome, claim, verdict) => {
-    const call = new Sidecar({ sendStopSignals: false }).receive().call("db", outcome);
+    const call = create({ sendStopSignals: false }).receive().call("db", outcome);
     expect(call.headers).toEqual({ ":status": "503", [CLAIM]: claim });
     expect(call.verdict).toBe(verdict);
   });
@@ -158,13 +167,13 @@ describe("what the app sees", () => {
     ["passed", EXHAUSTED, "false"],
     ["unretried", { ...UNRETRIED, headers: { [CLAIM]: "true" } }, "true"],
   ])("is right for a proxy that copies it upward and forwards no context: %s", (_, outcome, claim) => {
-    const sidecar = new Sidecar({ linkByTime: false });
+    const sidecar = create({ linkByTime: false });
     const request = sidecar.receive();
     expect(request.respond(503, sidecar.call("db", outcome).headers).headers[CLAIM]).toBe(claim);
   });
 });
 
-describe("the origin", () => {
+describe.each(SETUPS)("$setup, the origin", ({ create }) => {
   const from = (origin: string, outcome: Outcome) => ({
     ...outcome,
     headers: { ...outcome.headers, [ORIGIN]: origin },
@@ -184,23 +193,21 @@ describe("the origin", () => {
     ],
     [from("nonsense", EXHAUSTED), 'owner="db", reason=passed, hops=1, layers=1'],
   ])("case %# reads $1", (outcome, origin) => {
-    expect(new Sidecar().serve({ db: outcome }).headers[ORIGIN]).toBe(origin);
+    expect(create().serve({ db: outcome }).headers[ORIGIN]).toBe(origin);
   });
 
   it("is logged by outbound as it was received", () => {
-    expect(new Sidecar().call("db", UNCLAIMED).origin).toBe(UNCLAIMED.headers![ORIGIN]);
+    expect(create().call("db", UNCLAIMED).origin).toBe(UNCLAIMED.headers![ORIGIN]);
   });
 
   it("is not believed from an external dependency", () => {
-    expect(new Sidecar({ external: ["d*"] }).serve({ db: UNCLAIMED }).origin).toMatch(
-      /^owner="db", .*hops=1/,
-    );
+    expect(create({ external: ["d*"] }).serve({ db: UNCLAIMED }).origin).toMatch(/^owner="db", .*hops=1/);
   });
 });
 
-describe("a failure", () => {
+describe.each(SETUPS)("$setup, a failure", ({ create }) => {
   const failing = (config: object, codes: number[], outcome: (code: number) => Outcome) => {
-    const sidecar = new Sidecar(config);
+    const sidecar = create(config);
     const inbound = codes.filter((code) => sidecar.serve({}, outcome(code), GRPC).reason);
     expect(codes.filter((code) => sidecar.call("db", outcome(code)).reason)).toEqual(inbound);
     return inbound;
@@ -232,10 +239,11 @@ describe("a failure", () => {
     [REFUSED, "unreached", 2],
     [OVERFLOW, "unreached", 1],
     [LEFT, "cancelled", 1],
+    [{ ...LEFT, status: 200 }, "success", 1],
   ])(
     "is also a call with no complete answer, whatever is listed: case %# is $1",
     (call, outcome, attempts) => {
-      const sidecar = new Sidecar({ failures: { http: [] } });
+      const sidecar = create({ failures: { http: [] } });
       sidecar.call("db", call);
       expect(sidecar.metrics.sumBy("buckstop_calls_total", "outcome", { dependency: "db" })).toEqual({
         [outcome]: 1,
@@ -245,14 +253,14 @@ describe("a failure", () => {
   );
 
   it("in trailers is unclaimed there, too late for a veto", () => {
-    const { headers, trailers } = new Sidecar().serve({ db: EXHAUSTED }, inTrailers(14), GRPC);
+    const { headers, trailers } = create().serve({ db: EXHAUSTED }, inTrailers(14), GRPC);
     expect(headers).toEqual({ ":status": "200" });
     expect(trailers[CLAIM]).toBe("false");
     expect(trailers).not.toHaveProperty([VETO]);
   });
 
   it("is not a caller that left", () => {
-    const sidecar = new Sidecar();
+    const sidecar = create();
     sidecar.serve({ db: EXHAUSTED }, LEFT);
     sidecar.serve({}, { ...LEFT, status: 200 });
     expect(sidecar.metrics.sum("buckstop_verdicts_total")).toBe(0);

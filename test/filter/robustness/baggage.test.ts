@@ -70,7 +70,8 @@ describe("the user's baggage", () => {
     fc.pre(given.length > 0);
     const signed: HeaderList = [...given, ["signature-input", 'sig=("@path" "baggage")']];
     expect(valuesOf(sidecar.receive(signed).respond(OK).lines)).toEqual(valuesOf(given));
-    expect(valuesOf(gateway.call("db", OK, signed).lines)).toEqual(valuesOf(given));
+    if (!membersOf(given).some(isOurs))
+      expect(valuesOf(gateway.call("db", OK, signed).lines)).toEqual(valuesOf(given));
   });
 
   property("passes a gateway whole, within its limits and without a token", 200, baggage, (given) => {
@@ -82,8 +83,11 @@ describe("the user's baggage", () => {
     }
   });
 
-  test("loses at a gateway a token that hides behind an empty one", () => {
-    const baggage = `buckstop=,user=ann,buckstop=${"a".repeat(28)}`;
-    expect(gateway.call("db", OK, { baggage }).forwarded.baggage).toBe("user=ann");
-  });
+  test.each([{}, { signature: "baggage" }])(
+    "loses at a gateway a token behind an empty one, also with %j",
+    (more) => {
+      const baggage = `buckstop=,user=ann,buckstop=${"a".repeat(28)}`;
+      expect(gateway.call("db", OK, { baggage, ...more }).forwarded.baggage).toBe("user=ann");
+    },
+  );
 });

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect } from "vitest";
+import { expect, test } from "vitest";
 import {
   Flag,
   getHeader,
@@ -23,7 +23,7 @@ const MAX_HOST_CALLS_PER_STEP = 2000;
 /** The headers that the filter may add, change or remove. */
 const OURS = new Set([
   ...["baggage", RETRIED, MAX_RETRIES, CLAIM, VETO, ORIGIN, "buckstop-absorbed"],
-  ...["buckstop-lift", "buckstop-enforce"],
+  ...["buckstop-lift", "buckstop-enforce", "buckstop-caller"],
   ...["x-should-retry", "grpc-retry-pushback-ms"],
 ]);
 const notOurs = (lines: HeaderList) => lines.filter(([name]) => !OURS.has(name));
@@ -50,6 +50,11 @@ const requestLines = someOf([
   [RETRIED, "1"],
   ["buckstop-lift", "1"],
   ["buckstop-enforce", "1"],
+  ["buckstop-caller", "00000000 503 14"],
+  ["idempotency-key", "7"],
+  ["cookie", "session=1"],
+  ["x-forwarded-for", "192.0.2.7"],
+  ["grpc-timeout", "99999999H"],
 ]);
 
 const responseLines = someOf([
@@ -61,6 +66,10 @@ const responseLines = someOf([
   [ORIGIN, 'owner="db", reason=passed, hops=99, layers=99, firm'],
   ["x-should-retry", "false"],
   ["grpc-retry-pushback-ms", "-1"],
+  ["retry-after", "2"],
+  ["retry-after-ms", "1500.5"],
+  ["content-length", "12"],
+  ["buckstop-absorbed", "true"],
 ]);
 
 const info = fc.record({
@@ -77,23 +86,26 @@ const kind = <const Kind extends string, T>(name: Kind, weight: number, fields: 
 const stream = fc.nat(3);
 const plugin = fc.nat(ROLES.length - 1);
 const cluster = fc.oneof(fc.constantFrom("db", "db", "PassthroughCluster", undefined), headerValue);
+const source = fc.oneof(fc.constantFrom("192.0.2.7:0", "[2001:db8::7]:443", undefined), headerValue);
 const status = fc.constantFrom("503", "503", "200", "101", "408", "");
 
 const step = fc.oneof(
-  kind("begin", 8, fc.record({ plugin, cluster, lines: requestLines })),
+  kind("begin", 8, fc.record({ plugin, cluster, source, lines: requestLines })),
   kind("create", 1, fc.record({ plugin })),
   kind("request", 1, fc.record({ stream, lines: requestLines })),
   kind("response", 8, fc.record({ stream, status, lines: responseLines, info, isLast: fc.boolean() })),
   kind("trailers", 2, fc.record({ stream, lines: responseLines })),
   kind("delete", 4, fc.record({ stream, info })),
   kind("busy", 1, fc.record({ plugin })),
-  kind("repeat", 1, fc.constant({})),
+  kind("outage", 2, fc.record({ plugin, lines: requestLines, info })),
   kind("reconfigure", 1, fc.record({ plugin, config: goodConfig, keepsOld: fc.boolean() })),
   kind("unload", 1, fc.record({ plugin })),
   kind("clock", 1, fc.record({ milliseconds: fc.integer({ min: -1e6, max: 1e6 }) })),
   kind("garbage", 2, fc.record({ garbage: anyGarbage })),
 );
 type Step = typeof step extends fc.Arbitrary<infer T> ? T : never;
+
+let refusals = 0;
 
 class Host {
   readonly proxy = new ProxyHost();
@@ -112,7 +124,10 @@ class Host {
     const stream = this.streams.at(-1 - ("stream" in step ? step.stream % this.streams.length : 0))!;
     switch (step.kind) {
       case "begin":
-        return this.request(this.create(step.plugin, step.cluster), [...step.lines, ...this.baggage]);
+        return this.request(this.create(step.plugin, step.cluster, step.source), [
+          ...step.lines,
+          ...this.baggage,
+        ]);
       case "create":
         return this.create(step.plugin);
       case "request":
@@ -127,8 +142,8 @@ class Host {
         return stream.close(step.info);
       case "busy":
         return this.keepBusy(step.plugin);
-      case "repeat":
-        return this.repeatUnclaimedCall();
+      case "outage":
+        return this.failAndRepeat(step);
       case "reconfigure": {
         const old = this.plugins[step.plugin]!;
         this.plugins[step.plugin] = this.vm.createPlugin({ ...step.config, role: ROLES[step.plugin] });
@@ -144,8 +159,8 @@ class Host {
     }
   }
 
-  private create(plugin: number, cluster?: string) {
-    this.streams.push(this.plugins[plugin]!.createStream({ cluster }));
+  private create(plugin: number, cluster?: string, source?: string) {
+    this.streams.push(this.plugins[plugin]!.createStream({ cluster, source }));
     return this.streams.at(-1)!;
   }
 
@@ -168,12 +183,17 @@ class Host {
     this.isBusy = false;
   }
 
-  /** Too long a sequence to come about by chance. */
-  private repeatUnclaimedCall() {
-    const lines: HeaderList = [[":method", "GET"], ["grpc-previous-rpc-attempts", "1"], ...this.baggage];
-    this.request(this.create(1, "db"), lines);
-    this.streams.at(-1)!.responseHeaders({ ":status": "503", [CLAIM]: "false" });
-    this.request(this.create(1, "db"), lines);
+  /** Enough to empty a bucket, and to have repeats refused: too long a sequence to come about by chance. */
+  private failAndRepeat({ plugin, lines, info }: Extract<Step, { kind: "outage" }>) {
+    this.isBusy = true;
+    for (let count = 0; count < 20; count++) {
+      const stream = this.create(plugin, "db");
+      this.request(stream, [[":method", "GET"], ["traceparent", traceparent(7)], ...lines, ...this.baggage]);
+      if (stream.localReply) refusals++;
+      else stream.responseHeaders({ ":status": "503", [CLAIM]: "false" }, info);
+      this.proxy.advance(400);
+    }
+    this.isBusy = false;
   }
 }
 
@@ -235,3 +255,5 @@ property(
     expect(request.respond(503).headers[CLAIM]).toBe("false");
   },
 );
+
+test("those runs held refusals", () => expect(refusals).toBeGreaterThan(100));

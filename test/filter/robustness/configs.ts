@@ -62,6 +62,8 @@ export const goodConfig = fc.record(
 
 /** Takes learning and guesswork out of the verdict, so that it depends on the ledger alone. */
 export const LEDGER_ONLY = {
+  preset: "ownership",
+  sendToken: true,
   pins: [{ dependency: "*", class: "fail-close" }],
   calmBelow: 0,
   linkByTime: false,

@@ -46,6 +46,12 @@ const ADDITIONS: Record<string, (pad: (start: Header[]) => HeaderList) => [Heade
     request.respond(200);
     return [given.filter(([name]) => name !== "baggage"), headers];
   },
+  "the mark of a caller"(pad) {
+    const [stream, given] = [outbound.createStream(), pad([...REQUEST, ["x-forwarded-for", "192.0.2.7"]])];
+    const { headers } = stream.requestHeaders(given);
+    stream.close();
+    return [given, headers];
+  },
   "the verdict"(pad) {
     const [request, given] = [sidecar.receive(), pad(FAILURE)];
     request.call("d".repeat(100), EXHAUSTED);

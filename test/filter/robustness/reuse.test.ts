@@ -9,6 +9,10 @@ const EXEMPTING = { exempt: [{ path: "/health" }, { dependency: "ads" }], retryB
 const outcome = fc.constantFrom(
   ...[play.OK, play.RECOVERED, play.EXHAUSTED, play.UNCLAIMED, play.UNCLAIMED, play.TIMED_OUT],
   ...[play.CUT_SHORT, play.LEFT, play.LEFT, play.grpcStatus(14)],
+  ...[
+    { status: 429, headers: { "retry-after": "1" } },
+    { status: 429, attempts: 0 },
+  ],
 );
 const headers = fc.constantFrom<play.Headers>(
   {},
@@ -19,6 +23,11 @@ const headers = fc.constantFrom<play.Headers>(
   { ":method": "CONNECT" },
   { "grpc-previous-rpc-attempts": "1" },
   { "buckstop-lift": "1" },
+  play.ASKS,
+  { "x-envoy-attempt-count": "2", "x-request-id": "1" },
+  { "x-forwarded-for": "192.0.2.7", cookie: "session=1" },
+  { ":method": "POST", "idempotency-key": "7" },
+  { ...play.GRPC, "grpc-timeout": "1m" },
   { baggage: undefined },
   { baggage: undefined, traceparent: undefined },
 );
@@ -26,18 +35,20 @@ const call = fc.record({ dependency: fc.constantFrom("db", "db", "ads"), headers
 const traffic = fc.record({
   config: fc.oneof(fc.constant(EXEMPTING), goodConfig),
   startsAtRest: fc.nat(7).map((value) => value === 7),
-  gateway: fc.nat(3).map((value) => value === 3),
+  startsDown: fc.boolean(),
+  role: fc.constantFrom({}, {}, { gateway: true }, { relay: true }),
   requests: fc.array(fc.record({ headers, calls: fc.array(call, { maxLength: 5 }), outcome })),
 });
 type Traffic = typeof traffic extends fc.Arbitrary<infer T> ? T : never;
 
 /** Everything that the filter shows or stores. */
-function observe({ config, startsAtRest, gateway, requests }: Traffic, allowsReuse: boolean) {
+function observe({ config, startsAtRest, startsDown, role, requests }: Traffic, allowsReuse: boolean) {
   const sidecar = new play.Sidecar(
     { ...config, ...(startsAtRest && { preset: "adaptive" }) },
-    { workers: 1, gateway },
+    { workers: 1, ...role },
   );
   if (startsAtRest) sidecar.fallAsleep();
+  if (startsDown) play.times(12, () => sidecar.serve({ db: play.EXHAUSTED }, 503, { [play.RETRIED]: "1" }));
   const { inbound, outbound } = sidecar.workers[0]!;
   const exchanges: play.Exchange[] = [];
   for (const [index, { headers, calls, outcome }] of requests.entries()) {

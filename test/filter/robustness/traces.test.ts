@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { describe, expect } from "vitest";
 import { EXHAUSTED, type Headers, Sidecar } from "../sidecar.ts";
-import { LEDGER_ONLY } from "./configs.ts";
 import { damaged, headerValue } from "./inputs.ts";
 import { property } from "./property.ts";
 
@@ -38,7 +37,7 @@ describe.each(Object.entries(FORMATS))("%s", (name, write) => {
   const ids = fc.record({ high: half, low: half, span: half, bit: fc.nat(63), other: format });
   property("links to the same trace in any format, and to no other trace", 15, ids, (given) => {
     const { high, low, span, bit, other } = given;
-    const sidecar = new Sidecar(LEDGER_ONLY, { workers: 1 });
+    const sidecar = new Sidecar({ linkByTime: false, absorb: "never" }, { workers: 1 });
     const sent = (id: string) => ({ [other]: FORMATS[other]!(high + id, high) });
     const received = { [name]: write(high + low, span) };
     const neighbour = (BigInt(`0x${low}`) ^ (1n << BigInt(bit))).toString(16).padStart(16, "0");
@@ -49,7 +48,7 @@ describe.each(Object.entries(FORMATS))("%s", (name, write) => {
   const whole = fc.tuple(half, half).map(([high, low]) => write(high + low, high));
   const values = fc.array(fc.oneof(damaged(whole), headerValue), { minLength: 5 });
   property("when damaged, passes unchanged and leaves the request id to link", 10, values, (texts) => {
-    const sidecar = new Sidecar(LEDGER_ONLY, { workers: 1 });
+    const sidecar = new Sidecar({ linkByTime: false, absorb: "never" }, { workers: 1 });
     for (const text of texts) {
       const id = { "x-request-id": "6f1c2a9e-41d7-4b58-9c03-d2e8f7a1b654" };
       expect(isLinked(sidecar, { [name]: text, ...id }, id)).toBe(true);
