@@ -49,6 +49,11 @@ export function checkTraffic(load: Load, requests: number, seconds: number, isIn
     },
     { name: "the filter fails no request", measured: wrong.join(", ") || "0", passed: wrong.length === 0 },
     {
+      name: "it refuses only retries",
+      measured: `${load.refused.retries} retries, ${load.refused.firstAttempts} first attempts`,
+      passed: load.refused.retries > 0 && load.refused.firstAttempts === 0,
+    },
+    {
       name: "no unclaim is missed",
       measured: `${missed} of ${expected}; ${load.claimedAtRest} more began at rest and claimed`,
       passed: missed === 0 && expected > 0,

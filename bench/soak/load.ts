@@ -22,6 +22,8 @@ export class Load {
   readonly unclaims = { expected: 0, missed: 0 };
   /** Errors that were claimed only because their request began at rest. */
   claimedAtRest = 0;
+  /** Requests that the sidecar answered itself, by whether they were marked as retries. */
+  readonly refused = { retries: 0, firstAttempts: 0 };
   private readonly random = seededRandom(1);
   private readonly connections: Connection[] = [];
   private serial = 0;
@@ -64,11 +66,14 @@ export class Load {
   private async exchange(connection: Connection, seesMarks: boolean, kind: Kind, id?: string): Promise<void> {
     if (kind.leaveAfterMs) setTimeout(() => connection.hangUp(), kind.leaveAfterMs);
     const { mayRest } = this;
-    const { ending, head } = await connection.send(this.request(kind, ++this.serial, id));
+    const isRetry = !this.isCalm && this.random() < SHARE_OF_RETRIES;
+    const { ending, head } = await connection.send(this.request(kind, ++this.serial, isRetry, id));
     if (this.isStopped) return;
     if (!kind.endings.includes(ending)) {
       const what = `${kind.name} ended as ${ending}`;
       this.wrongEndings.set(what, (this.wrongEndings.get(what) ?? 0) + 1);
+    } else if (head.includes("buckstop-absorbed")) {
+      this.refused[isRetry ? "retries" : "firstAttempts"]++;
     } else if (kind.isUnclaimed && mayRest && head.includes("reason=resting")) {
       this.claimedAtRest++;
     } else if (kind.isUnclaimed && seesMarks) {
@@ -77,14 +82,14 @@ export class Load {
     }
   }
 
-  private request(kind: Kind, serial: number, id = String(serial)): string {
+  private request(kind: Kind, serial: number, isRetry: boolean, id = String(serial)): string {
     const word = (): string => id.replace(/\d/g, (digit) => "ghijklmnop"[Number(digit)]!);
     const trace = serial.toString(16).padStart(32, "0");
     return (
       `GET /${kind.name}/${kind.isCrawled ? word() : id} HTTP/1.1\r\nhost: shop\r\n` +
       `traceparent: ${traceparent(trace)}\r\nbaggage: user=${serial}\r\n` +
       (kind.dependency === "fail-grpc" ? "content-type: application/grpc\r\n" : "") +
-      (!this.isCalm && this.random() < SHARE_OF_RETRIES ? "buckstop-retried: 1\r\n\r\n" : "\r\n")
+      (isRetry ? "buckstop-retried: 1\r\n\r\n" : "\r\n")
     );
   }
 }
