@@ -7,7 +7,14 @@ import { Command } from "commander";
 import { wholeNumber } from "../src/cli/arguments.ts";
 import { waitFor } from "../src/drill/envoy/wait.ts";
 import { formatTable } from "../src/io/table.ts";
-import { checkFlat, checkLeftovers, checkTraffic, countVms, type Reading } from "./soak/checks.ts";
+import {
+  checkEndpoints,
+  checkFlat,
+  checkLeftovers,
+  checkTraffic,
+  countVms,
+  type Reading,
+} from "./soak/checks.ts";
 import { Dependency } from "./soak/dependency.ts";
 import { Load } from "./soak/load.ts";
 import { checkNaps, type Nap, takeNap } from "./soak/nap.ts";
@@ -15,7 +22,6 @@ import { type Build, Proxy } from "./soak/proxy.ts";
 
 /** Each round begins with a reload. */
 const ROUNDS = 20;
-/** Long enough after the last early swap for the rarer series to be back. */
 const WARM_UP_ROUNDS = 9;
 const LAST_ROUNDS = 5;
 /** A swap frees what the old VMs leaked, so none comes between the warm-up and the last round. */
@@ -41,11 +47,13 @@ const toMib = (bytes: number): number => Math.round((10 * bytes) / 2 ** 20) / 10
 async function read(proxy: Proxy, load: Load): Promise<Reading> {
   const { envoy } = proxy;
   const { allocated } = JSON.parse(await envoy.get("/memory")) as { allocated: string };
+  const samples = await envoy.metrics();
   return {
     requests: load.sent,
     residentMib: toMib(await proxy.residentBytes()),
     heapMib: toMib(Number(allocated)),
-    series: (await envoy.metrics()).length,
+    series: samples.length,
+    endpoints: new Set(samples.flatMap(({ labels }) => labels.endpoint ?? [])).size,
   };
 }
 
@@ -63,7 +71,8 @@ async function playRounds(
   const running = load.run(() => !isOver);
   const timer = setTimeout(() => load.stop(), deadline - performance.now());
   for (let round = 1; round <= ROUNDS && !isLate(); round++) {
-    await proxy.reload(SWAPS[round]);
+    const build = SWAPS[round];
+    await (build ? load.duringSwap(() => proxy.reload(build)) : proxy.reload());
     if (NAP_ROUNDS.includes(round)) naps.push(await takeNap({ proxy, load, dependency }, requests / ROUNDS));
     await waitFor("a round", () => load.sent >= (requests * round) / ROUNDS || isLate(), Infinity);
     readings.push(await read(proxy, load));
@@ -88,6 +97,7 @@ try {
     ...checkTraffic(load, requests, seconds, seconds < minutes * 60),
     ...checkNaps(naps, NAP_ROUNDS.length),
     ...checkFlat(readings.slice(0, WARM_UP_ROUNDS), readings.slice(-LAST_ROUNDS)),
+    checkEndpoints(readings.slice(WARM_UP_ROUNDS)),
     ...(await checkLeftovers(proxy.envoy, vmsAtStart)),
   ];
   console.log(`${proxy.reloads} config reloads under load, ${proxy.swaps} of them with a new module\n`);

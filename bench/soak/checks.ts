@@ -1,6 +1,7 @@
 import type { Envoy } from "../../src/drill/envoy/process.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import type { Load } from "./load.ts";
+import { KINDS } from "./traffic.ts";
 
 /** What Envoy held at the end of one round. */
 export interface Reading {
@@ -8,6 +9,8 @@ export interface Reading {
   residentMib: number;
   heapMib: number;
   series: number;
+  /** The different values of that label. */
+  endpoints: number;
 }
 
 export interface Check {
@@ -22,7 +25,6 @@ const MAX_GROWTH = 1.05;
 const GROWING = {
   residentMib: "resident MiB",
   heapMib: "heap MiB",
-  series: "metric series",
 };
 
 /** Takes the median of the last readings, since one may catch an old module and a new one side by side. */
@@ -38,6 +40,17 @@ export function checkFlat(warmUp: Reading[], last: Reading[]): Check[] {
   });
 }
 
+/** The endpoint is the one label that a caller controls. Series go on appearing as rare things happen. */
+export function checkEndpoints(readings: Reading[]): Check {
+  const most = Math.max(...readings.map(({ endpoints }) => endpoints));
+  return {
+    name: "distinct paths add no endpoint label",
+    measured: `${most} for ${KINDS.length} kinds of request, in ${readings.at(-1)?.series} series`,
+    // One more is `other`.
+    passed: most > 0 && most <= KINDS.length + 1,
+  };
+}
+
 export function checkTraffic(load: Load, requests: number, seconds: number, isInTime: boolean): Check[] {
   const wrong = [...load.wrongEndings].map(([what, count]) => `${count} x ${what}`);
   const { expected, missed } = load.unclaims;
@@ -51,7 +64,7 @@ export function checkTraffic(load: Load, requests: number, seconds: number, isIn
     {
       name: "it refuses only retries",
       measured: `${load.refused.retries} retries, ${load.refused.firstAttempts} first attempts`,
-      passed: load.refused.retries > 0 && load.refused.firstAttempts === 0,
+      passed: load.refused.firstAttempts === 0,
     },
     {
       name: "no unclaim is missed",

@@ -27,6 +27,7 @@ export class Load {
   private readonly random = seededRandom(1);
   private readonly connections: Connection[] = [];
   private serial = 0;
+  private lastInSwap = 0;
   private isStopped = false;
 
   constructor(private readonly sockets: { inbound: string; gateway: string }) {}
@@ -53,6 +54,14 @@ export class Load {
     connection.hangUp();
   }
 
+  /** A call that another release sees cannot be linked to its request, so requests open in a swap may claim. */
+  async duringSwap(swap: () => Promise<void>): Promise<void> {
+    this.lastInSwap = Infinity;
+    await swap();
+    // The workers take the new filters a little after Envoy has counted them.
+    this.lastInSwap = this.serial + 2 * CONNECTIONS;
+  }
+
   stop(): void {
     this.isStopped = true;
     for (const connection of this.connections) connection.hangUp();
@@ -67,16 +76,19 @@ export class Load {
     if (kind.leaveAfterMs) setTimeout(() => connection.hangUp(), kind.leaveAfterMs);
     const { mayRest } = this;
     const isRetry = !this.isCalm && this.random() < SHARE_OF_RETRIES;
-    const { ending, head } = await connection.send(this.request(kind, ++this.serial, isRetry, id));
+    const serial = ++this.serial;
+    const { ending, head } = await connection.send(this.request(kind, serial, isRetry, id));
     if (this.isStopped) return;
-    if (!kind.endings.includes(ending)) {
+    const isUsual = kind.endings.includes(ending);
+    // A refused call shows only as the error with which the app then fails its request.
+    if (head.includes("buckstop-absorbed") || (isRetry && !isUsual && Number(ending) >= 500)) {
+      this.refused[isRetry ? "retries" : "firstAttempts"]++;
+    } else if (!isUsual) {
       const what = `${kind.name} ended as ${ending}`;
       this.wrongEndings.set(what, (this.wrongEndings.get(what) ?? 0) + 1);
-    } else if (head.includes("buckstop-absorbed")) {
-      this.refused[isRetry ? "retries" : "firstAttempts"]++;
     } else if (kind.isUnclaimed && mayRest && head.includes("reason=resting")) {
       this.claimedAtRest++;
-    } else if (kind.isUnclaimed && seesMarks) {
+    } else if (kind.isUnclaimed && seesMarks && serial > this.lastInSwap) {
       this.unclaims.expected++;
       if (!head.includes(`owner="${kind.name}", reason=passed`)) this.unclaims.missed++;
     }
