@@ -3,7 +3,7 @@
 import { MAX_CONFIG_BYTES } from "./config/parse";
 import { StreamPool } from "./roles/pool";
 import { startPlugin } from "./roles/start";
-import { Stream } from "./roles/stream";
+import { Handler } from "./roles/handler";
 import { allocateForHost } from "./host/abi";
 import { resetArena } from "./bytes/arena";
 import { collectGarbage, isCollectionDue, noteStreamBegan, noteStreamEnded } from "./host/garbage";
@@ -14,7 +14,7 @@ const STOP: u32 = 1;
 
 /** Streams by id, chained through `next`. Ids rise by one, so their low bits spread them evenly. */
 const STREAM_SLOTS: u32 = 4096;
-const streams = new StaticArray<Stream | null>(STREAM_SLOTS);
+const streams = new StaticArray<Handler | null>(STREAM_SLOTS);
 /** One for each plugin at work. One that is off or inert has none, and its streams pass untouched. */
 const pools: StreamPool[] = [];
 
@@ -82,14 +82,14 @@ export function proxy_on_delete(id: u32): void {
   collectGarbage();
 }
 
-function enter(id: u32): Stream | null {
+function enter(id: u32): Handler | null {
   resetArena();
   let stream = unchecked(streams[id % STREAM_SLOTS]);
   while (stream != null && stream.id != id) stream = stream.next;
   return stream;
 }
 
-function removeStream(stream: Stream): void {
+function removeStream(stream: Handler): void {
   let before = streams[stream.id % STREAM_SLOTS];
   if (before == stream) {
     streams[stream.id % STREAM_SLOTS] = stream.next;

@@ -6,7 +6,7 @@
 import { Transform } from "assemblyscript/transform";
 
 /** In Binaryen's nodes. */
-const SMALL = 18;
+const SMALL = 12;
 /** Envoy keeps the memory that it took to compile the largest function. */
 const CALLED_ONCE = 80;
 

@@ -166,6 +166,13 @@ export function words(text: string): string[] {
   return parts;
 }
 
+/** Nothing past the last. */
+export function wordAt(text: string, index: i32): Bytes {
+  let rest = Bytes.of(text);
+  for (let i = 0; i < index; i++) rest = rest.after(Char.Space);
+  return rest.before(Char.Space);
+}
+
 /** -1 if it is none of them. */
 export function indexOfWord(text: Bytes, choices: string[]): i32 {
   for (let i = 0; i < choices.length; i++) if (text.is(choices[i])) return i;

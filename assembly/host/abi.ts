@@ -1,21 +1,5 @@
 // The SDK supplies declarations only. Its context runtime is not used: see docs/architecture.md.
-export {
-  proxy_add_header_map_value,
-  proxy_define_metric,
-  proxy_get_buffer_bytes,
-  proxy_get_header_map_pairs,
-  proxy_get_log_level,
-  proxy_get_property,
-  proxy_get_shared_data,
-  proxy_increment_metric,
-  proxy_log,
-  proxy_record_metric,
-  proxy_remove_header_map_value,
-  proxy_replace_header_map_value,
-  proxy_send_local_response,
-  proxy_set_property,
-  proxy_set_shared_data,
-} from "@gcoredev/proxy-wasm-sdk-as/assembly/imports";
+export * from "@gcoredev/proxy-wasm-sdk-as/assembly/imports";
 import { allocate } from "../bytes/arena";
 import { Bytes } from "../bytes/bytes";
 

@@ -1,16 +1,7 @@
-import {
-  OK,
-  OUT_ADDRESS,
-  OUT_SIZE,
-  proxy_add_header_map_value,
-  proxy_get_header_map_pairs,
-  proxy_remove_header_map_value,
-  proxy_replace_header_map_value,
-  proxy_send_local_response,
-  returnedBytes,
-} from "./abi";
-import { allocate, scratch } from "../bytes/arena";
-import { Builder, Bytes } from "../bytes/bytes";
+import { OK, OUT_ADDRESS, OUT_SIZE, returnedBytes } from "./abi";
+import * as abi from "./abi";
+import { allocate } from "../bytes/arena";
+import { Bytes } from "../bytes/bytes";
 
 export const enum Section {
   RequestHeaders = 0,
@@ -41,7 +32,7 @@ export class HeaderLine {
 
 /** A message's headers as the host writes them; nothing if it would not hand them over. */
 export function fetchPairs(section: Section): Bytes {
-  return returnedBytes(proxy_get_header_map_pairs(section, OUT_ADDRESS, OUT_SIZE));
+  return returnedBytes(abi.proxy_get_header_map_pairs(section, OUT_ADDRESS, OUT_SIZE));
 }
 
 const LINE_BYTES = <i32>offsetof<HeaderLine>();
@@ -71,11 +62,6 @@ export class Headers {
       this.slots[slot] = <u8>(id + 1);
       this.names.push(name.keep());
     }
-  }
-
-  /** False if the host would not hand them over. */
-  read(section: Section): bool {
-    return this.parse(section, fetchPairs(section));
   }
 
   /** Takes what `fetchPairs` gave. False if it is not whole. */
@@ -137,15 +123,15 @@ export class Headers {
     const name = this.nameOf(id);
     // To replace a header, Envoy first builds an index of them all. To add one, it does not.
     if (this.has(id))
-      proxy_replace_header_map_value(this.section, name.start, name.length, value.start, value.length);
-    else proxy_add_header_map_value(this.section, name.start, name.length, value.start, value.length);
+      abi.proxy_replace_header_map_value(this.section, name.start, name.length, value.start, value.length);
+    else abi.proxy_add_header_map_value(this.section, name.start, name.length, value.start, value.length);
     this.size += name.length + value.length - this.get(id).length;
   }
 
   remove(id: HeaderId): void {
     if (!this.has(id)) return;
     const name = this.nameOf(id);
-    proxy_remove_header_map_value(this.section, name.start, name.length);
+    abi.proxy_remove_header_map_value(this.section, name.start, name.length);
   }
 
   private identify(name: Bytes): HeaderId {
@@ -170,45 +156,8 @@ function slotOf(name: Bytes): u32 {
   return (name.length * 37 + name.at(name.length - 1) * 11 + name.at(name.length >> 1)) & (SLOTS - 1);
 }
 
-/** An answer without a body, which the filter sends in the callee's place. */
-@unmanaged
-export class Reply {
-  private count: u32 = 0;
-  private sizes: Builder = changetype<Builder>(0);
-  private text: Builder = changetype<Builder>(0);
-
-  static create(): Reply {
-    const reply = scratch<Reply>();
-    reply.sizes = Builder.create();
-    reply.text = Builder.create();
-    return reply;
-  }
-
-  add(name: Bytes, value: Bytes): void {
-    this.count++;
-    this.sizes.littleEndian(name.length).littleEndian(value.length);
-    this.text.bytes(name).byte(0).bytes(value).byte(0);
-  }
-
-  /** A negative gRPC status is derived from the HTTP status. False if the host would not send it. */
-  send(status: i32, grpcStatus: i32, details: string): bool {
-    const why = Bytes.of(details);
-    const pairs = Builder.create()
-      .littleEndian(this.count)
-      .bytes(this.sizes.finish())
-      .bytes(this.text.finish())
-      .finish();
-    return (
-      proxy_send_local_response(
-        status,
-        why.start,
-        why.length,
-        why.start,
-        0,
-        pairs.start,
-        pairs.length,
-        grpcStatus,
-      ) == OK
-    );
-  }
+/** Answers the request without a body. A negative gRPC status is derived from the HTTP status. */
+export function sendReply(status: i32, grpc: i32, why: Bytes, pairs: Bytes): bool {
+  const at = why.start;
+  return abi.proxy_send_local_response(status, at, why.length, at, 0, pairs.start, pairs.length, grpc) == OK;
 }

@@ -1,5 +1,7 @@
 import { OUT_ADDRESS, OUT_SIZE, proxy_get_property, proxy_set_property, returnedBytes } from "./abi";
 import { Builder, Bytes } from "../bytes/bytes";
+import { Char } from "../bytes/text";
+import { Flag } from "../policy/outcome";
 
 const CLUSTER_NAME = Bytes.constant("xds\0cluster_name");
 const ROUTE_NAME = Bytes.constant("xds\0route_name");
@@ -43,9 +45,12 @@ export function isExternalCluster(): bool {
   return property(Bytes.of("xds\0cluster_metadata\0filter_metadata\0istio\0external")).at(0) == 1;
 }
 
-/** The client's address and port, as Envoy trusts them after `x-forwarded-for`. */
-export function sourceAddress(): Bytes {
-  return property(SOURCE_ADDRESS);
+/** The client's address, as Envoy trusts it after `x-forwarded-for`. */
+export function clientAddress(): Bytes {
+  const source = property(SOURCE_ADDRESS);
+  let port = source.length;
+  while (port > 0 && source.at(port) != Char.Colon) port--;
+  return source.slice(0, port);
 }
 
 export function pluginName(): Bytes {
@@ -66,8 +71,8 @@ export function responseFlags(): u32 {
 }
 
 /** Tells the two meanings of the overflow flag apart: the call itself was refused, or only its retry. */
-export function wasRefusedByBreaker(): bool {
-  return property(RESPONSE_DETAILS).contains("{overflow");
+export function isBreakerOverflow(flags: u32): bool {
+  return (flags & Flag.Overflow) != 0 && property(RESPONSE_DETAILS).contains("{overflow");
 }
 
 export function attemptCount(): i32 {
@@ -75,6 +80,7 @@ export function attemptCount(): i32 {
 }
 
 /** Access logs read this as `%FILTER_STATE(wasm.KEY:PLAIN)%`. */
-export function setFilterState(key: Bytes, value: Bytes): void {
+export function setFilterState(name: string, value: Bytes): void {
+  const key = Bytes.of(name);
   proxy_set_property(key.start, key.length, value.start, value.length);
 }

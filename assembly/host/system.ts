@@ -1,13 +1,5 @@
-import {
-  OK,
-  OUT_ADDRESS,
-  OUT_NUMBER,
-  OUT_SIZE,
-  proxy_get_buffer_bytes,
-  proxy_get_log_level,
-  proxy_log,
-  returnedBytes,
-} from "./abi";
+import { OK, OUT_ADDRESS, OUT_NUMBER, OUT_SIZE, returnedBytes } from "./abi";
+import * as abi from "./abi";
 import { Builder, Bytes } from "../bytes/bytes";
 import { Time } from "../policy/time";
 import { clock_time_get, random_get } from "./wasi_snapshot_preview1";
@@ -20,17 +12,17 @@ export const enum LogLevel {
 
 export function log(level: LogLevel, message: Bytes): void {
   const line = Builder.create().text("buckstop: ").bytes(message).finish();
-  proxy_log(level, line.start, line.length);
+  abi.proxy_log(level, line.start, line.length);
 }
 
 export function isLoggingDebug(): bool {
-  return proxy_get_log_level(OUT_NUMBER) == OK && load<u32>(OUT_NUMBER) <= <u32>LogLevel.Debug;
+  return abi.proxy_get_log_level(OUT_NUMBER) == OK && load<u32>(OUT_NUMBER) <= <u32>LogLevel.Debug;
 }
 
 const PLUGIN_CONFIGURATION = 7;
 
 export function readConfiguration(maxBytes: i32): Bytes {
-  return returnedBytes(proxy_get_buffer_bytes(PLUGIN_CONFIGURATION, 0, maxBytes, OUT_ADDRESS, OUT_SIZE));
+  return returnedBytes(abi.proxy_get_buffer_bytes(PLUGIN_CONFIGURATION, 0, maxBytes, OUT_ADDRESS, OUT_SIZE));
 }
 
 const MONOTONIC_CLOCK = 1;
@@ -53,4 +45,20 @@ export function randomId(): u64 {
   }
   poolUsed += 8;
   return load<u64>(pool + poolUsed - 8);
+}
+
+/** One that the host would not define. Updates to it are dropped. */
+export const NO_METRIC = -1;
+
+export function defineMetric(isGauge: bool, name: Bytes): i32 {
+  const status = abi.proxy_define_metric(isGauge ? 1 : 0, name.start, name.length, OUT_NUMBER);
+  return status == OK ? load<i32>(OUT_NUMBER) : NO_METRIC;
+}
+
+export function addToMetric(metric: i32, amount: i32): void {
+  if (metric != NO_METRIC && amount != 0) abi.proxy_increment_metric(metric, amount);
+}
+
+export function setGauge(metric: i32, value: u32): void {
+  if (metric != NO_METRIC) abi.proxy_record_metric(metric, value);
 }

@@ -1,7 +1,6 @@
 import { Bytes } from "../bytes/bytes";
 import { Char, parseCount } from "../bytes/text";
 import { Headers } from "../host/headers";
-import { Time } from "../policy/time";
 import { Header } from "./names";
 
 /** Not gRPC-Web, which has its status in the body. */
@@ -16,11 +15,11 @@ export function isGrpc(message: Headers): bool {
 const UNITS = "numSMH";
 const MICROSECONDS: StaticArray<f64> = [0.001, 1, 1e3, 1e6, 60e6, 3600e6];
 
-/** How long a gRPC client says that it will wait, or 0. */
-export function deadlineOf(request: Headers): Time {
+/** How many microseconds a gRPC client says that it will wait, or 0. */
+export function deadlineOf(request: Headers): f32 {
   const text = request.get(Header.GrpcTimeout);
   const unit = Bytes.of(UNITS).find(text.at(text.length - 1));
   return unit < UNITS.length
-    ? <Time>(max(parseCount(text.slice(0, text.length - 1)), 0) * MICROSECONDS[unit])
+    ? <f32>(max(parseCount(text.slice(0, text.length - 1)), 0) * MICROSECONDS[unit])
     : 0;
 }

@@ -28,9 +28,10 @@ export function hasOurVeto(response: Headers): bool {
   return response.get(Header.Veto).equals(OUR_VETO);
 }
 
-/** A real rate limiter's header already vetoes, and must reach the caller as it is. */
-export function addVeto(response: Headers): void {
+/** False if it has a real rate limiter's header, which already vetoes and must reach the caller as it is. */
+export function addVeto(response: Headers): bool {
   if (!response.has(Header.Veto)) response.set(Header.Veto, OUR_VETO);
+  return !response.has(Header.Veto) || hasOurVeto(response);
 }
 
 export function removeVeto(response: Headers): void {

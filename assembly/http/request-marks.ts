@@ -16,7 +16,7 @@ export function hasRoomForMarks(request: Headers): bool {
 }
 
 /** Sets a mark, or takes out one that the app or an outsider has sent. */
-export function putMark(request: Headers, mark: Header, value: Bytes | null): void {
+export function put(request: Headers, mark: Header, value: Bytes | null): void {
   if (value != null) request.set(mark, value);
   else request.remove(mark);
 }

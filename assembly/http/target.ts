@@ -11,10 +11,6 @@ import { Char, indexOfWord, isName, parseCount, toName, words } from "../bytes/t
 const MAX_KEPT_PATH = 256;
 const METHODS = words(METHOD_NAMES);
 
-/** Request headers are gone by the time a response comes, so every request's target is kept in one of these. */
-export type KeptTarget = ArrayBuffer;
-export const NO_TARGET: KeptTarget = new ArrayBuffer(0);
-
 /** What a request asks for. The endpoint is named only for the few that need it. */
 @unmanaged
 export class Target {
@@ -26,29 +22,21 @@ export class Target {
   /** Whether the endpoint's name comes from config, and so is one of a fixed set. */
   isNamedByConfig: bool = false;
 
-  static read(request: Headers): Target {
-    const target = scratch<Target>();
-    target.path = request.get(Header.Path).slice(0, MAX_KEPT_PATH).before(Char.Question).before(Char.Hash);
-    target.methodNumber = indexOfWord(request.get(Header.Method), METHODS) + 1;
-    target.isGrpc = request.get(Header.ContentType).startsWith("application/grpc");
-    return target;
+  /** In the room of an older one, if it fits. The question mark ends the path. */
+  static keep(request: Headers, older: ArrayBuffer): ArrayBuffer {
+    const bytes = Builder.create().byte(indexOfWord(request.get(Header.Method), METHODS) + 1);
+    bytes.byte(request.get(Header.ContentType).startsWith("application/grpc") ? 1 : 0);
+    bytes.bytes(request.get(Header.Path).slice(0, MAX_KEPT_PATH).before(Char.Question).before(Char.Hash));
+    return bytes.byte(Char.Question).finish().keepIn(older);
   }
 
-  static restore(kept: KeptTarget): Target {
+  static restore(kept: ArrayBuffer): Target {
     const bytes = Bytes.kept(kept);
     const target = scratch<Target>();
     target.methodNumber = bytes.at(0);
     target.isGrpc = bytes.at(1) == 1;
     target.path = bytes.slice(2).before(Char.Question);
     return target;
-  }
-
-  /** In the room of an older one, if it fits. The question mark ends the path. */
-  keep(older: KeptTarget): KeptTarget {
-    const bytes = Builder.create()
-      .byte(this.methodNumber)
-      .byte(this.isGrpc ? 1 : 0);
-    return bytes.bytes(this.path).byte(Char.Question).finish().keepIn(older);
   }
 
   /** `OTHER` for an unusual one, since outsiders can make up any. */

@@ -3,6 +3,7 @@
 
 import { Builder, Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
+import { clusterName, routeName, virtualHostName } from "../host/properties";
 import { Header } from "../http/names";
 import { hasRoom } from "../http/room";
 import { Char, hasKey, memberOfList } from "../bytes/text";
@@ -22,9 +23,13 @@ export function hasOurMember(request: Headers): bool {
   return !findOurMember(request).isEmpty;
 }
 
-/** Whether the request has baggage beside our member. */
-export function hasOtherMembers(request: Headers): bool {
-  return request.has(Header.Baggage) && appendOtherMembers(request, Builder.create(), 0) > 0;
+/**
+ * Envoy matches the route again after any edit, so our member could take a request off a route that it matched by
+ * its baggage. `default` is the name of Istio's one inbound route, which takes everything.
+ */
+function mayRouteByBaggage(request: Headers): bool {
+  if (appendOtherMembers(request, Builder.create(), 0) == 0 || routeName().is("default")) return false;
+  return !clusterName().isEmpty || !virtualHostName().isEmpty;
 }
 
 function findOurMember(request: Headers): Bytes {
@@ -43,6 +48,7 @@ function findOurMember(request: Headers): Bytes {
  * from the end, and some read one line only. Leaves it out where it could do harm.
  */
 export function writeOurMember(request: Headers, value: Bytes): void {
+  if (mayRouteByBaggage(request)) return removeOurMember(request);
   // A comma with nothing behind it would spoil the header for strict readers.
   if (isSigned(request) || (request.has(Header.Baggage) && request.get(Header.Baggage).isEmpty)) return;
   const baggage = Builder.create().bytes(MEMBER_START).bytes(value);

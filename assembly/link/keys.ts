@@ -1,6 +1,6 @@
 // The ids that a request may have in common with its calls, apart from the token.
 
-import { scratch } from "../bytes/arena";
+import { allocate, scratch } from "../bytes/arena";
 import { Bytes } from "../bytes/bytes";
 import { Headers } from "../host/headers";
 import { Header } from "../http/names";
@@ -14,13 +14,10 @@ const MAX_TRACE_IDS = 3;
 /** Distinct trace ids, then the request id. */
 @unmanaged
 export class LinkKeys {
-  private first: u64 = 0;
-  private second: u64 = 0;
-  private third: u64 = 0;
-  private fourth: u64 = 0;
-  length: i32 = 0;
   /** The first trace id, or 0. */
   trace: u64 = 0;
+  length: i32 = 0;
+  private start: usize = 0;
 
   static read(request: Headers): LinkKeys {
     const keys = scratch<LinkKeys>();
@@ -28,8 +25,8 @@ export class LinkKeys {
       if (request.has(header) && keys.length < MAX_TRACE_IDS)
         keys.add(readTraceId(header, request.get(header).trim()));
     }
-    keys.trace = keys.first;
-    keys.add(readRequestId(request.get(Header.RequestId)));
+    keys.trace = keys.at(0);
+    keys.add(readRequestId(request));
     return keys;
   }
 
@@ -43,10 +40,7 @@ export class LinkKeys {
 
   /** 0 past the end. */
   at(index: i32): u64 {
-    if (index == 0) return this.first;
-    if (index == 1) return this.second;
-    if (index == 2) return this.third;
-    return index == 3 ? this.fourth : 0;
+    return <u32>index < <u32>this.length ? load<u64>(this.start + 8 * index) : 0;
   }
 
   /** The request id, if there is one. */
@@ -55,42 +49,28 @@ export class LinkKeys {
   }
 
   private add(key: u64): void {
-    if (key == 0 || key == this.first || key == this.second || key == this.third) return;
-    if (this.length == 0) this.first = key;
-    else if (this.length == 1) this.second = key;
-    else if (this.length == 2) this.third = key;
-    else this.fourth = key;
-    this.length++;
+    for (let i = 0; i <= this.length; i++) if (key == this.at(i)) return;
+    if (this.length == 0) this.start = allocate(8 * (MAX_TRACE_IDS + 1));
+    store<u64>(this.start + 8 * this.length++, key);
   }
 }
 
 function readTraceId(header: Header, value: Bytes): TraceId {
-  switch (header) {
-    case Header.Traceparent:
-      return readW3c(value);
-    case Header.B3:
-    case Header.B3TraceId:
-      return readB3(value);
-    case Header.Jaeger:
-      return readJaeger(value);
-    case Header.XRay:
-      return readXRay(value);
-    case Header.Datadog:
-      return readDatadog(value);
-    case Header.GoogleCloud:
-      return readGoogleCloud(value);
-    case Header.SkyWalking:
-      return readSkyWalking(value);
-    default:
-      return readGrpcTraceBin(value);
-  }
+  if (header == Header.Traceparent) return readW3c(value);
+  if (header == Header.B3 || header == Header.B3TraceId) return readB3(value);
+  if (header == Header.Jaeger) return readJaeger(value);
+  if (header == Header.XRay) return readXRay(value);
+  if (header == Header.Datadog) return readDatadog(value);
+  if (header == Header.GoogleCloud) return readGoogleCloud(value);
+  return header == Header.SkyWalking ? readSkyWalking(value) : readGrpcTraceBin(value);
 }
 
 const UUID_LENGTH = 36;
 /** Envoy rewrites this character of a UUID to say whether the request is traced. */
 const TRACE_MARK = 14;
 
-export function readRequestId(value: Bytes): u64 {
+export function readRequestId(request: Headers): u64 {
+  const value = request.get(Header.RequestId);
   if (value.length != UUID_LENGTH) return value.isEmpty ? 0 : value.hash();
   return value.slice(TRACE_MARK + 1).hash(value.slice(0, TRACE_MARK).hash());
 }

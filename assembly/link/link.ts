@@ -2,8 +2,15 @@
 
 import { Builder, Bytes } from "../bytes/bytes";
 import { parseHex } from "../bytes/text";
-import { LinkKind } from "../policy/link-kind";
 import { sidecarId } from "../state/identity";
+
+/** What ties a call to the request that it serves, from the surest to none. */
+export const enum LinkKind {
+  Token,
+  Trace,
+  Time,
+  None,
+}
 
 /** What a request's calls need to know about it. */
 export const enum Trait {
@@ -16,17 +23,12 @@ export const enum Trait {
   Observed = 32,
 }
 
-/** A token has one digit for the traits that are known from the start. The last two move down to fit. */
-const LOW_TRAITS = Trait.Retried | Trait.Exempt;
-const HIGH_TRAITS = Trait.Enforced | Trait.Observed;
-
-/** In hex: the sidecar (8), the request (16), its page in the ledger (3), and its traits (1). */
-const TOKEN_LENGTH = 28;
+/** In hex: the sidecar (8), the request (16), its page in the ledger (3), and its traits (2). */
+const TOKEN_LENGTH = 29;
 
 /** The traits travel along, so that a call that succeeds never has to look its request up. */
 export function formatToken(request: u64, page: i32, traits: i32): Bytes {
-  const digit = (traits & LOW_TRAITS) | ((traits & HIGH_TRAITS) >> 2);
-  return Builder.create().hex(sidecarId, 8).hex(request, 16).hex(page, 3).hex(digit, 1).finish();
+  return Builder.create().hex(sidecarId, 8).hex(request, 16).hex(page, 3).hex(traits, 2).finish();
 }
 
 export class Link {
@@ -50,8 +52,7 @@ export class Link {
     if (this.request == 0) return false;
     this.kind = LinkKind.Token;
     this.page = <i32>parseHex(token.slice(24, 27));
-    const digit = <i32>parseHex(token.slice(27));
-    this.traits = (digit & LOW_TRAITS) | ((digit << 2) & HIGH_TRAITS);
+    this.traits = <i32>parseHex(token.slice(27));
     return true;
   }
 

@@ -126,13 +126,10 @@ export class Page {
 
   /** Moves a request's failures into a list. */
   takeFailures(request: u64, into: Rows<FailedCall>): void {
-    for (let i = 0; i < this.failures.length;) {
-      if (this.failures.at(i).request == request) {
-        into.push(this.failures.at(i));
-        this.failures.remove(i);
-      } else {
-        i++;
-      }
+    for (let i = 0; i < this.failures.length; i++) {
+      if (this.failures.at(i).request != request) continue;
+      into.push(this.failures.at(i));
+      this.failures.remove(i--);
     }
   }
 
@@ -178,15 +175,11 @@ export class Page {
       ofDependency++;
       if (other.fault.reason >= call.fault.reason) replaceable = i;
     }
-    if (ofDependency >= (call.isShared ? MAX_REQUESTS_PER_KEY : MAX_FAILURES_PER_DEPENDENCY)) {
-      if (replaceable < 0) return true; // The ones kept already decide the verdict.
-      this.failures.remove(replaceable);
-    } else if (
-      (ofRequest >= MAX_FAILURES_PER_REQUEST && !call.isShared) ||
-      this.failures.length >= MAX_FAILURES
-    ) {
-      return false;
-    }
+    const isReplacing = ofDependency >= (call.isShared ? MAX_REQUESTS_PER_KEY : MAX_FAILURES_PER_DEPENDENCY);
+    if (isReplacing && replaceable < 0) return true; // The ones kept already decide the verdict.
+    if (isReplacing) this.failures.remove(replaceable);
+    const isOverShare = ofRequest >= MAX_FAILURES_PER_REQUEST && !call.isShared && !isReplacing;
+    if (isOverShare || this.failures.length >= MAX_FAILURES) return false;
     this.failures.push(call);
     return true;
   }

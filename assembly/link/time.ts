@@ -83,6 +83,8 @@ function takeUnlinked(requestBegan: Time, firstKey: u64, lastKey: u64, window: T
     kept.remove(first);
     if (!cell.commit(kept.toBytes())) continue;
     scoreExpired(expired);
+    // It may be another request's.
+    taken.at(0).isSample = false;
     return first < 0 ? null : taken.at(0);
   }
   return null;

@@ -5,7 +5,7 @@ import { holdsOne } from "./bucket";
 import { Admission, Call, Kind } from "./call";
 import { Health } from "./health";
 import { isRecent, Time } from "./time";
-import { BLIP, LONG_AGO } from "./tuning";
+import { BLIP, JUST_NOW, LONG_AGO } from "./tuning";
 
 /** The keys of the config that switch parts of the rule. */
 export class Switches {
@@ -15,8 +15,9 @@ export class Switches {
 }
 
 export function admit(health: Health, call: Call, switches: Switches, now: Time): Admission {
-  const isLimited = switches.retryBucket || (switches.timeoutGuard && health.timesOut(now));
-  const canPay = !isLimited || (call.hasShare && holdsOne(health.retriesAt(now)));
+  const isGuarded = switches.timeoutGuard && isRecent(health.lastTimeout, JUST_NOW, now);
+  const isLimited = switches.retryBucket || isGuarded;
+  const canPay = !isLimited || (!call.isOverShare && holdsOne(health.retriesAt(now)));
   const hasLift = switches.lifts && holdsOne(health.liftsAt(now));
 
   if (call.isRetry) {
@@ -26,12 +27,12 @@ export function admit(health: Health, call: Call, switches: Switches, now: Time)
     // That is what keeps a storm of timeouts from compounding.
     if (isLimited && health.areRetriesWasted(call.client, now)) return Admission.Deny;
   }
-  if (!canPay) return Admission.Deny;
+  if (!canPay || call.isOverBudget) return Admission.Deny;
   return hasLift && mayGetRound(health, call, now) ? Admission.Lift : Admission.Allow;
 }
 
 /** A call that may be a first attempt is refused only while its like all fail. Silence is weaker proof of that. */
-export function mayRefuse(health: Health, call: Call, now: Time): bool {
+function mayRefuse(health: Health, call: Call, now: Time): bool {
   if (!call.mayBeRefused) return false;
   if (call.kind == Kind.Proven || health.isFailing(call.client)) return true;
   return health.isSilent(now) && (call.isRead || call.isRepeat);

@@ -8,6 +8,8 @@ import { SECOND, Time } from "./time";
 export class Bucket {
   start: f64 = 0;
   cap: f64 = 0;
+  /** Calls in flight overdraw together. Deeper debt than this would outlast the fault that made it. */
+  floor: f64 = 0;
   perCall: f64 = 0;
   perCure: f64 = 0;
   /** Time alone fills it no further than its start. */
@@ -15,7 +17,10 @@ export class Bucket {
 }
 
 export function afterCall(bucket: Bucket, balance: f64, calls: f64, cures: f64, price: f64): f64 {
-  return min(balance + calls * bucket.perCall + cures * bucket.perCure - price, bucket.cap);
+  return max(
+    min(balance + calls * bucket.perCall + cures * bucket.perCure - price, bucket.cap),
+    bucket.floor,
+  );
 }
 
 export function afterPause(bucket: Bucket, balance: f64, pause: Time): f64 {

@@ -1,8 +1,19 @@
-// What the limiter is told about a call: before it is sent, and when it has ended.
+// What the limiter knows of a call: before it is sent, and when it has ended.
 
 import { Fault } from "./fault";
-import { isSuccess, Outcome } from "./outcome";
+import { Outcome } from "./outcome";
 import { Time } from "./time";
+
+/** What a call's headers, or its request's, say. */
+export const enum Hint {
+  None,
+  /** It has a retry counter, or is made for a request that is a retry. */
+  Retry,
+  /** Envoy has numbered it as a later attempt. */
+  LaterAttempt,
+  /** The caller's filter has looked, and it is no retry. */
+  NoRetry,
+}
 
 export const enum Kind {
   First,
@@ -12,52 +23,58 @@ export const enum Kind {
   Likely,
   Proven,
 }
+export const KIND_NAMES = "first invited likely proven";
 
-export const KIND_NAMES: StaticArray<string> = ["first", "invited", "likely", "proven"];
-
+/** A call is sent, with Envoy's retries; with those of an unclaimed error too; without any; or not at all. */
 export const enum Admission {
-  /** It is sent, and Envoy may retry it. */
   Allow,
-  /** The same, also if the callee unclaims its error. */
   Lift,
-  /** It is sent, and Envoy may not retry it. */
   Deny,
-  /** The sidecar refuses it. */
   Answer,
 }
 
 export class Call {
   began: Time = 0;
-  /** What was taken from the bucket in advance, and is given back when the call ends. */
-  deposit: f32 = 0;
+  /** A hash of the method and URL. */
+  url: u64 = 0;
+  /** What a call shares with its repeats alone: an idempotency key, a trace, a request or a client. 0 if nothing. */
+  context: u64 = 0;
+  /** The id of the one request that it is linked to, or 0. */
+  request: u64 = 0;
+  /** The key of the health that admitted it. 0 if none did, as at rest. */
+  admittedBy: u64 = 0;
+  /** A hash of all headers, but for those that are known to change from try to try. */
+  fingerprint: u32 = 0;
+  /** A hash of the method and the kind of path. */
+  path: u32 = 0;
   /** Tells one end client from another, at a gateway. Elsewhere 0. */
   client: u32 = 0;
+  /** What was taken from the bucket in advance, and is given back when the call ends. */
+  deposit: f32 = 0;
+  hint: Hint = Hint.None;
   kind: Kind = Kind.First;
   admission: Admission = Admission.Allow;
+  isRead: bool = false;
+  /** Whether an equal call is the same call. Two writes may differ in their bodies alone. */
+  isProvable: bool = false;
+  /** Its trace began in the app, so a retry of its request brings it back with only the URL alike. */
+  isAdrift: bool = false;
+  /** Whether the config lets the sidecar answer it. */
+  mayBeRefused: bool = false;
   /** Whether its like has just failed, and what is known of that. */
   isRepeat: bool = false;
   repeatsUnclaimed: bool = false;
   hasPaused: bool = false;
-  isRead: bool = false;
-  /** Whether the config lets the sidecar answer it. */
-  mayBeRefused: bool = false;
-  /** False for a client that has spent its share of the bucket. */
-  hasShare: bool = true;
-  /** Whether `admit` was asked, as it is not at rest. */
-  wasAdmitted: bool = false;
+  isOverBudget: bool = false;
+  /** Its client has spent its share of the bucket. */
+  isOverShare: bool = false;
+  /** What the health said when it began. */
+  wasInTrouble: bool = false;
+  wasDown: bool = false;
+  wasTimingOut: bool = false;
 
   get isRetry(): bool {
     return this.kind >= Kind.Likely;
-  }
-
-  begin(time: Time): void {
-    this.began = time;
-    this.deposit = 0;
-    this.client = 0;
-    this.kind = Kind.First;
-    this.admission = Admission.Allow;
-    this.isRepeat = this.repeatsUnclaimed = this.hasPaused = this.wasAdmitted = false;
-    this.hasShare = true;
   }
 }
 
@@ -72,13 +89,13 @@ export class Report {
   weight: i32 = 0;
   /** Null for a success. */
   fault: Fault | null = null;
-  /** Whether an answer of the callee's shows that the retry policy covers its status, and whether it does. */
+  /** Whether an answer of the callee's shows if the retry policy covers its status, and whether it does. */
   showsPolicy: bool = false;
   isCoveredByPolicy: bool = false;
   /** The request that the call was made for had no caller any more. Only asked of a cure. */
   hasCallerLeft: bool = false;
 
   get succeeded(): bool {
-    return isSuccess(this.outcome);
+    return this.fault == null;
   }
 }

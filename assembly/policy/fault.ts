@@ -46,10 +46,13 @@ export class Fault {
     return this.grpcStatus > 0 ? <i32>this.grpcStatus : <i32>this.status;
   }
 
-  /** A record holds its fault in place, so this takes the place of an assignment. */
+  /** A record holds its fault in place, so these take the place of an assignment. */
   become(other: Fault): void {
-    store<u64>(changetype<usize>(this), load<u64>(changetype<usize>(other)));
-    store<u32>(changetype<usize>(this), load<u32>(changetype<usize>(other), 8), 8);
+    memory.copy(changetype<usize>(this), changetype<usize>(other), offsetof<Fault>());
+  }
+
+  clear(): void {
+    memory.fill(changetype<usize>(this), 0, offsetof<Fault>());
   }
 }
 

@@ -1,4 +1,4 @@
-// The only writers of a destination's health: `learn` for a call that has ended, and three for steps before that.
+// The only writers of a destination's health: `learn` for a call that has ended, and two for steps before that.
 
 import { Switches } from "./admit";
 import { afterCall } from "./bucket";
@@ -8,19 +8,7 @@ import { Health } from "./health";
 import { Outcome } from "./outcome";
 import { average, nextTrouble } from "./scores";
 import { Time } from "./time";
-import {
-  DEBT_RELIEF,
-  DEEPEST_DEBT,
-  LIFTS,
-  LONG_AGO,
-  NOISE,
-  PRICE_OF_WASTE,
-  RECENT_SAMPLES,
-  RETRIES,
-  RUN,
-  SILENT,
-  USUAL_SAMPLES,
-} from "./tuning";
+import * as tuning from "./tuning";
 
 /**
  * A call pays when it ends. Where failures are slow, one retry in the bucket would so let every call retry until the
@@ -32,35 +20,33 @@ export function learnSent(health: Health, call: Call, switches: Switches, now: T
     ? isFull || health.isDown(call.client, now)
     : call.admission != Admission.Deny && health.isFailing(call.client);
   const isCostly = health.timesOut(now) || health.isSilent(now) || health.fault.saysOverloaded;
-  const deposit = isCostly ? PRICE_OF_WASTE : switches.retryBucket ? 1.0 : 0.0;
+  const deposit = isCostly ? tuning.PRICE_OF_WASTE : switches.retryBucket ? 1.0 : 0.0;
   const retries = health.retriesAt(now);
-  call.deposit = <f32>(mayCost && call.hasShare ? min(deposit, retries - DEEPEST_DEBT) : 0);
+  call.deposit = <f32>(mayCost && !call.isOverShare ? min(deposit, retries - tuning.RETRIES.floor) : 0);
   health.retries = retries - call.deposit;
   health.lifts = health.liftsAt(now);
   health.lastSent = now;
   if (health.unanswered == 0) health.silentSince = now;
-  health.unanswered = countUp(health.unanswered, 1);
+  if (call.client == 0 || call.client != health.lastSender) health.unanswered = countUp(health.unanswered, 1);
+  health.lastSender = call.client;
 }
 
-/** For a call that was admitted here, and then went elsewhere or nowhere. */
-export function learnNotSent(health: Health, call: Call): void {
+/** A stream that has begun well may stay open for hours, and shows already that calls get through. */
+export function learnWithdrawn(health: Health, call: Call, isAnswering: bool): void {
   health.retries += call.deposit;
-  if (health.unanswered > 0) health.unanswered--;
-}
-
-/** The answer has begun well, and may stay open for long. */
-export function learnAnswer(health: Health, call: Call): void {
-  health.retries += call.deposit;
-  health.unanswered = 0;
-  health.isAnswering = true;
+  health.unanswered = isAnswering ? 0 : countUp(health.unanswered, -1);
+  if (isAnswering) health.isAnswering = true;
 }
 
 export function learn(health: Health, call: Call, report: Report, switches: Switches): void {
   health.lastSent = max(health.lastSent, call.began);
   health.retries += call.deposit;
+  const retries = nextRetries(health.retries, health, call, report, switches);
+  // A client past its share costs the bucket nothing, and earns back what its share will spend.
+  const earned = min(health.retries + (call.isRetry ? 0 : tuning.RETRIES.perCall), tuning.RETRIES.start);
   // Calls that were in flight when an outage ended make no debt: their retries are what ended it for them.
-  if (call.began >= health.recoveredAt && (call.hasShare || report.succeeded))
-    health.retries = nextRetries(health.retries, health, call, report, switches);
+  if (call.began >= health.recoveredAt)
+    health.retries = call.isOverShare ? max(max(retries, earned), health.retries) : retries;
   health.lifts = nextLifts(health, call, report);
 
   const fault = report.fault;
@@ -69,23 +55,20 @@ export function learn(health: Health, call: Call, report: Report, switches: Swit
 }
 
 /** A balance of retries after a call: the destination's, or one client's share of it. */
-export function nextRetries(
-  balance: f64,
-  health: Health,
-  call: Call,
-  report: Report,
-  switches: Switches,
-): f64 {
+export function nextRetries(balance: f64, health: Health, call: Call, report: Report, on: Switches): f64 {
   const made = envoysRetries(call, report) + (call.isRetry ? 1 : 0);
   const fault = report.fault;
-  const isStray = !health.isSlow && !health.areRetriesWasted(call.client, report.ended);
-  const isWaste = (timedOut(health, call, report) && !isStray) || (fault != null && fault.saysOverloaded);
-  const price = isWaste ? PRICE_OF_WASTE : switches.retryBucket || timedOut(health, call, report) ? 1.0 : 0.0;
+  const isTimeout = timedOut(health, call, report);
+  // A timeout among prompt answers is a lost packet or a stuck connection, and no worse than an error.
+  const isPrompt = health.latencySamples > 0 && health.wasUpLately(report.ended) && !health.isSlow;
+  const isStray = isPrompt && !health.areRetriesWasted(call.client, report.ended);
+  const isWaste = (isTimeout && !isStray) || (fault != null && fault.saysOverloaded);
+  const price = isWaste ? tuning.PRICE_OF_WASTE : on.retryBucket || isTimeout ? 1.0 : 0.0;
   const weight = <f64>report.weight;
   const cures = made > 0 && isUseful(health, report) ? weight : 0;
   const calls = call.kind == Kind.First && !isWaste ? weight : 0;
-  const relief = balance < 0 && isUseful(health, report) ? DEBT_RELIEF : 0;
-  return max(afterCall(RETRIES, balance + relief, calls, cures, made * price * weight), DEEPEST_DEBT);
+  const relief = balance < 0 && isUseful(health, report) ? tuning.DEBT_RELIEF : 0;
+  return afterCall(tuning.RETRIES, balance + relief, calls, cures, made * price * weight);
 }
 
 /** In `observe`, a call that would have been denied its retries counts as if it had been. */
@@ -97,7 +80,7 @@ export function envoysRetries(call: Call, report: Report): i32 {
 export function timedOut(health: Health, call: Call, report: Report): bool {
   if (report.outcome != Outcome.Cancelled) return report.outcome == Outcome.Timeout;
   const isRetry = call.isRetry || report.retries > 0;
-  return report.ended - call.began > (isRetry ? health.patience / <Time>SILENT : health.patience);
+  return report.ended - call.began > (isRetry ? health.patience / <Time>tuning.SILENT : health.patience);
 }
 
 /** In an overload a retry may succeed, but only in another request's place, or when nobody waits for it any more. */
@@ -110,9 +93,9 @@ function nextLifts(health: Health, call: Call, report: Report): f64 {
   const fault = report.fault;
   const usedLift =
     (call.admission == Admission.Lift && report.retries > 0) || (call.isRetry && call.repeatsUnclaimed);
-  const price = usedLift && call.hasShare && (fault == null || fault.wasUnclaimed) ? 1 : 0;
+  const price = usedLift && !call.isOverShare && (fault == null || fault.wasUnclaimed) ? 1 : 0;
   const cures = usedLift && isUseful(health, report) ? 1 : 0;
-  return max(afterCall(LIFTS, health.lifts, fault == null ? report.weight : 0, cures, price), DEEPEST_DEBT);
+  return afterCall(tuning.LIFTS, health.lifts, fault == null ? report.weight : 0, cures, price);
 }
 
 function learnSuccess(health: Health, call: Call, report: Report): void {
@@ -125,28 +108,28 @@ function learnSuccess(health: Health, call: Call, report: Report): void {
   if (report.retries == 0) learnLatency(health, <f64>(time - call.began), time);
 
   // A service that said "overloaded" lets some calls in all the time.
-  const endsOutage = <i32>health.failuresInARow >= 2 * RUN && !health.fault.saysOverloaded;
+  const endsOutage = <i32>health.failuresInARow >= 2 * tuning.RUN && !health.fault.saysOverloaded;
   health.successesInARow = countUp(health.successesInARow, report.weight);
-  if (isUseful(health, report) && (endsOutage || <i32>health.successesInARow >= RUN)) {
-    health.retries = max(health.retries, RETRIES.start);
-    if (endsOutage) health.lifts = max(health.lifts, LIFTS.start);
+  if (isUseful(health, report) && (endsOutage || <i32>health.successesInARow >= tuning.RUN)) {
+    health.retries = max(health.retries, tuning.RETRIES.start);
+    if (endsOutage) health.lifts = max(health.lifts, tuning.LIFTS.start);
     if (endsOutage) health.recoveredAt = time;
   }
-  health.failuresInARow = health.clientsInARow = health.unanswered = 0;
+  health.failuresInARow = health.failuresOfClient = health.clientsInARow = health.unanswered = 0;
   health.trouble = nextTrouble(health.trouble, false, report.weight);
   health.lastSuccess = max(health.lastSuccess, time);
 }
 
 /** What is usual follows a slow-down, but one that comes of an overload only over minutes. */
 function learnLatency(health: Health, latency: f64, time: Time): void {
-  const samples = min(<i32>health.latencySamples + 1, USUAL_SAMPLES);
+  const samples = min(<i32>health.latencySamples + 1, tuning.USUAL_SAMPLES);
   health.latencySamples = <u16>samples;
-  const sinceLast = <f64>min(max(time - health.lastSuccess, 0), LONG_AGO) / <f64>LONG_AGO;
+  const sinceLast = <f64>min(max(time - health.lastSuccess, 0), tuning.LONG_AGO) / <f64>tuning.LONG_AGO;
   const weight = health.isOverloaded(time) && latency > health.usualLatency ? sinceLast : 1.0 / samples;
   health.usualLatency += (latency - health.usualLatency) * weight;
   // One straggler is no queue.
-  const clipped = min(latency, SILENT * (health.usualLatency + NOISE));
-  health.recentLatency += (clipped - health.recentLatency) / min(samples, RECENT_SAMPLES);
+  const clipped = min(latency, tuning.SILENT * (health.usualLatency + tuning.NOISE));
+  health.recentLatency += (clipped - health.recentLatency) / min(samples, tuning.RECENT_SAMPLES);
 }
 
 function learnFailure(health: Health, call: Call, report: Report, fault: Fault): void {
@@ -158,18 +141,16 @@ function learnFailure(health: Health, call: Call, report: Report, fault: Fault):
   health.trouble = nextTrouble(health.trouble, true, 1);
   health.successesInARow = 0;
   health.isAnswering = false;
-  if (health.failuresInARow == 0 || call.client != health.lastClient)
-    health.clientsInARow = countUp(health.clientsInARow, 1);
+  const isSameClient = health.failuresInARow > 0 && call.client == health.lastClient;
+  if (!isSameClient) health.clientsInARow = countUp(health.clientsInARow, 1);
+  health.failuresOfClient = isSameClient ? countUp(health.failuresOfClient, 1) : 1;
   health.failuresInARow = countUp(health.failuresInARow, 1);
   health.lastClient = call.client;
 
   // A full service turns a call away before its queue, or lets it time out there. A flaky one fails after the work.
   const wasTurnedAway = <f64>(report.ended - call.began) / (report.retries + 1) < health.recentLatency / 2;
-  health.strain = average(
-    health.strain,
-    isTimeout || fault.isFirm || (wasTurnedAway && !fault.isFromBelow),
-    RECENT_SAMPLES,
-  );
+  const looksFull = isTimeout || fault.isFirm || (wasTurnedAway && !fault.isFromBelow);
+  health.strain = average(health.strain, looksFull, tuning.RECENT_SAMPLES);
   if (report.showsPolicy && fault.wasUnclaimed)
     health.retriedCodes = withCode(health.retriedCodes, fault.code, report.isCoveredByPolicy);
 }
@@ -182,5 +163,5 @@ function withCode(codes: u32, code: u32, isRetried: bool): u32 {
 }
 
 function countUp(count: u8, more: i32): u8 {
-  return <u8>min(<i32>count + more, 255);
+  return <u8>max(min(<i32>count + more, 255), 0);
 }

@@ -8,19 +8,7 @@ export const enum Outcome {
   Unreached,
   Cancelled,
 }
-
-export const OUTCOME_NAMES: StaticArray<string> = [
-  "success",
-  "recovered",
-  "failure",
-  "timeout",
-  "unreached",
-  "cancelled",
-];
-
-export function isSuccess(outcome: Outcome): bool {
-  return outcome == Outcome.Success || outcome == Outcome.Recovered;
-}
+export const OUTCOME_NAMES = "success recovered failure timeout unreached cancelled";
 
 /** Envoy's response flags, with the codes that its access log shows. */
 export const enum Flag {
@@ -67,7 +55,7 @@ export function outcomeOfFailure(flags: u32, attempts: i32, refusedByBreaker: bo
 }
 
 /** A reply of the proxy's own, such as a rate limit or a CORS preflight, says nothing about the dependency. */
-export function wasMeantForUpstream(flags: u32, attempts: i32): bool {
+export function wasSentOn(flags: u32, attempts: i32): bool {
   return attempts > 0 || (flags & NOT_SENT) != 0;
 }
 

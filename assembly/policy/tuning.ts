@@ -4,13 +4,13 @@ import { Bucket } from "./bucket";
 import { MILLISECOND, SECOND, Time } from "./time";
 
 /** What any retry draws on. With no cures it allows one retry in ten calls; one cure in ten pays for them all. */
-export const RETRIES: Bucket = { start: 10, cap: 30, perCall: 0.1, perCure: 10, perSecond: 0.5 };
+export const RETRIES: Bucket = { start: 10, cap: 30, floor: -10, perCall: 0.1, perCure: 10, perSecond: 0.5 };
 /** What a retry of an unclaimed error draws on too. It lasts while one such retry in three cures. */
-export const LIFTS: Bucket = { start: 5, cap: 20, perCall: 0.004, perCure: 3, perSecond: 0.1 };
-/** `retryBudget`. The config says what a call earns. */
-export const BUDGET: Bucket = { start: 10, cap: 100, perCall: 0, perCure: 0, perSecond: 0 };
-/** Calls in flight overdraw together. Deeper debt would outlast the fault that made it. */
-export const DEEPEST_DEBT: f64 = -10;
+export const LIFTS: Bucket = { start: 5, cap: 20, floor: -10, perCall: 0.004, perCure: 3, perSecond: 0.1 };
+/** `retryBudget`. The config says what a call earns. A floor would let calls in flight overdraw the rate. */
+export const BUDGET: Bucket = { start: 10, cap: 100, floor: -Infinity, perCall: 0, perCure: 0, perSecond: 0 };
+/** So many first attempts that succeed in a row write off its debt. */
+export const SUCCESSES_THAT_CLEAR_DEBT = 50;
 /** What a success pays off. Without retries there is no cure, so debt would hide that they have begun to pay. */
 export const DEBT_RELIEF: f64 = 0.5;
 /** A retry that times out, or is told "overloaded", held a place that another request needed. */

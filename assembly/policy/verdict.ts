@@ -19,15 +19,7 @@ export const enum Reason {
   Resting,
 }
 
-export const REASON_NAMES: StaticArray<string> = [
-  "passed",
-  "unretried",
-  "unreached",
-  "calm",
-  "coincidence",
-  "own",
-  "resting",
-];
+export const REASON_NAMES = ["passed", "unretried", "unreached", "calm", "coincidence", "own", "resting"];
 
 /** What a failed call gives as the reason, should its request fail because of it. */
 export function reasonOfCall(calleeSaidStop: bool, reached: bool, hadChance: bool, inTrouble: bool): Reason {
@@ -62,6 +54,6 @@ export function reasonOfRequest(ofEdges: Reason, app: AppSays): Reason {
  * A caller whose retries have been curing may lift the veto, unless the error comes of an overload. A later attempt is
  * never vetoed: it may be a hedge, and a veto on that would also end the first attempt, which may yet succeed.
  */
-export function sendsVeto(reason: Reason, isWanted: bool, isLifted: bool, isFirm: bool, attempt: i32): bool {
-  return reason == Reason.Passed && isWanted && (isFirm || !isLifted) && attempt <= 1;
+export function sendsVeto(reason: Reason, isWanted: bool, isLifted: bool, isFirm: bool, isFirst: bool): bool {
+  return reason == Reason.Passed && isWanted && (isFirm || !isLifted) && isFirst;
 }

@@ -3,237 +3,167 @@
 import { scratch } from "../bytes/arena";
 import { Mode } from "../config/config";
 import { Headers, Section } from "../host/headers";
-import { attemptCount, responseFlags } from "../host/properties";
+import { attemptCount, isBreakerOverflow, responseFlags } from "../host/properties";
 import * as marks from "../http/marks";
 import { Header } from "../http/names";
 import { Origin } from "../http/origin";
 import { includesCode } from "../http/request-marks";
-import { keepOrigin } from "../link/failed-call";
+import { FailedCall, keepOrigin } from "../link/failed-call";
 import { hasCallerLeft } from "../link/ledger";
 import { Link } from "../link/link";
 import { Admission, Kind, Report } from "../policy/call";
 import { Fault } from "../policy/fault";
-import {
-  Flag,
-  gotNoAnswer,
-  hadItsChance,
-  Outcome,
-  outcomeOfFailure,
-  wasMeantForUpstream,
-} from "../policy/outcome";
-import { Time } from "../policy/time";
+import { Flag, gotNoAnswer, hadItsChance, Outcome, outcomeOfFailure, wasSentOn } from "../policy/outcome";
 import { Reason, REASON_NAMES, reasonOfCall } from "../policy/verdict";
 import { Cure, Mechanism, Metric } from "../state/metrics";
-import { Departure } from "./departure";
+import { findDependency, isPastRestart } from "./departure";
 import { isExplaining } from "./explanation";
-import { isBreakerOverflow } from "./stream";
-
-/** What is known of a call that failed or was cancelled. */
-@unmanaged
-export class Failure {
-  ended: Time = 0;
-  fault: Fault = changetype<Fault>(0);
-  /** As it would be sent on from here. */
-  origin: Origin = changetype<Origin>(0);
-  /** By Envoy or the app, and by Envoy. */
-  wasRetried: bool = false;
-  hadLaterAttempts: bool = false;
-  /** Settled without the app's own repeats, and no restart that they could outlast. */
-  callsForStop: bool = false;
-}
+import { end, withdraw } from "./limiter";
+import { keepFailure } from "./recognise";
+import { Stream } from "./stream";
 
 /** Returns whether it counted: false for an exempt call, one that was not sampled, and the proxy's own reply. */
-export function countSuccess(departure: Departure, link: Link | null): bool {
-  const stream = departure.stream;
-  const limiter = departure.limiter;
-  const call = limiter.call;
-  if (stream.weight == 0) return false;
-  const attempts = attemptCount();
-  if (!concernsDependency(departure, 0, attempts)) return false;
+export function countSuccess(stream: Stream, link: Link | null): bool {
+  const call = stream.call;
+  const attempts = stream.weight > 0 ? attemptCount() : 0;
+  if (!concernsDependency(stream, 0, attempts)) return false;
+  const report = stream.report(Outcome.Success, attempts, null);
+  if (link != null && (attempts > 1 || call.isRetry))
+    report.hasCallerLeft = hasCallerLeft(link, report.ended);
+  end(stream, report);
+  count(stream, attempts > 1 || call.isRepeat ? Outcome.Recovered : Outcome.Success, report.weight, attempts);
 
-  const report = stream.report(Outcome.Success, attempts - 1, null);
-  const mayBeCure = attempts > 1 || call.isRetry;
-  report.hasCallerLeft = mayBeCure && link != null && hasCallerLeft(link, report.ended);
-  limiter.end(departure.dependency, report);
-  count(
-    departure,
-    attempts > 1 || call.isRepeat ? Outcome.Recovered : Outcome.Success,
-    report.weight,
-    attempts,
-  );
-
-  const wouldBeDenied = call.admission == Admission.Deny && attempts > 1;
-  if (wouldBeDenied) countRemoved(departure, limiter.mechanism, attempts - 1, Mode.Observe);
-  const wouldBeLost = wouldBeDenied || call.admission == Admission.Answer;
-  const cure = wouldBeLost ? Cure.Denied : departure.isLifted ? Cure.Lifted : Cure.Plain;
-  if (attempts > 1 || wouldBeLost)
-    stream.plugin.metrics.add(Metric.Cures, report.weight, departure.dependency.index, cure, stream.mode);
+  // Only in `observe` can a call succeed that way.
+  const isLost = call.admission == Admission.Answer || (call.admission == Admission.Deny && attempts > 1);
+  if (call.admission == Admission.Deny) stream.count(Metric.RetriesRemoved, attempts - 1, stream.mechanism);
+  const cure = isLost ? Cure.Denied : stream.isLifted ? Cure.Lifted : Cure.Plain;
+  if (attempts > 1 || isLost) stream.count(Metric.Cures, report.weight, cure);
   return true;
 }
 
 /** The app stopped waiting. Null if that says nothing about a dependency. */
-export function countCancelled(departure: Departure): Failure | null {
+export function countCancelled(stream: Stream): FailedCall | null {
   const attempts = attemptCount();
-  if (!concernsDependency(departure, 0, attempts)) return null;
-  const sent = Origin.of(departure.dependency.ownerName, Reason.Unretried, 0, 0);
+  if (!concernsDependency(stream, 0, attempts)) return null;
   const fault = scratch<Fault>();
-  keepOrigin(fault, sent);
-  const report = departure.stream.report(Outcome.Cancelled, attempts - 1, fault);
-  departure.limiter.end(departure.dependency, report);
-  return conclude(departure, report, fault, sent, attempts);
+  keepOrigin(fault, Origin.of(stream.dependency.ownerName, Reason.Unretried, 0, 0));
+  const report = stream.report(Outcome.Cancelled, attempts, fault);
+  end(stream, report);
+  return conclude(stream, report, fault, attempts);
 }
 
 /** `response` is null for an answer that was cut short. Null if the failure says nothing about a dependency. */
-export function countFailure(departure: Departure, response: Headers | null): Failure | null {
-  const stream = departure.stream;
-  const config = stream.plugin.config;
-  const call = departure.limiter.call;
+export function countFailure(stream: Stream, response: Headers | null): FailedCall | null {
+  const config = stream.config;
   const flags = responseFlags();
   const attempts = attemptCount();
-  if (!concernsDependency(departure, flags, attempts)) return null;
+  if (!concernsDependency(stream, flags, attempts)) return null;
 
   const isOverflow = isBreakerOverflow(flags);
-  const outcome = outcomeOfFailure(flags, attempts, isOverflow);
-  const sent = readOrigin(departure, response);
-  const isUnclaimed = response != null && marks.isUnclaimed(response);
-  // In `observe` the verdict travels in the origin alone, and only other observers act on it.
-  const wouldBeUnclaimed = sent.reason == Reason.Passed && !isUnclaimed;
+  const sent = readOrigin(stream, response);
   const fault = stream.describe(response, sent);
-  fault.wasUnclaimed = isUnclaimed || (wouldBeUnclaimed && !stream.isEnforcing);
-  const mayObey = config.ownership && config.obeyStopSignals && !fault.wasUnclaimed;
-  const obeysStop = response != null && marks.hasStopSignal(response) && mayObey;
-  if (obeysStop) stream.plugin.metrics.add(Metric.StopSignalsObeyed, 1, config.role, stream.mode);
-  const saidStop = fault.wasUnclaimed || obeysStop;
-  const reached = outcome != Outcome.Unreached || !config.handUpUnreached;
-  fault.reason = reasonOfCall(saidStop, reached, true, true);
-  fault.isFirm = sent.isFirm || obeysStop || fault.saysOverloaded || isCalledFirm(departure, response);
-
-  const report = stream.report(outcome, attempts - 1, fault);
-  report.showsPolicy = response != null && isCalleesOwn(response, flags, isOverflow);
+  const report = stream.report(outcomeOfFailure(flags, attempts, isOverflow), attempts, fault);
+  const saidStop = response != null && readMarks(stream, response, fault);
+  const reached = report.outcome != Outcome.Unreached || !config.handUpUnreached;
+  // An answer with a veto, or one that Envoy made up, has not been judged by its status.
+  const isJudged =
+    response != null && response.section == Section.ResponseHeaders && !response.has(Header.Veto);
+  report.showsPolicy = isJudged && !gotNoAnswer(flags, isOverflow);
   report.isCoveredByPolicy = (flags & (Flag.RetriesExhausted | Flag.Overflow)) != 0;
-  const health = departure.limiter.end(departure.dependency, report);
+  fault.reason = reasonOfCall(saidStop, reached, true, true);
+  const health = end(stream, report);
 
-  const isDenied = call.admission == Admission.Deny && stream.isEnforcing;
-  const isRepeat = call.isRepeat && config.countAppRetries;
+  const isDenied = stream.call.admission == Admission.Deny && stream.isEnforcing;
+  const isRepeat = stream.call.isRepeat && config.countAppRetries;
   const hadChance = hadItsChance(flags, attempts, isDenied, isOverflow);
   const isInTrouble = health.trouble >= config.calmBelow;
+  const meetsQueue =
+    health.isOverloaded(report.ended) || (report.outcome == Outcome.Timeout && health.isSlow);
   fault.reason = reasonOfCall(saidStop, reached, hadChance || isRepeat, isInTrouble);
-  const meetsQueue = health.isOverloaded(report.ended) || (outcome == Outcome.Timeout && health.isSlow);
   fault.isFirm = config.switches.lifts && (fault.isFirm || (sent.hops == 0 && meetsQueue));
-  if (isRepeat) stream.plugin.metrics.add(Metric.AppRetries, 1, departure.dependency.index);
-  const isVetoWanted = !config.switches.lifts || includesCode(departure.vetoCodes, fault.code);
-  const wouldBeVetoed = wouldBeUnclaimed && isVetoWanted && (sent.isFirm || !departure.isLifted);
-  countRetriesRemoved(departure, response, wouldBeVetoed, flags, attempts);
-
-  if (response != null)
-    stream.noteForAccessLog(
-      fault.reason == Reason.Passed ? "settled" : "unsettled",
-      REASON_NAMES[fault.reason],
-      sent.toBytes(),
-    );
+  if (isRepeat) stream.count(Metric.AppRetries, 1, 0);
+  countRetriesRemoved(stream, response, sent, (flags & Flag.RetriesExhausted) != 0, attempts);
+  if (response != null) stream.noteForAccessLog(fault.reason, REASON_NAMES[fault.reason], sent);
   if (isExplaining()) {
-    const line = departure
-      .explain("verdict")
-      .word("reason", REASON_NAMES[fault.reason])
-      .count("status", stream.status);
-    line.count("attempts", attempts).flag("said_stop", saidStop).flag("reached", reached);
-    line.flag("had_chance", hadChance).flag("firm", fault.isFirm).health(health, call).write();
+    const line = stream.explain("verdict").word("reason", REASON_NAMES[fault.reason]);
+    line.count("status", stream.status).count("attempts", attempts).flag("said_stop", saidStop);
+    line.flag("reached", reached).flag("had_chance", hadChance).flag("firm", fault.isFirm);
+    line.health(health, stream.call).write();
   }
-  const failure = conclude(departure, report, fault, sent, attempts);
-  failure.callsForStop =
-    reasonOfCall(saidStop, reached, hadChance, isInTrouble) == Reason.Passed &&
-    !departure.mayBeRestart(health);
-  return failure;
+  const failed = conclude(stream, report, fault, attempts);
+  const isSettledBelow = reasonOfCall(saidStop, reached, hadChance, isInTrouble) == Reason.Passed;
+  failed.callsForStop = isSettledBelow && isPastRestart(stream, health);
+  return failed;
 }
 
-export function countRemoved(departure: Departure, mechanism: Mechanism, retries: i32, mode: Mode): void {
-  if (retries > 0)
-    departure.stream.plugin.metrics.add(
-      Metric.RetriesRemoved,
-      retries,
-      departure.dependency.index,
-      mechanism,
-      mode,
-    );
+function concernsDependency(stream: Stream, flags: u32, attempts: i32): bool {
+  if (wasSentOn(flags, attempts)) findDependency(stream);
+  else withdraw(stream.call, false);
+  return wasSentOn(flags, attempts) && !stream.isExempt && !stream.dependency.isExempt;
 }
 
-function concernsDependency(departure: Departure, flags: u32, attempts: i32): bool {
-  if (!wasMeantForUpstream(flags, attempts)) {
-    departure.limiter.withdraw(departure.stream.began);
-    return false;
-  }
-  departure.findDependency();
-  return !departure.isExempt;
+function conclude(stream: Stream, report: Report, fault: Fault, attempts: i32): FailedCall {
+  count(stream, report.outcome, 1, attempts);
+  keepFailure(stream.call, stream.dependency.destination, fault, report.ended);
+  const failed = FailedCall.of(stream.call, stream.dependency, fault, report.ended);
+  failed.hadLaterAttempts = attempts > 1;
+  failed.wasRetried = attempts > 1 || (stream.call.isRepeat && stream.config.countAppRetries);
+  return failed;
 }
 
-function conclude(departure: Departure, report: Report, fault: Fault, sent: Origin, attempts: i32): Failure {
-  const wasRetried =
-    attempts > 1 || (departure.limiter.call.isRepeat && departure.stream.plugin.config.countAppRetries);
-  count(departure, report.outcome, 1, attempts);
-  departure.limiter.keep(departure.dependency, fault, report.ended);
-  const failure = scratch<Failure>();
-  failure.ended = report.ended;
-  failure.fault = fault;
-  failure.wasRetried = wasRetried;
-  failure.hadLaterAttempts = report.retries > 0;
-  failure.origin = sent.oneHopUp(fault.reason, wasRetried);
-  failure.origin.isFirm = fault.isFirm;
-  return failure;
-}
-
-function count(departure: Departure, outcome: Outcome, calls: i32, attempts: i32): void {
-  const metrics = departure.stream.plugin.metrics;
-  const dependency = departure.dependency.index;
-  const call = departure.limiter.call;
-  metrics.add(Metric.Calls, calls, dependency, outcome);
-  metrics.add(Metric.Attempts, calls * attempts, dependency, outcome);
-  if (call.isRepeat)
-    metrics.add(Metric.Repeats, 1, dependency, call.kind == Kind.Proven ? Kind.Proven : Kind.Likely);
+function count(stream: Stream, outcome: Outcome, calls: i32, attempts: i32): void {
+  stream.count(Metric.Calls, calls, outcome);
+  stream.count(Metric.Attempts, calls * attempts, outcome);
+  if (stream.call.isRepeat) stream.count(Metric.Repeats, 1, max(stream.call.kind, Kind.Likely));
 }
 
 /** What the callee says of its error. If it says nothing, or is outside the mesh, the error is its own. */
-function readOrigin(departure: Departure, response: Headers | null): Origin {
-  const dependency = departure.dependency;
+function readOrigin(stream: Stream, response: Headers | null): Origin {
+  const dependency = stream.dependency;
   const sent = response != null && !dependency.isExternal ? Origin.parse(response.get(Header.Origin)) : null;
   if (sent == null) return Origin.of(dependency.ownerName, Reason.Own, 0, 0);
-  if (sent.hops == 0) dependency.noteServedBy(sent.owner, departure.stream.plugin.metrics);
+  if (sent.hops == 0) dependency.noteServedBy(sent.owner, stream.metrics);
   return sent;
 }
 
-/** A callee that vetoes despite a lift knows no lifts, and so has dropped any mark of overload from below. */
-function isCalledFirm(departure: Departure, response: Headers | null): bool {
-  return (
-    response != null &&
-    (response.has(Header.Overloaded) || (departure.isLifted && marks.hasOurVeto(response)))
-  );
+/** Completes the fault from the response's marks. Returns whether they ask for no retry. */
+function readMarks(stream: Stream, response: Headers, fault: Fault): bool {
+  const config = stream.config;
+  // In `observe` the verdict travels in the origin alone, and only other observers act on it.
+  fault.wasUnclaimed = marks.isUnclaimed(response) || (fault.wasUnclaimed && !stream.isEnforcing);
+  const obeys =
+    config.ownership && config.obeyStopSignals && !fault.wasUnclaimed && marks.hasStopSignal(response);
+  if (obeys) stream.metrics.add(Metric.StopSignalsObeyed, 1, config.role, stream.mode);
+  // A callee that vetoes despite a lift knows no lifts, and so has dropped any mark of overload from below.
+  const ignoresLift = stream.isLifted && marks.hasOurVeto(response);
+  if (obeys || ignoresLift || response.has(Header.Overloaded)) fault.isFirm = true;
+  return fault.wasUnclaimed || obeys;
 }
 
-/** Whether Envoy's retry policy has judged the response by the status that the callee gave it. */
-function isCalleesOwn(response: Headers, flags: u32, isOverflow: bool): bool {
-  return (
-    response.section == Section.ResponseHeaders &&
-    !response.has(Header.Veto) &&
-    !gotNoAnswer(flags, isOverflow)
-  );
-}
-
+/** In `enforce`, an estimate from the most attempts that a call has used up. In `observe`, those that were made. */
 function countRetriesRemoved(
-  departure: Departure,
+  stream: Stream,
   response: Headers | null,
-  wouldBeVetoed: bool,
-  flags: u32,
+  sent: Origin,
+  ranOut: bool,
   attempts: i32,
 ): void {
-  const dependency = departure.dependency;
-  const limiter = departure.limiter;
-  const isExhausted = (flags & Flag.RetriesExhausted) != 0;
-  const isLimited = limiter.call.admission == Admission.Deny;
-  if (isExhausted) dependency.mostAttempts = max(dependency.mostAttempts, attempts);
-  const retriesLeft = dependency.mostAttempts - attempts;
-  if (response != null && marks.hasOurVeto(response))
-    countRemoved(departure, Mechanism.Veto, retriesLeft, Mode.Enforce);
-  else if (isLimited && departure.stream.isEnforcing)
-    countRemoved(departure, limiter.mechanism, isExhausted ? retriesLeft : 0, Mode.Enforce);
-  else if (wouldBeVetoed) countRemoved(departure, Mechanism.Veto, attempts - 1, Mode.Observe);
-  else if (isLimited) countRemoved(departure, limiter.mechanism, attempts - 1, Mode.Observe);
+  const dependency = stream.dependency;
+  if (ranOut) dependency.mostAttempts = max(dependency.mostAttempts, attempts);
+  const isAsked = !stream.config.switches.lifts || includesCode(stream.vetoCodes, stream.code);
+  const isObserved = response != null && sent.reason == Reason.Passed && !marks.isUnclaimed(response);
+  const isVetoed = response != null && marks.hasOurVeto(response);
+  const wouldBeVetoed = isObserved && isAsked && (sent.isFirm || !stream.isLifted);
+  const isDenied = stream.call.admission == Admission.Deny;
+  const isReal = isVetoed || (isDenied && stream.isEnforcing);
+  const retries = !isReal ? attempts - 1 : isVetoed || ranOut ? dependency.mostAttempts - attempts : 0;
+  const mechanism = isVetoed || (wouldBeVetoed && !isReal) ? Mechanism.Veto : stream.mechanism;
+  if (retries > 0 && (isReal || isDenied || wouldBeVetoed))
+    stream.metrics.add(
+      Metric.RetriesRemoved,
+      retries,
+      dependency.index,
+      mechanism,
+      isReal ? Mode.Enforce : Mode.Observe,
+    );
 }

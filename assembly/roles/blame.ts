@@ -2,6 +2,7 @@
 
 import { Rows } from "../bytes/rows";
 import { scratch } from "../bytes/arena";
+import { Config } from "../config/config";
 import { Target } from "../http/target";
 import { lastFailureSince } from "../link/at-rest";
 import { FailedCall } from "../link/failed-call";
@@ -9,8 +10,9 @@ import { isWithin, MILLISECOND, Time } from "../policy/time";
 import { Reason, reasonOfEdge } from "../policy/verdict";
 import { Edge } from "../state/edges";
 import { dependencyNames } from "../state/names";
-import { Plugin } from "./plugin";
-import { ruleForEdge } from "./rules";
+import { isRetried } from "./door";
+import { labelOf, ruleForEdge } from "./rules";
+import { Stream } from "./stream";
 
 /** An app that fails fast cancels a failed call's siblings at once. Later than this, its deadline has passed. */
 const PROMPTLY: Time = 100 * MILLISECOND;
@@ -41,6 +43,9 @@ class Suspect {
 @unmanaged
 export class Suspects {
   private list: Rows<Suspect> = changetype<Rows<Suspect>>(0);
+  /** Of the request's endpoint. */
+  label: i32 = 0;
+  isEmpty: bool = false;
   reason: Reason = Reason.Own;
   /** The call that the reason comes from, if it is on a blamed edge. */
   cause: FailedCall | null = null;
@@ -48,14 +53,17 @@ export class Suspects {
   /** Whether any settled call on a blamed edge met an overload. */
   isFirm: bool = false;
 
-  static among(calls: Rows<FailedCall>, target: Target, endpoint: i32, plugin: Plugin): Suspects {
+  static among(calls: Rows<FailedCall>, stream: Stream): Suspects {
     const suspects = scratch<Suspects>();
+    const target = stream.target;
+    suspects.label = labelOf(stream.config, target, isRetried(stream));
+    suspects.isEmpty = calls.length == 0;
     suspects.list = Rows.create<Suspect>();
     suspects.reason = Reason.Own;
     for (let i = 0; i < calls.length; i++) {
       const call = calls.at(i);
       if (wasCancelledForSibling(call, calls)) continue;
-      const suspect = suspects.suspectOf(call, target, endpoint, plugin);
+      const suspect = suspects.suspectOf(call, target, stream.config);
       if (call.fault.reason < suspect.call.fault.reason) suspect.call = call;
       suspect.isSample = suspect.isSample || call.isSample;
       suspects.wasSignalled = suspects.wasSignalled || call.wasSignalled;
@@ -76,24 +84,27 @@ export class Suspects {
   }
 
   /** One sample for each dependency. A failure that a blamed edge explains says nothing about the others. */
-  learn(requestFailed: bool, plugin: Plugin): void {
+  learn(requestFailed: bool, stream: Stream): void {
     let blamed = 0;
     for (let i = 0; i < this.list.length; i++) if (this.list.at(i).isBlamed) blamed++;
     for (let i = 0; i < this.list.length; i++) {
       const suspect = this.list.at(i);
       const isExplained = requestFailed && blamed > (suspect.isBlamed ? 1 : 0);
-      if (suspect.isSample && !isExplained) suspect.edge.learn(requestFailed, plugin.metrics);
+      if (suspect.isSample && !isExplained) suspect.edge.learn(requestFailed, stream.metrics);
     }
   }
 
-  private suspectOf(call: FailedCall, target: Target, endpoint: i32, plugin: Plugin): Suspect {
+  private suspectOf(call: FailedCall, target: Target, config: Config): Suspect {
     for (let i = 0; i < this.list.length; i++) {
       if (this.list.at(i).call.dependency == call.dependency) return this.list.at(i);
     }
-    const config = plugin.config;
     const suspect = scratch<Suspect>();
     suspect.call = call;
-    suspect.edge = Edge.between(target.endpoint(config.endpoints, config.naming), endpoint, call.dependency);
+    suspect.edge = Edge.between(
+      target.endpoint(config.endpoints, config.naming),
+      this.label,
+      call.dependency,
+    );
     const rule = ruleForEdge(config, target, dependencyNames.nameAt(call.dependency));
     suspect.isBlamed = rule != null ? rule.isFailClose : suspect.edge.blame >= config.blameAbove;
     this.list.push(suspect);

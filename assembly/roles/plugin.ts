@@ -1,12 +1,13 @@
+import { Bytes } from "../bytes/bytes";
 import { Config, Role } from "../config/config";
 import { Glance } from "../host/glance";
 import { Headers } from "../host/headers";
 import { Header, headerNames, REQUEST_MARKS, RESPONSE_MARKS, SIGNS_OF_OUTSIDER } from "../http/names";
+import { LinkCounter } from "../link/at-rest";
 import { Dependencies } from "../state/dependencies";
 import { Metrics } from "../state/metrics";
 import { Sampler } from "../state/rest";
 import { OwnServices } from "../state/services";
-import { LinkCounter } from "./links";
 
 /** One filter, with one config, in one worker's VM. */
 export class Plugin {
@@ -33,9 +34,14 @@ export class Plugin {
     if (config.role != Role.Inbound) worthReading = worthReading.concat(SIGNS_OF_OUTSIDER);
     this.requestGlance = new Glance(names, worthReading);
     this.responseGlance = new Glance(names, RESPONSE_MARKS);
-    this.exemptsRequests = config.exempt.some((rule) => !rule.namesDependency);
+    this.exemptsRequests =
+      config.role != Role.Outbound && config.exempt.some((rule) => !rule.namesDependency);
     this.dependencies = new Dependencies(config);
     this.links = new LinkCounter(metrics);
     this.services = new OwnServices(config.service, metrics);
+  }
+
+  get service(): Bytes {
+    return Bytes.of(this.config.service);
   }
 }

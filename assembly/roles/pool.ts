@@ -4,23 +4,23 @@ import { InboundRequest } from "./inbound";
 import { OutboundCall } from "./outbound";
 import { Plugin } from "./plugin";
 import { RelayCall } from "./relay";
-import { Stream } from "./stream";
+import { Handler } from "./handler";
 
 /** A plugin's streams. Those that have ended are used again, so that a request leaves no garbage. */
 export class StreamPool {
   /** Chained through `next`. */
-  private spare: Stream | null = null;
+  private spare: Handler | null = null;
 
   constructor(readonly plugin: Plugin) {}
 
-  take(): Stream {
+  take(): Handler {
     const spare = this.spare;
     if (spare == null) return this.create();
     this.spare = spare.next;
     return spare;
   }
 
-  giveBack(stream: Stream): void {
+  giveBack(stream: Handler): void {
     stream.next = this.spare;
     this.spare = stream;
   }
@@ -29,7 +29,7 @@ export class StreamPool {
     this.spare = null;
   }
 
-  private create(): Stream {
+  private create(): Handler {
     const role = this.plugin.config.role;
     if (role == Role.Inbound) return new InboundRequest(this.plugin);
     if (role == Role.Relay) return new RelayCall(this.plugin);

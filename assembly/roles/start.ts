@@ -27,12 +27,8 @@ export function startPlugin(id: u32, configText: Bytes): Plugin | null {
   reportRunning(metrics, toName(pluginName()), config.role, config.mode);
   metrics.add(Metric.ConfigErrors, isBad ? 1 : 0);
   for (let i = 0; i < problems.length; i++) log(LogLevel.Error, Bytes.of("bad config: " + problems[i]));
-  const summary = Builder.create()
-    .text("version ")
-    .text(VERSION)
-    .text(", role ")
-    .text(ROLE_NAMES[config.role]);
-  log(LogLevel.Info, summary.text(", mode ").text(MODE_NAMES[config.mode]).finish());
+  const running = ", role " + ROLE_NAMES[config.role] + ", mode " + MODE_NAMES[config.mode];
+  log(LogLevel.Info, Bytes.of("version " + VERSION + running));
   if (!isBad && isLoggingDebug()) logDefaults();
 
   if (config.role == Role.Inbound) {

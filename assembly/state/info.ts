@@ -3,8 +3,8 @@
 
 import { Mode, MODE_NAMES, Role, ROLE_NAMES } from "../config/config";
 import { Bytes } from "../bytes/bytes";
-import { defineMetric, MetricType, setGauge } from "../host/metrics";
 import { Cell, KEYS_PER_TABLE, Table } from "../host/shared";
+import { defineMetric, setGauge } from "../host/system";
 import { VERSION } from "../version";
 import { addLabel, Metrics } from "./metrics";
 
@@ -22,9 +22,9 @@ export function reportRunning(metrics: Metrics, filter: Bytes, role: Role, mode:
     const cell = Cell.read(Table.Running, <i32>((filter.hash() + other) % KEYS_PER_TABLE));
     const before = cell.content;
     const isOurs = before.startsWith("buckstop.") && before.length <= MAX_NAME_BYTES;
-    if (isOurs && !before.equals(name)) setGauge(defineMetric(MetricType.Gauge, before), 0);
+    if (isOurs && !before.equals(name)) setGauge(defineMetric(true, before), 0);
     if (other == role) cell.commit(name);
     else if (isOurs) cell.commit(Bytes.empty());
   }
-  setGauge(defineMetric(MetricType.Gauge, name), 1);
+  setGauge(defineMetric(true, name), 1);
 }

@@ -26,20 +26,20 @@ const CANDIDATES: u32 = 512;
 const PLACES_FOR_ANY = 64;
 const PLACES_FOR_RECURRING = 192;
 
-/** The tables of names, then the one of health. */
-export const TABLE_NAMES: StaticArray<string> = [
-  "endpoints",
-  "dependencies",
-  "owners",
-  "edges",
-  "root_errors",
-  "served_by",
-  "health",
-];
-export const HEALTH_TABLE = 6;
+/** The tables that can run out of room. */
+export const enum Room {
+  Endpoints,
+  Dependencies,
+  Owners,
+  Edges,
+  RootErrors,
+  ServedBy,
+  Health,
+}
+export const ROOM_NAMES = "endpoints dependencies owners edges root_errors served_by health";
 let fullTables: u32 = 0;
 
-export function noteFull(table: i32): void {
+export function noteFull(table: Room): void {
   fullTables |= 1 << table;
 }
 
@@ -59,7 +59,7 @@ export class NameTable {
   private candidates: StaticArray<u32> = new StaticArray<u32>(CANDIDATES);
 
   constructor(
-    private id: i32,
+    private id: Room,
     private capacity: i32,
   ) {}
 
@@ -145,10 +145,10 @@ function isSafe(name: Bytes): bool {
 /** The most that a label's index can count to. */
 const MAX_SERVICES = 2047;
 
-export const endpointNames = new NameTable(0, 256);
-export const dependencyNames = new NameTable(1, MAX_SERVICES);
-export const ownerNames = new NameTable(2, MAX_SERVICES);
+export const endpointNames = new NameTable(Room.Endpoints, 256);
+export const dependencyNames = new NameTable(Room.Dependencies, MAX_SERVICES);
+export const ownerNames = new NameTable(Room.Owners, MAX_SERVICES);
 /** Combinations of indexes into the tables above, since their product would be too many. */
-export const edgeNames = new NameTable(3, 1024);
-export const rootErrorNames = new NameTable(4, MAX_SERVICES);
-export const servedByNames = new NameTable(5, MAX_SERVICES);
+export const edgeNames = new NameTable(Room.Edges, 1024);
+export const rootErrorNames = new NameTable(Room.RootErrors, MAX_SERVICES);
+export const servedByNames = new NameTable(Room.ServedBy, MAX_SERVICES);

@@ -12,12 +12,12 @@ class Score {
 }
 
 export function readScore(key: u64, first: Share): Share {
-  return valueIn(Slot.open<Score>(Table.Score, key, 0), first);
+  return valueIn(Slot.open<Score>(Table.Score, key), first);
 }
 
 /** Returns the score before this sample. */
 export function learnScore(key: u64, first: Share, requestFailed: bool): Share {
-  const slot = Slot.open<Score>(Table.Score, key, 0);
+  const slot = Slot.open<Score>(Table.Score, key);
   while (true) {
     const before = valueIn(slot, first);
     slot.record.value = nextBlame(before, requestFailed);

@@ -20,7 +20,7 @@ export class Keyed {
 /** The place of one record. To change it: `do { edit slot.record } while (!slot.commit(time))`. */
 @unmanaged
 export class Slot<T> {
-  private key: u64 = 0;
+  key: u64 = 0;
   private cell: Cell = changetype<Cell>(0);
   private rows: Rows<Keyed> = changetype<Rows<Keyed>>(0);
   private index: i32 = 0;
@@ -28,15 +28,15 @@ export class Slot<T> {
   private size: i32 = 0;
   /** It was not there, so the record is blank. */
   isNew: bool = false;
-  /** To make room, a record that was still in use gives way. */
-  isCrowded: bool = false;
+  /** When the record that gives way to it was last committed, or 0. */
+  private evicted: Time = 0;
 
-  static open<T>(table: Table, key: u64, time: Time): Slot<T> {
+  static open<T>(table: Table, key: u64): Slot<T> {
     const slot = scratch<Slot<T>>();
     slot.key = key;
     slot.size = <i32>(offsetof<Keyed>() + offsetof<T>());
     slot.cell = Cell.read(table, placeOf(key));
-    slot.find(time);
+    slot.find();
     return slot;
   }
 
@@ -49,11 +49,16 @@ export class Slot<T> {
     return this.rows.at(this.index).touched;
   }
 
+  /** Whether a record that was still in use gives way to it. */
+  isCrowded(time: Time): bool {
+    return isRecent(this.evicted, JUST_NOW, time);
+  }
+
   /** False if another worker got there first. The record is then that worker's, to be edited anew. */
   commit(time: Time): bool {
     this.rows.at(this.index).touched = time;
     if (this.cell.commit(this.rows.toBytes())) return true;
-    this.find(time);
+    this.find();
     return false;
   }
 
@@ -61,22 +66,23 @@ export class Slot<T> {
     while (!this.isNew) {
       this.rows.remove(this.index);
       if (this.cell.commit(this.rows.toBytes())) return;
-      this.find(0);
+      this.find();
     }
   }
 
-  private find(time: Time): void {
+  private find(): void {
     const size = this.size;
     const rows = Rows.over<Keyed>(this.cell.content.slice(0, RECORDS_PER_KEY * size), size);
     this.rows = rows;
-    this.isNew = this.isCrowded = false;
+    this.isNew = false;
+    this.evicted = 0;
     let stalest = 0;
     for (this.index = 0; this.index < rows.length; this.index++) {
       if (rows.at(this.index).key == this.key) return;
       if (rows.at(this.index).touched < rows.at(stalest).touched) stalest = this.index;
     }
     if (rows.length == RECORDS_PER_KEY) {
-      this.isCrowded = isRecent(rows.at(stalest).touched, JUST_NOW, time);
+      this.evicted = rows.at(stalest).touched;
       rows.remove(stalest);
     }
     this.isNew = true;

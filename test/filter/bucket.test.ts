@@ -262,11 +262,11 @@ describe.each([
 });
 
 describe("`timeoutGuard` without `retryBucket`", () => {
-  it("leaves other failures their retries, but for 5 s after a timeout", () => {
+  it("leaves other failures their retries, but for 16 s after a timeout", () => {
     const sidecar = new Sidecar({ retryBucket: false });
     expect(sidecar.allowed(100, EXHAUSTED)).toBe(100);
     sidecar.call("db", { ...TIMED_OUT, attempts: 50 });
-    expect([5000, 1, 0].map((ms) => sidecar.callFor(ms, EXHAUSTED).denied)).toEqual([true, true, false]);
+    expect([16_000, 1, 0].map((ms) => sidecar.callFor(ms, EXHAUSTED).denied)).toEqual([true, true, false]);
   });
 
   it("does not take the siblings that an app cancels at once for timeouts", () => {
@@ -279,7 +279,7 @@ describe("`timeoutGuard` without `retryBucket`", () => {
     const kept = (preset: string) =>
       [EXHAUSTED, TIMED_OUT].map((outcome) => lastsFor(new Sidecar({ preset }), outcome));
     expect([kept("ownership"), kept("uber")]).toEqual([
-      [-1, 9],
+      [-1, 4],
       [-1, -1],
     ]);
   });

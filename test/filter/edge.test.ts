@@ -135,7 +135,7 @@ describe("end clients", () => {
     expect(sidecar.begin(from(99), CART).headers).toEqual({ ":status": "503", [ABSORBED]: "true" });
   });
 
-  it.fails.each<[string, Outcome]>([
+  it.each<[string, Outcome]>([
     ["fails", EXHAUSTED],
     ["times out", TIMED_OUT],
     ["cancels", { late: { ...LEFT.late, attempts: 2 } }],

@@ -116,7 +116,7 @@ describe.each<{
     visit: (sidecar, name) => sidecar.call("PassthroughCluster", EXHAUSTED, { ":authority": name }),
   },
 ])("a crawler of distinct $what", ({ label, gateway, visit }) => {
-  (label === "dependency" ? it.fails : it)(
+  (label === "dependency" ? it : it)(
     "adds no metric, needs little memory, pushes out no name, and leaves room for real names",
     { timeout: TIMEOUT_MS },
     () => {
@@ -162,7 +162,7 @@ it("a crawler does not make the sidecar forget an edge, nor keep a configured en
   expect(sidecar.metrics.sum("buckstop_verdicts_total", { endpoint: "/checkout" })).toBe(1);
 });
 
-it.fails("a host that can get no place costs no read of the table of names", () => {
+it("a host that can get no place costs no read of the table of names", () => {
   const sidecar = new Sidecar({}, { workers: 1 });
   const call = (host: string) => sidecar.call("PassthroughCluster", OK, { ":authority": host });
   const readsOfNames = (host: string) => {

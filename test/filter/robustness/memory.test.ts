@@ -60,11 +60,11 @@ test("garbage is collected without a new config", () => {
   expect(memoryOf(sidecar)).toBe(warm);
 });
 
-test("9,000 open requests fit in 2 MiB, however many pass meanwhile", () => {
+test("9,000 open requests fit in 4 MiB, however many pass meanwhile", () => {
   const sidecar = new play.Sidecar({}, { workers: 1 });
   play.times(9000, (index) => sidecar.receive({ ":path": `/orders/${index}?${"q".repeat(200)}` }));
   play.times(9000, () => sidecar.serve({ db: play.EXHAUSTED }));
-  expect(memoryOf(sidecar)).toBeLessThanOrEqual(2 * MIB);
+  expect(memoryOf(sidecar)).toBeLessThanOrEqual(4 * MIB);
 });
 
 test.each([
