@@ -33,14 +33,14 @@ export function learnSent(health: Health, call: Call, switches: Switches, now: T
 
 /** A stream that has begun well may stay open for hours, and shows already that calls get through. */
 export function learnWithdrawn(health: Health, call: Call, isAnswering: bool): void {
-  health.retries += call.deposit;
+  returnDeposit(health, call);
   health.unanswered = isAnswering ? 0 : countUp(health.unanswered, -1);
   if (isAnswering) health.isAnswering = true;
 }
 
 export function learn(health: Health, call: Call, report: Report, switches: Switches): void {
   health.lastSent = max(health.lastSent, call.began);
-  health.retries += call.deposit;
+  returnDeposit(health, call);
   const retries = nextRetries(health.retries, health, call, report, switches);
   // A client past its share costs the bucket nothing, and earns back what its share will spend.
   const earned = min(health.retries + (call.isRetry ? 0 : tuning.RETRIES.perCall), tuning.RETRIES.start);
@@ -52,6 +52,10 @@ export function learn(health: Health, call: Call, report: Report, switches: Swit
   const fault = report.fault;
   if (fault == null) learnSuccess(health, call, report);
   else learnFailure(health, call, report, fault);
+}
+
+function returnDeposit(health: Health, call: Call): void {
+  health.retries = min(health.retries + call.deposit, tuning.RETRIES.cap);
 }
 
 /** A balance of retries after a call: the destination's, or one client's share of it. */

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { packagePath } from "../../src/package.ts";
-import { EXHAUSTED, Sidecar } from "./sidecar.ts";
+import { asked, EXHAUSTED } from "./sidecar.ts";
 
 it("the manual follows one request with the headers that the filter sends", () => {
   const page = readFileSync(packagePath("docs/how-it-works.md"), "utf8");
@@ -10,7 +10,7 @@ it("the manual follows one request with the headers that the filter sends", () =
     ...Object.fromEntries(block!.split("\n").map((line) => line.split(": "))),
   }));
 
-  const sidecar = (service: string) => new Sidecar({ service, preset: "adaptive" });
+  const sidecar = (service: string) => asked({ service });
   const db = sidecar("db").serve({}).headers;
   const cart = sidecar("cart").serve({ db: { ...EXHAUSTED, headers: db } }).headers;
   const web = sidecar("web").serve({ cart: { status: 503, headers: cart } }).headers;
