@@ -117,7 +117,8 @@ function learnSuccess(health: Health, call: Call, report: Report): void {
   if (isUseful(health, report) && (endsOutage || <i32>health.successesInARow >= tuning.RUN)) {
     health.retries = max(health.retries, tuning.RETRIES.start);
     if (endsOutage) health.lifts = max(health.lifts, tuning.LIFTS.start);
-    if (endsOutage) health.recoveredAt = time;
+    // A cure does not show that first attempts get through again.
+    if (endsOutage && report.retries == 0) health.recoveredAt = time;
   }
   health.failuresInARow = health.failuresOfClient = health.clientsInARow = health.unanswered = 0;
   health.trouble = nextTrouble(health.trouble, false, report.weight);

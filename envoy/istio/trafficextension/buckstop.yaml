@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: da8ac342b2c6525f21cb988b8434569059b739897bbc15587c5b3fa9e96de7a9
+    sha256: d0e6ccbf791d3b7ce150ff36feae0d227394665aa32ce6d782de37fbb42d3b37
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -43,7 +43,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: da8ac342b2c6525f21cb988b8434569059b739897bbc15587c5b3fa9e96de7a9
+    sha256: d0e6ccbf791d3b7ce150ff36feae0d227394665aa32ce6d782de37fbb42d3b37
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -69,7 +69,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: da8ac342b2c6525f21cb988b8434569059b739897bbc15587c5b3fa9e96de7a9
+    sha256: d0e6ccbf791d3b7ce150ff36feae0d227394665aa32ce6d782de37fbb42d3b37
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge
