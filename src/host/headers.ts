@@ -9,9 +9,12 @@ export type HeaderInput = HeaderList | Readonly<Record<string, string | readonly
 
 export function toHeaderList(input: HeaderInput): HeaderList {
   if (Array.isArray(input)) return input as HeaderList;
-  return Object.entries(input as Exclude<HeaderInput, HeaderList>).flatMap(([name, values = []]) =>
-    [values].flat().map((value): Header => [name, value]),
-  );
+  const lines: Header[] = [];
+  for (const [name, values] of Object.entries(input as Exclude<HeaderInput, HeaderList>)) {
+    if (typeof values === "string") lines.push([name, values]);
+    else for (const value of values ?? []) lines.push([name, value]);
+  }
+  return lines;
 }
 
 /** For assertions. The values of a repeated name are joined with commas. */

@@ -11,7 +11,7 @@ export function ofAnotherVersion(value: string) {
   return value.slice(0, TAG_BYTES - 1) + version + value.slice(TAG_BYTES);
 }
 
-const KINDS = {
+const PLAIN = {
   empty: () => "",
   noise: (_: string, noise: string) => noise,
   taggedNoise: (value: string, noise: string) => value.slice(0, TAG_BYTES) + noise,
@@ -19,10 +19,18 @@ const KINDS = {
   cutShort: (value: string, noise: string) => value.slice(0, noise.length),
   tooLong: (value: string) => value.padEnd(1_100_000, "\x01"),
   anotherVersion: ofAnotherVersion,
-  /** No reader can tell this from a true record, so it may change a verdict. */
+};
+
+/** No reader can tell these from a true record, so they may change what the filter decides. */
+const FORGERIES = {
+  /** A record that is found by a hash starts with that, and with a time. */
+  keyKept: (value: string, noise: string) =>
+    value.slice(0, TAG_BYTES + 16).padEnd(value.length, noise || "\xff"),
   oneByteChanged: (value: string, noise: string) =>
     value.slice(0, noise.length) + noise.slice(-1) + value.slice(noise.length + 1),
 };
+
+const KINDS = { ...PLAIN, ...FORGERIES };
 
 export interface Garbage {
   kind: keyof typeof KINDS;
@@ -39,7 +47,7 @@ const garbageOf = (kinds: string[]) =>
   }) as fc.Arbitrary<Garbage>;
 
 export const anyGarbage = garbageOf(Object.keys(KINDS));
-export const plainGarbage = garbageOf(Object.keys(KINDS).filter((kind) => kind !== "oneByteChanged"));
+export const plainGarbage = garbageOf(Object.keys(PLAIN));
 
 export function litter({ sharedData }: ProxyHost, { kind, noise, keys }: Garbage) {
   for (const [index, key] of sharedData.keys().entries()) {
