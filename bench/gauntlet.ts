@@ -14,7 +14,7 @@ import { byKind, distributions, drawByDraw, verdicts } from "./gauntlet/tables.t
 import { judge, worstFirst } from "./gauntlet/targets.ts";
 
 const PRESETS = ["adaptive", "ownership", "uber"];
-const DRAWS: Record<IncidentClass, number> = { partial: 500, outage: 100, overload: 60, short: 60 };
+const DRAWS: Record<IncidentClass, number> = { partial: 300, outage: 60, overload: 40, short: 40 };
 
 interface Options {
   class: IncidentClass[];

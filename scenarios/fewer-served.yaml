@@ -18,12 +18,12 @@ load: { requests: 1200, warmup: 200 requests }
 
 variants:
   plain retries: { filter: false }
-  buckstop: {}
+  ownership: {}
   calm below 50%: { filter: { calmBelow: 0.5 } }
   adaptive: { filter: { preset: adaptive } }
 
 expect:
   - { variant: plain retries, served: { min: 99% }, load: { D: { min: 1.85, max: 2.15 } } }
-  - { variant: buckstop, served: { min: 70%, max: 80% }, load: { D: { min: 1.45, max: 1.55 } } }
+  - { variant: ownership, served: { min: 70%, max: 80% }, load: { D: { min: 1.45, max: 1.55 } } }
   - { variant: calm below 50%, served: { min: 99% } }
   - { variant: adaptive, served: { min: 98.5% }, load: { D: { max: 2.1 } } }

@@ -31,7 +31,7 @@ expect:
   - { served: 0% }
   - { variant: without, load: { F: 32 } }
   - { variant: ownership alone, load: { F: 32 } }
-  - { variant: with, phase: first 60, load: { F: { max: 6 } } }
+  - { variant: with, phase: first 60, load: { F: { max: 4 } } }
   - { variant: with, phase: later, load: { F: { max: 1.2 } } }
-  - { variant: adaptive, phase: first 60, load: { F: { atMost: with, within: 0.5 } } }
+  - { variant: adaptive, phase: first 60, load: { F: { max: 1.6 } } }
   - { variant: adaptive, phase: later, load: { F: { max: 1.2 } } }

@@ -28,4 +28,4 @@ expect:
   - { variant: ownership, phase: after, served: { min: 95% } }
   - { variant: adaptive, phase: after, served: { min: 95% } }
   - { variant: adaptive, served: { atLeast: ownership, within: 5% } }
-  - { variant: adaptive, phase: full, load: { D: { atMost: ownership, within: 0.3 } } }
+  - { variant: adaptive, phase: full, load: { D: { max: 1.5 } } }

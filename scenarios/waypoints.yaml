@@ -24,4 +24,4 @@ variants:
 expect:
   - { phase: flaky, served: { min: 98% } }
   - { variant: plain retries, phase: "outage, settled", load: { D: 27 } }
-  - { variant: adaptive, phase: "outage, settled", load: { D: { max: 1.5 } } }
+  - { variant: adaptive, phase: "outage, settled", load: { D: { max: 1.3 } } }

@@ -7,7 +7,8 @@ import { axiosApp, grpcJsApp } from "./apps/clients.ts";
 import { CHAIN, loads, meshOf } from "./support.ts";
 
 const REQUESTS = 8;
-const OWNERSHIP = { preset: "ownership" };
+/** These apps forward baggage and no trace id, so they need the token. */
+const OWNERSHIP = { preset: "ownership", sendToken: true };
 
 /** D fails everything, and the other three run `app`. */
 async function outage(app: StartApp, settings: object, tracing = false) {

@@ -19,13 +19,11 @@ load: { requests: 10 }
 const drill = (input: string | Buffer, ...args: string[]) =>
   buckstop(["drill", "-", "--runner", "model", ...args], { input });
 
-test("demo shows a flaky leaf and an outage under plain retries, Uber's rule and adaptive", async () => {
+test("demo shows a flaky service and an outage under retries in app code, without and with buckstop", async () => {
   const { code, stdout, stderr } = await buckstop(["demo", "--runner", "model"]);
-  const [, flaky, outage] = stdout.split(
-    /^(?:flaky leaf|outage, settled) +plain retries +Uber's rule +adaptive$/m,
-  );
-  expect(flaky).toMatch(/served +(99|100)[.\d]*% +7[.\d]+% +(9[789]|100)[.\d]*%\n/);
-  expect(outage).toMatch(/load on D +8\.00x +2\.00x +1\.[01]\dx\n/);
+  const [, flaky, outage] = stdout.split(/^(?:flaky|outage, settled) +without buckstop +with buckstop$/m);
+  expect(flaky).toMatch(/served +100% +100%\n/);
+  expect(outage).toMatch(/load on db +27\.00x +1\.[01]\dx\n/);
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
 });
 

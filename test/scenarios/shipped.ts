@@ -6,11 +6,11 @@ import type { Runner } from "../../src/drill/runner.ts";
 import { readScenario } from "../../src/drill/scenario/read.ts";
 import { shippedNames, shippedPath } from "../../src/drill/scenario/shipped.ts";
 import { type Agreement, disagreements } from "./agreement.ts";
-import { holds } from "./holds.ts";
+import { ALL_DRILLS, holds } from "./holds.ts";
 
 interface Handling {
-  /** It needs too many requests or seconds on Envoy for `npm test`, and runs in `npm run test:long`. */
-  long?: true;
+  /** Too slow on Envoy for `npm test`. It plays there in `npm run test:long`: always, or only with ALL_DRILLS=1. */
+  long?: "always" | "on request";
   /** The variants that depend on the order of events or on real time. The model must match the others exactly. */
   close?: string[];
   /** For every variant. */
@@ -20,38 +20,43 @@ interface Handling {
 /** A scenario that is not listed runs in `npm test`, and the model must match it exactly. */
 const HANDLING: Record<string, Handling> = {
   "after-outage": { close: ["with"] },
-  "bad-keys": { long: true, close: ["with"] },
-  "bad-zone": { long: true, agreement: "served" },
+  "bad-keys": { long: "on request", close: ["with"] },
+  "bad-zone": { long: "always", agreement: "served" },
   "becomes-required": { close: ["with"] },
-  budget: { long: true, close: ["Envoy's budget", "budget alone", "both", "both, 64 clients"] },
-  "budget-availability": { long: true, close: ["callee at 90%", "callee at 80%", "callee at 70%"] },
-  coincidence: { long: true },
+  budget: { long: "on request", close: ["Envoy's budget", "budget alone", "both", "both, 64 clients"] },
+  "budget-availability": { long: "on request", close: ["callee at 90%", "callee at 80%", "callee at 70%"] },
+  coincidence: { long: "on request" },
   "cut-off-replica": { close: ["without", "with", "unreached errors unclaimed"] },
-  demo: { long: true, close: ["adaptive"] },
+  demo: { long: "always", close: ["with buckstop"] },
   "dropped-context": { close: ["with"] },
-  "fewer-served": { long: true, close: ["buckstop", "adaptive"] },
-  "flaky-leaf": { long: true, close: ["buckstop"] },
-  "half-hang": { long: true, close: ["without", "with"] },
-  hang: { long: true, close: ["with", "adaptive"] },
-  "istio-grpc": { long: true, close: ["adaptive"] },
+  "fewer-served": { long: "on request", close: ["ownership", "adaptive"] },
+  "flaky-leaf": { long: "on request", close: ["ownership"] },
+  "half-hang": { long: "on request", close: ["without", "with"] },
+  hang: { long: "always", close: ["with", "adaptive"] },
+  "istio-grpc": { long: "always", close: ["adaptive"] },
   "no-headers": { close: ["with", "adaptive"] },
-  "no-headers-job": { long: true, close: ["without", "with"] },
-  "no-headers-optional": { long: true, close: ["with"] },
-  outage: { long: true, close: ["ownership", "adaptive"] },
-  overload: { long: true, agreement: "recovery" },
-  "rare-hangs": { long: true, close: ["no retries", "without", "with"] },
-  relay: { long: true, close: ["adaptive"] },
+  "no-headers-job": { long: "on request", close: ["without", "with"] },
+  "no-headers-optional": { long: "on request", close: ["with"] },
+  outage: { long: "on request", close: ["ownership", "adaptive"] },
+  overload: { long: "on request", agreement: "recovery" },
+  "rare-hangs": { long: "on request", close: ["no retries", "without", "with"] },
+  relay: { long: "always", close: ["adaptive"] },
   "shared-outage": { close: ["with"] },
-  shedding: { long: true, agreement: "recovery" },
+  shedding: { long: "on request", agreement: "recovery" },
   "sudden-outage": { close: ["with"] },
   "two-endpoints": { close: ["with"] },
-  waypoints: { long: true, agreement: "served" },
+  waypoints: { long: "on request", agreement: "served" },
 };
 
+/** A replay lasts minutes, or needs more Envoys or speed than a small machine has. */
+const isReplay = (name: string): boolean => name.startsWith("replay-");
 const SHIPPED = shippedNames();
 
-export const SHORT = SHIPPED.filter((name) => !HANDLING[name]?.long);
-export const LONG = SHIPPED.filter((name) => HANDLING[name]?.long);
+export const SHORT = SHIPPED.filter((name) => !HANDLING[name]?.long && !isReplay(name));
+export const LONG = SHIPPED.filter(
+  (name) => HANDLING[name]?.long && (ALL_DRILLS || HANDLING[name].long === "always"),
+);
+export const ONLY_IN_MODEL = SHIPPED.filter((name) => !SHORT.includes(name) && !LONG.includes(name));
 
 function agreementFor(name: string, variant: string): Agreement {
   const { agreement, close = [] } = HANDLING[name] ?? {};

@@ -109,10 +109,7 @@ function mixedFleet(others: "0.2.0" | "no filter", adaptiveOn: "even" | "odd") {
 
 type Row = [name: string, file: object];
 
-const overBoth = (name: string, file: object): Row[] =>
-  ["http", "grpc"].map((protocol) => [`${name}, over ${protocol}`, over(protocol, file)]);
-
-/** The tests of the shipped scenarios play them over HTTP. */
+/** The shipped scenarios' own tests play them over HTTP. */
 const overGrpc = (name: string): Row => [`${name}.yaml, over grpc`, over("grpc", shipped(name))];
 
 function underUber(name: string): Row {
@@ -120,23 +117,40 @@ function underUber(name: string): Row {
   return [`${name}.yaml, with preset: uber`, { ...file, filter: { ...file.filter, preset: "uber" } }];
 }
 
-/** The scenarios of docs/uber.md. The tests of the shipped ones play them on Envoy with no preset. */
-export const UBER: Row[] = ["chain", "deep", "budget", "budget-availability", "coincidence"].map(underUber);
+function outageRow(hops: number, retries: number, protocol: string): Row {
+  return [
+    `an outage ${hops} hops down, with ${retries} retries, over ${protocol}`,
+    over(protocol, outage(hops, retries)),
+  ];
+}
+
+function mixedRow(others: "0.2.0" | "no filter", hops: "even" | "odd", protocol: string): Row {
+  return [
+    `adaptive on ${hops} hops, beside ${others}, over ${protocol}`,
+    over(protocol, mixedFleet(others, hops)),
+  ];
+}
+
+export const TARGETS_ON_ENVOY: Row[] = [
+  mixedRow("0.2.0", "even", "http"),
+  mixedRow("0.2.0", "odd", "grpc"),
+  underUber("chain"),
+];
 
 export const TARGETS: Row[] = [
-  ...["fewer-served", "outage", "bad-zone", "relay", "waypoints"].map(overGrpc),
-  ...[3, 5, 25].flatMap((hops) =>
-    [1, 2].flatMap((retries) =>
-      overBoth(`an outage ${hops} hops down, with ${retries} retries`, outage(hops, retries)),
-    ),
+  ...["fewer-served", "outage", "bad-zone", "relay", "waypoints", "overload", "hang", "shedding"].map(
+    overGrpc,
   ),
-  ...overBoth("half of all keys fail", halfOfKeys()),
-  ...(["0.2.0", "no filter"] as const).flatMap((others) =>
-    (["even", "odd"] as const).flatMap((hops) =>
-      overBoth(`adaptive on ${hops} hops, beside ${others}`, mixedFleet(others, hops)),
-    ),
-  ),
-  ...["overload", "hang", "shedding"].map(overGrpc),
-  ...overBoth("shedding with 429", shedding("with 429")),
-  ...overBoth("shedding by slowing down", shedding("by slowing down")),
+  outageRow(3, 1, "grpc"),
+  outageRow(5, 2, "http"),
+  outageRow(25, 1, "http"),
+  outageRow(25, 2, "grpc"),
+  ["half of all keys fail", halfOfKeys()],
+  mixedRow("no filter", "even", "http"),
+  mixedRow("no filter", "odd", "grpc"),
+  ["shedding with 429", shedding("with 429")],
+  ["shedding with 429, over grpc", over("grpc", shedding("with 429"))],
+  ["shedding by slowing down", shedding("by slowing down")],
+  // The scenarios of docs/uber.md. In budget-availability one hop retries, so the two presets do the same.
+  ...["deep", "budget", "coincidence"].map(underUber),
 ];

@@ -11,10 +11,10 @@ async function run(options: PlayOptions): Promise<void> {
 
 export function addDemoCommand(program: Command): void {
   withRunOptions(program.command("demo"))
-    .summary("watch real Envoy sidecars turn an 8x retry storm into 1.1x")
+    .summary("watch real Envoy sidecars turn a 27x retry storm into 1.1x")
     .description(
-      "Runs a chain of four services, in which the last is first flaky and then down: with plain retries, " +
-        "with Uber's rule, and with the adaptive preset.",
+      "Runs a chain of four services whose apps retry, without and with buckstop. " +
+        "The last service is first flaky and then down.",
     )
     .addHelpText("after", examples("buckstop demo", "buckstop demo --runner model"))
     .action(run);

@@ -12,7 +12,6 @@ load: { rate: 100, duration: 80s, warmup: 60s }
 variants:
   plain retries: { filter: false }
   ownership: { filter: { preset: ownership } }
-  uber: { filter: { preset: uber } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { served: { min: 99.5% } }

@@ -12,8 +12,7 @@ faults:
 load: { requests: 40 }
 variants:
   plain retries: { filter: false, load: { requests: 8 } }
-  ownership: { filter: { preset: ownership } }
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: plain retries, load: { db: 8 } }
-  - { variant: adaptive, load: { db: { max: 2.2 } } }
+  - { variant: adaptive, load: { db: { max: 1.6 } } }

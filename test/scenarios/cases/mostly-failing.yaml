@@ -15,4 +15,4 @@ variants:
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: plain retries, served: { min: 91% } }
-  - { variant: adaptive, served: { min: 78% } }
+  - { variant: adaptive, served: { min: 82% } }

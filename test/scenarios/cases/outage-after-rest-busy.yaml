@@ -18,5 +18,5 @@ variants:
   adaptive: { filter: { preset: adaptive } }
 expect:
   - { variant: adaptive, metrics: { buckstop_requests_at_rest_total: { min: 3000 } } }
-  - { phase: first 200, load: { db: { max: 3 } } }
+  - { phase: first 200, load: { db: { max: 1.6 } } }
   - { phase: then, load: { db: { max: 1.15 } } }

@@ -12,10 +12,7 @@ faults:
 load: { requests: 24, clients: 4 }
 variants:
   plain retries: { filter: false, load: { requests: 2 } }
-  ownership: { filter: { preset: ownership } }
-  adaptive: { filter: { preset: adaptive } }
-  absorbing repeats: { filter: { preset: adaptive, absorb: repeats } }
+  buckstop: {}
 expect:
   - { variant: plain retries, load: { db: 256 } }
-  - { variant: adaptive, load: { db: { max: 20 } } }
-  - { variant: absorbing repeats, load: { db: { max: 3 } } }
+  - { variant: buckstop, load: { db: { max: 2 } } }

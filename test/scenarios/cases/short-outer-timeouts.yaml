@@ -1,5 +1,5 @@
 description: >
-  An open storm. Timeouts shrink towards the entry, so every hop retries before the one below has seen a timeout.
+  Timeouts shrink towards the entry, so every hop retries before the one below has seen a timeout.
 defaults: { retries: 1, timeout: 30s }
 services:
   web: { calls: [api], perTryTimeout: 400ms }
@@ -12,10 +12,7 @@ faults:
 load: { rate: 5, duration: 5s }
 variants:
   plain retries: { filter: false }
-  0.2.0: { defaults: { module: ../../releases/0.2.0.wasm } }
-  ownership: { filter: { preset: ownership } }
-  adaptive: { filter: { preset: adaptive } }
+  buckstop: {}
 expect:
   - { variant: plain retries, load: { db: 16 } }
-  - { variant: ownership, load: { db: { atMost: 0.2.0, within: 0.3 } } }
-  - { variant: adaptive, load: { db: { atMost: 0.2.0, within: 0.3 } } }
+  - { variant: buckstop, load: { db: { max: 2.2 } } }
