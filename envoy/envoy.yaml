@@ -43,7 +43,7 @@ static_resources:
                     - name: app
                       domains: ["*"]
                       routes:
-                        - name: default # on this route the filter may add its token to a caller's baggage
+                        - name: default # under sendToken, only this route adds the token to a caller's baggage
                           match: { prefix: / }
                           route: { cluster: app }
                 access_log:

@@ -2,6 +2,7 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
+import type { Role } from "../../src/filter/envoy-filter.ts";
 import { REFUSING } from "./envoy-bootstrap.ts";
 import { type Answer, answer, type EnvoySidecar } from "./envoy-sidecar.ts";
 import { everyPreset, PRESETS, sideBySide } from "./envoy-suite.ts";
@@ -12,7 +13,7 @@ import { type Message, PROTOCOLS } from "./wire.ts";
 const DEADLINE_MS = 300;
 
 // These are verdicts and counts, which Envoy alone does not have.
-const compare = sideBySide({ clusters: ["sibling"] }, ["0.1.0", ...PRESETS]);
+const compare = sideBySide({ clusters: ["sibling"] }, PRESETS);
 
 /** Starts a call that gets no answer. Resolves, once the dependency has it, to a function that cancels it. */
 async function startCall(sidecar: EnvoySidecar, request: IncomingMessage, message: Message) {
@@ -60,7 +61,7 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
     });
     // The published rule knows no calm.
     const [calm, passed] = ["dependency calm", "dependency passed"];
-    expect(verdicts).toEqual({ "0.1.0": passed, ownership: calm, adaptive: calm, uber: passed });
+    expect(verdicts).toEqual({ ownership: calm, adaptive: calm, uber: passed });
   });
 
   describe("when parallel calls fail fast", () => {
@@ -79,7 +80,6 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
         commonest(await repeat(5, () => failFast(sidecar, { authority: REFUSING }))),
       );
       expect(verdicts).toEqual({
-        "0.1.0": "sibling unretried",
         ...everyPreset(`${REFUSING} unreached`),
         uber: `${REFUSING} passed`,
       });
@@ -95,10 +95,7 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
         });
         return [failures, commonest(replies.slice(-3))];
       });
-      expect(results).toEqual({
-        "0.1.0": [0, "sibling unretried"],
-        ...everyPreset([atLeast(20), "dependency passed"]),
-      });
+      expect(results).toEqual(everyPreset([atLeast(20), "dependency passed"]));
     });
   });
 
@@ -108,7 +105,7 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
         await failAfter(sidecar, async (request) => (await startCall(sidecar, request, { protocol }))()),
       ),
     );
-    expect(verdicts).toEqual({ "0.1.0": "dependency unretried", ...everyPreset("dependency unretried") });
+    expect(verdicts).toEqual(everyPreset("dependency unretried"));
   });
 
   it("so does one that ran into the app's deadline, beside an optional call that had failed at once", async () => {
@@ -123,7 +120,7 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
       });
       return ownerAndReason(reply);
     });
-    expect(verdicts).toEqual({ "0.1.0": "sibling unretried", ...everyPreset("sibling unretried") });
+    expect(verdicts).toEqual(everyPreset("sibling unretried"));
   });
 
   it("a cancelled repeat leaves the settled failure before it", async () => {
@@ -137,26 +134,27 @@ describe.each(PROTOCOLS)("over %s", (protocol) => {
       });
       return ownerAndReason(reply);
     });
-    expect(verdicts).toEqual({ "0.1.0": "dependency unretried", ...everyPreset("dependency passed") });
+    expect(verdicts).toEqual(everyPreset("dependency passed"));
   });
 });
 
-describe("a caller that leaves after the gRPC response headers", () => {
-  function leaveEarly(sidecar: EnvoySidecar, listener: "inbound" | "outbound" | "edge") {
+describe("a caller whose deadline passes after the gRPC response headers", () => {
+  function leaveEarly(sidecar: EnvoySidecar, listener: Role) {
     const caller = new AbortController();
-    return sidecar.send(listener, { ...GRPC_CALL, signal: caller.signal, onData: () => caller.abort() });
+    const headers = { ...GRPC_CALL.headers, "grpc-timeout": "1m" };
+    const onData = () => void sleep(5).then(() => caller.abort());
+    return sidecar.send(listener, { ...GRPC_CALL, headers, signal: caller.signal, onData });
   }
 
   it.each(["outbound", "edge"] as const)("has cancelled its call, at %s", async (listener) => {
-    const outcomes = await compare(async (sidecar) => {
+    const cancelled = await compare(async (sidecar) => {
       const dependency = sidecar.dependencyName;
       sidecar.dependency = grpcStream;
       await leaveEarly(sidecar, listener);
       await sidecar.untilCounted(1, "buckstop_calls_total", { dependency });
-      const calls = (await sidecar.envoy.metrics()).filter(({ name }) => name === "buckstop_calls_total");
-      return calls.find(({ labels }) => labels.dependency === dependency)!.labels.outcome;
+      return sidecar.metric("buckstop_calls_total", { dependency, outcome: "cancelled" });
     });
-    expect(outcomes).toEqual({ "0.1.0": "success", ...everyPreset("cancelled") });
+    expect(cancelled).toEqual(everyPreset(1));
   });
 
   it("does not teach that the request could do without a failed call", async () => {
@@ -170,6 +168,6 @@ describe("a caller that leaves after the gRPC response headers", () => {
       await expect.poll(() => sidecar.metric("buckstop_ledger_open"), { timeout: 30_000 }).toBe(0);
       return sidecar.metric("buckstop_edge_samples_total", { dependency: sidecar.dependencyName });
     });
-    expect(samples).toEqual({ "0.1.0": atLeast(4), ...everyPreset(0) });
+    expect(samples).toEqual(everyPreset(0));
   });
 });

@@ -1,5 +1,4 @@
 /** With Envoy's `wasm` logger at debug, each decision leaves a line with its inputs and the request's id. */
-import type { IncomingMessage } from "node:http";
 import { describe, expect, it } from "vitest";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { answer, type EnvoySidecar } from "./envoy-sidecar.ts";
@@ -9,7 +8,7 @@ import { UNCLAIMED } from "./sidecar.ts";
 
 const config = { preset: "adaptive", rest: false };
 
-/** Brings about a lift, an absorbed repeat, verdicts and denials. Each request's id names the step. */
+/** Brings about a lift, verdicts, denials and refusals. Each request's id names the step. */
 async function makeDecisions(sidecar: EnvoySidecar, run: string): Promise<void> {
   sidecar.reset();
   for (const dependency of [answer(503, UNCLAIMED.headers), answer(200)]) {
@@ -17,15 +16,13 @@ async function makeDecisions(sidecar: EnvoySidecar, run: string): Promise<void> 
     await sidecar.send("outbound", { headers: { "x-request-id": `${run}-start` } });
   }
   sidecar.dependency = answer(503, UNCLAIMED.headers);
-  const headers = { "x-request-id": `${run}-repeat` };
-  const work = async (request: IncomingMessage) => {
-    for (const count of ["0", "1"])
-      await sidecar.callFor(request, { headers: { ...headers, "x-stainless-retry-count": count } });
-    return 500;
-  };
-  await sidecar.serve(work, { path: "/orders/7", headers });
+  const headers = { "x-request-id": `${run}-lifted` };
+  await sidecar.serve((request) => sidecar.callFor(request).then(() => 500), { path: "/orders/7", headers });
   sidecar.dependency = answer(503);
-  await repeat(30, () => sidecar.send("outbound", { headers: { "x-request-id": `${run}-outage` } }));
+  const call = (step: string, id: number) =>
+    sidecar.send("outbound", { path: `/?id=${id}`, headers: { "x-request-id": `${run}-${step}` } });
+  await repeat(30, (id) => call("outage", id));
+  await repeat(5, () => call("repeat", 0));
 }
 
 describe("with --component-log-level wasm:debug", () => {
@@ -35,11 +32,12 @@ describe("with --component-log-level wasm:debug", () => {
     await makeDecisions(sidecar, "a");
     const dependency = sidecar.dependencyName;
     const linesOf = (request: string) => sidecar.decisions().filter((line) => line.request === request);
-    await waitFor(
-      "the last line",
-      () => linesOf("a-outage").filter(({ decision }) => decision === "verdict").length === 30,
+    const refusal = await waitFor("a refusal", () =>
+      linesOf("a-repeat").find(({ decision }) => decision === "absorb"),
     );
-    expect(linesOf("a-repeat")).toMatchObject([
+    expect(refusal).toMatchObject({ dependency, kind: "likely" });
+    expect(linesOf("a-outage").filter(({ decision }) => decision === "verdict")).toHaveLength(30);
+    expect(linesOf("a-lifted")).toMatchObject([
       { decision: "lift", role: "outbound", mode: "enforce", dependency, lifts: "5" },
       {
         decision: "verdict",
@@ -49,10 +47,9 @@ describe("with --component-log-level wasm:debug", () => {
         status: "503",
         said_stop: "true",
       },
-      { decision: "absorb", dependency, status: "503" },
-      { decision: "verdict", role: "inbound", reason: "passed", owner: "disk", veto: "true" },
+      { decision: "verdict", role: "inbound", reason: "passed", owner: "disk", veto: "false" },
     ]);
-    const denials = linesOf("a-outage").filter(({ decision }) => decision === "denial");
+    const denials = sidecar.decisions().filter(({ decision }) => decision === "denial");
     expect(denials[0]).toMatchObject({ dependency, mechanism: "bucket", retries: "0" });
     expect(denials).toHaveLength(
       await sidecar.metric("buckstop_retries_removed_total", { dependency, mechanism: "bucket" }),
@@ -96,8 +93,9 @@ describe("at Envoy's usual level", () => {
     expect([...requestsLogged()]).toEqual([
       "first",
       "during-start",
-      "during-repeat",
+      "during-lifted",
       "during-outage",
+      "during-repeat",
       "last",
     ]);
   });

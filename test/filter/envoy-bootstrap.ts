@@ -12,7 +12,7 @@ import {
 } from "../../src/filter/listener.ts";
 import { modulePath } from "../../src/package.ts";
 
-/** The roles that release 0.1.0 has too. */
+/** The roles that most tests need. */
 export const LISTENERS = ["inbound", "outbound", "edge"] as const;
 
 /** Clusters that cannot be reached: one refuses connections, and one has no hosts. */
@@ -55,6 +55,11 @@ const POLICIES = {
       retriable_status_codes: [429],
     },
   },
+  "rate-limited": { retry_policy: { ...ONCE, retry_on: "envoy-ratelimited", num_retries: 3 } },
+  hedged: {
+    retry_policy: { ...ONCE, per_try_timeout: "0.05s" },
+    hedge_policy: { hedge_on_per_try_timeout: true },
+  },
   istio: { retry_policy: LIKE_ISTIO },
   "istio-timeout": { retry_policy: LIKE_ISTIO, timeout: "0.05s" },
   "istio-idle": { retry_policy: LIKE_ISTIO, idle_timeout: "0.05s" },
@@ -70,8 +75,14 @@ export interface BootstrapOptions {
   listeners?: readonly Role[];
   /** Routes to try before the usual ones. */
   routes?: Partial<Record<Role, object[]>>;
-  /** Further clusters that lead to the dependency. */
-  clusters?: string[];
+  /** Further clusters that lead to the dependency: a name, or a name and more of Envoy's fields. */
+  clusters?: (string | { name: string; [field: string]: unknown })[];
+  /** Envoy's own filters, which follow ours on every listener. */
+  laterFilters?: object[];
+  /** A listener that runs no filter: a caller that buckstop has not reached yet. */
+  unfiltered?: Role;
+  /** Further fields of a listener's connection manager. */
+  managers?: Partial<Record<Role, object>>;
   /** Takes the filters from watched files (ECDS), as it does from Istio, so that they can be swapped. */
   isLive?: boolean;
   /** Further fields of Envoy's bootstrap. */
@@ -95,7 +106,9 @@ export function bootstrap(options: BootstrapOptions, { folder, app, pods }: Addr
         cluster("app", [app]),
         cluster(REFUSING, [{ pipe: { path: join(folder, "nobody.sock") } }]),
         cluster(HOSTLESS, []),
-        ...[...dependencies, ...(options.clusters ?? [])].map((name) => cluster(name, pods)),
+        ...[...dependencies, ...(options.clusters ?? [])].map((each) =>
+          typeof each === "string" ? cluster(each, pods) : { ...cluster(each.name, pods), ...each },
+        ),
       ],
     },
     ...options.bootstrap,
@@ -154,15 +167,17 @@ export function publishFilters(options: BootstrapOptions, folder: string): void 
 }
 
 function listener(role: Role, options: BootstrapOptions, folder: string) {
+  const isFiltered = options.config !== false && role !== options.unfiltered;
+  const ours = isFiltered ? [options.isLive ? watchedFilter(role, folder) : filter(role, options)] : [];
   return httpListener({
     name: role,
     role,
-    filters:
-      options.config === false ? [] : [options.isLive ? watchedFilter(role, folder) : filter(role, options)],
+    filters: [...ours, ...(options.laterFilters ?? [])],
     routes: [...(options.routes?.[role] ?? []), ...routes(role)],
     manager: {
       upgrade_configs: [{ upgrade_type: "websocket" }, { upgrade_type: "CONNECT" }],
       access_log: [accessLog(join(folder, "access.log"))],
+      ...options.managers?.[role],
     },
   });
 }
@@ -173,6 +188,7 @@ function accessLog(path: string) {
     identity: `%REQ(${IDENTITY})%`,
     status: "%RESPONSE_CODE%",
     flags: "%RESPONSE_FLAGS%",
+    details: "%RESPONSE_CODE_DETAILS%",
     attempts: "%UPSTREAM_REQUEST_ATTEMPT_COUNT%",
     verdict: state("verdict"),
     reason: state("reason"),

@@ -46,13 +46,12 @@ export async function requestsAwake(sidecar: EnvoySidecar): Promise<number> {
   return valueOf("buckstop_requests_total") - valueOf("buckstop_requests_at_rest_total");
 }
 
-/** Whether a request is handled at rest just now: only then does the app get no token. */
+/** Whether requests are handled at rest just now. */
 export async function isResting(sidecar: EnvoySidecar): Promise<boolean> {
-  const app = sidecar.app;
-  sidecar.app = (request, response) => response.end(request.headers.baggage);
-  const { body } = await sidecar.send("inbound");
-  sidecar.app = app;
-  return body === "";
+  const atRest = () => sidecar.metric("buckstop_requests_at_rest_total");
+  const before = await atRest();
+  await sidecar.send("inbound", { path: HUM.match.path });
+  return (await atRest()) > before;
 }
 
 export async function untilResting(sidecar: EnvoySidecar): Promise<void> {

@@ -22,6 +22,7 @@ import {
   publishFilters,
 } from "./envoy-bootstrap.ts";
 import {
+  answerWithoutBody,
   dualServer,
   endToEnd,
   type Fields,
@@ -38,7 +39,7 @@ export interface EnvoySidecarOptions extends BootstrapOptions {
   envoy?: EnvoyOptions;
 }
 
-type LogLine = Omit<AccessLogEntry, "role" | "path" | "cluster">;
+type LogLine = Omit<AccessLogEntry, "role" | "path" | "cluster"> & { details?: string };
 
 export interface Answer extends Reply {
   /** How often Envoy's router tried a call. */
@@ -50,6 +51,8 @@ export interface Answer extends Reply {
 export function answer(status: number, headers: Fields = {}, body = ""): Handler {
   return (_, response) => response.writeHead(status, headers).end(body);
 }
+
+const FORWARDED = ["baggage", "traceparent", "x-request-id"];
 
 const podPath = (folder: string, index: number) => join(folder, `pod-${index}.sock`);
 
@@ -115,9 +118,10 @@ export class EnvoySidecar {
     return { ...reply, attempts, logged: () => this.logged(identity) };
   }
 
-  /** A call by an app that forwards the trace context and baggage of its request. */
-  callFor({ headers: { baggage, traceparent } }: IncomingMessage, message: Message = {}): Promise<Answer> {
-    return this.send("outbound", { ...message, headers: { baggage, traceparent, ...message.headers } });
+  /** A call by an app that forwards the trace context, baggage and id of its request. */
+  callFor({ headers }: IncomingMessage, message: Message = {}): Promise<Answer> {
+    const forwarded = Object.fromEntries(FORWARDED.map((name) => [name, headers[name]]));
+    return this.send("outbound", { ...message, headers: { ...forwarded, ...message.headers } });
   }
 
   /** Sends a request, runs `work` as the app, and responds with the status that it returns. */
@@ -130,8 +134,17 @@ export class EnvoySidecar {
   behind(listener: Role): Handler {
     return async (request, response) => {
       const headers = endToEnd(linesOf(request));
-      const reply = await this.send(listener, { path: request.url, headers });
-      response.writeHead(reply.status, endToEnd(reply.headers)).end(reply.body);
+      const protocol = request.httpVersionMajor === 2 ? "HTTP/2" : "HTTP/1.1";
+      const reply = await this.send(listener, {
+        protocol,
+        method: request.method,
+        path: request.url,
+        headers,
+      });
+      if ("grpc-status" in reply.headers)
+        return answerWithoutBody(request, reply.status, endToEnd(reply.headers));
+      response.writeHead(reply.status, endToEnd(reply.headers)).addTrailers(reply.trailers);
+      response.end(reply.body);
     };
   }
 

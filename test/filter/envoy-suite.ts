@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach } from "vitest";
-import { MODULE_0_1_0 } from "../support/released.ts";
+import { MODULE_0_2_0 } from "../support/released.ts";
 import { EnvoySidecar, type EnvoySidecarOptions } from "./envoy-sidecar.ts";
 
 /** One Envoy for the enclosing suite, with a fresh dependency for each test. */
@@ -13,13 +13,14 @@ export function sharedSidecar(options?: EnvoySidecarOptions): EnvoySidecar {
 
 export const PRESETS = ["ownership", "adaptive", "uber"] as const;
 
-/** The two controls come first: Envoy alone shows what is right, and 0.1.0 shows that a test can fail. */
-export const SUBJECTS = ["plain", "0.1.0", ...PRESETS] as const;
-export type Subject = (typeof SUBJECTS)[number];
+/** Envoy alone shows what is right. Release 0.2.0, as `render` installed it, shows that a test can fail. */
+export type Subject = "plain" | "0.2.0" | (typeof PRESETS)[number];
+export const SUBJECTS: readonly Subject[] = ["plain", ...PRESETS];
+export const WITH_RELEASE: readonly Subject[] = [...SUBJECTS, "0.2.0"];
 
 export function optionsFor(subject: Subject, options: EnvoySidecarOptions = {}): EnvoySidecarOptions {
   if (subject === "plain") return { ...options, config: false };
-  if (subject === "0.1.0") return { ...options, module: MODULE_0_1_0 };
+  if (subject === "0.2.0") return { ...optionsFor("adaptive", options), module: MODULE_0_2_0 };
   // Rest would make a verdict depend on how long the tests before it took. It has tests of its own.
   return { ...options, config: { preset: subject, rest: false, ...options.config } };
 }

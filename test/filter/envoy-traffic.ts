@@ -1,11 +1,17 @@
 /** Answers and patterns of traffic that several suites on real Envoy use. */
-import type { ServerHttp2Stream } from "node:http2";
 import { expect } from "vitest";
+import type { Role } from "../../src/filter/envoy-filter.ts";
 import { POLICY, type Policy } from "./envoy-bootstrap.ts";
-import { type Answer, answer } from "./envoy-sidecar.ts";
-import type { Fields, Handler, Message } from "./wire.ts";
+import { type Answer, answer, type EnvoySidecar } from "./envoy-sidecar.ts";
+import { CLAIM } from "./sidecar.ts";
+import { answerWithoutBody, type Fields, type Handler, type Message } from "./wire.ts";
 
 export const LIFT = "buckstop-lift";
+
+export const ABSORBED = "buckstop-absorbed";
+
+/** Whether the sidecar answered the call itself. */
+export const wasRefused = ({ headers }: Answer) => ABSORBED in headers;
 
 export const hang: Handler = () => {};
 
@@ -15,6 +21,11 @@ export const curedByRetry: Handler = (request, response) =>
 
 export function under(policy: Policy, message: Message = {}): Message {
   return { ...message, headers: { ...message.headers, [POLICY]: policy } };
+}
+
+/** A call with a URL of its own, so that it is no repeat of another. */
+export function keyed(id: number, message: Message = {}): Message {
+  return { ...message, path: `${message.path ?? "/"}?id=${id}` };
 }
 
 const GRPC = { "content-type": "application/grpc" };
@@ -32,10 +43,7 @@ export const GRPC_CALL: Message = {
 export function grpcAnswer(code: number, messages?: number, metadata: Fields = {}): Handler {
   return (request, response) => {
     const fields = { "grpc-status": String(code), ...metadata };
-    if (messages === undefined) {
-      const { stream } = request as unknown as { stream: ServerHttp2Stream };
-      return stream.respond({ ":status": 200, ...GRPC, ...fields }, { endStream: true });
-    }
+    if (messages === undefined) return answerWithoutBody(request, 200, { ...GRPC, ...fields });
     response.writeHead(200, GRPC).addTrailers(fields);
     for (let i = 0; i < messages; i++) response.write(FRAME);
     return response.end();
@@ -44,6 +52,18 @@ export function grpcAnswer(code: number, messages?: number, metadata: Fields = {
 
 /** Sends its headers and one message, and leaves the stream open. */
 export const grpcStream: Handler = (_, response) => response.writeHead(200, GRPC).write(FRAME);
+
+/** Sends the headers and a piece of the body, and breaks the stream once the far end has them. */
+export function cutShort(): { handler: Handler; onData: () => void } {
+  let breakOff = () => {};
+  return {
+    handler(_, response) {
+      breakOff = () => response.destroy(new Error("cut short"));
+      response.writeHead(200).write("half");
+    },
+    onData: () => breakOff(),
+  };
+}
 
 /** Runs `count` steps, `width` at a time. */
 export async function repeat<T>(count: number, step: (index: number) => Promise<T>, width = 1): Promise<T[]> {
@@ -68,6 +88,31 @@ export function keepRunning<T>(step: () => Promise<T>, width = 1): () => Promise
     isStopped = true;
     await workers;
     return results;
+  };
+}
+
+/** The headers with which a caller's sidecar asks for the veto on an HTTP or gRPC status that its policy retries. */
+export async function askingForVeto(caller: EnvoySidecar, status: number): Promise<Fields> {
+  const [isGrpc, unclaimed] = [status < 100, { [CLAIM]: "false" }];
+  caller.reset();
+  caller.dependency = isGrpc ? grpcAnswer(status, undefined, unclaimed) : answer(status, unclaimed);
+  await repeat(2, () => caller.send("outbound", isGrpc ? GRPC_CALL : {}));
+  const { headers } = caller.attempts.at(-1)!;
+  caller.reset();
+  return { "x-request-id": headers["x-request-id"], "buckstop-caller": headers["buckstop-caller"] };
+}
+
+/** Sends a call that gets no answer. Resolves, once the dependency has it, to a function that hangs up. */
+export async function holdOpen(sidecar: EnvoySidecar, listener: Role, message: Message = {}) {
+  const caller = new AbortController();
+  const before = sidecar.dependency;
+  const arrived = new Promise((resolve) => (sidecar.dependency = resolve));
+  const reply = sidecar.send(listener, { ...message, signal: caller.signal });
+  await Promise.race([arrived, reply]);
+  sidecar.dependency = before;
+  return async () => {
+    caller.abort();
+    return reply;
   };
 }
 

@@ -1,4 +1,4 @@
-/** Retries that the guard, the budget and the buckets must leave alone, beside those that they must take. */
+/** Retries that the budget and the buckets must leave alone, beside those that they must take. */
 import { describe, expect, it } from "vitest";
 import type { Role } from "../../src/filter/envoy-filter.ts";
 import { CLUSTER } from "./envoy-bootstrap.ts";
@@ -10,6 +10,7 @@ import {
   attemptsPerCall,
   curedByRetry,
   hang,
+  keyed,
   repeat,
   shareServed,
   under,
@@ -58,7 +59,7 @@ describe("to a service with three pods", () => {
         sidecar.pods[0]!.shut();
         return shareServed(await repeat(30, () => callQuickRoute(sidecar)));
       });
-      expect(served).toEqual({ plain: 1, "0.1.0": atMost(0.95), ...everyPreset(1) });
+      expect(served).toEqual({ plain: 1, ...everyPreset(1) });
     });
 
     it("while a pod is gone, so that some of them take two attempts", async () => {
@@ -72,18 +73,18 @@ describe("to a service with three pods", () => {
         return shareServed(rounds.flat());
       });
       // A route timeout in a second attempt looks like a retried hang, so a burst of them may cost one call.
-      expect(served).toEqual({ plain: 1, "0.1.0": atMost(0.98), ...everyPreset(atLeast(0.99)) });
+      expect(served).toEqual({ plain: 1, ...everyPreset(atLeast(0.99)) });
     });
   });
 
   it.each(["outbound", "edge"] as const)("a real hang is still held at %s", async (listener) => {
     const load = await compare(async (sidecar) => {
       sidecar.dependency = hang;
-      const replies = await repeat(200, () => sidecar.send(listener, under("impatient")), 12);
+      const replies = await repeat(200, (id) => sidecar.send(listener, keyed(id, under("impatient"))), 12);
       return attemptsPerCall(replies.slice(60));
     });
-    // The published rule has no guard.
-    expect(load).toEqual({ plain: 2, "0.1.0": 1, ownership: atMost(1.1), adaptive: atMost(1.1), uber: 2 });
+    // The published rule does not limit timeouts.
+    expect(load).toEqual({ plain: 2, ownership: atMost(1.1), adaptive: atMost(1.1), uber: 2 });
   });
 });
 
@@ -115,13 +116,12 @@ const clusters = [
 describe("two hosts behind one name", () => {
   async function loadAndServed(sidecar: EnvoySidecar, fault: Handler, failing: Message, neighbour: Message) {
     sidecar.dependency = fault;
-    const failed = await repeat(120, () => sidecar.send("outbound", failing), 10);
+    const failed = await repeat(120, (id) => sidecar.send("outbound", keyed(id, failing)), 10);
     sidecar.dependency = curedByRetry;
     const served = shareServed(await repeat(5, () => sidecar.send("outbound", neighbour)));
     return { load: attemptsPerCall(failed.slice(60)), served };
   }
   const plain = { load: 2, served: 1 };
-  const merged = { load: atMost(1.2), served: atMost(0.4) };
   const apart = { load: atMost(1.2), served: 1 };
 
   describe("when one hangs", () => {
@@ -133,9 +133,9 @@ describe("two hosts behind one name", () => {
         const results = await compare((sidecar) =>
           loadAndServed(sidecar, hang, under("impatient", failing), neighbour),
         );
-        expect(results).toEqual({ plain, "0.1.0": merged, ownership: apart, adaptive: apart, uber: plain });
+        expect(results).toEqual({ plain, ownership: apart, adaptive: apart, uber: plain });
         const calls = await compare((sidecar) => sidecar.metric("buckstop_calls_total", { dependency }));
-        expect(calls).toEqual({ plain: 0, "0.1.0": 125, ...everyPreset(125) });
+        expect(calls).toEqual({ plain: 0, ...everyPreset(125) });
       },
     );
   });
@@ -145,7 +145,7 @@ describe("two hosts behind one name", () => {
 
     it.each(NEIGHBOURS)("%s: the other keeps its retries", async (_, failing, neighbour) => {
       const results = await compare((sidecar) => loadAndServed(sidecar, answer(503), failing, neighbour));
-      expect(results).toEqual({ plain, "0.1.0": merged, ...everyPreset(apart) });
+      expect(results).toEqual({ plain, ...everyPreset(apart) });
     });
   });
 });

@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { CLUSTER } from "./envoy-bootstrap.ts";
 import { answer } from "./envoy-sidecar.ts";
 import { sharedSidecar } from "./envoy-suite.ts";
-import { GRPC_CALL, grpcAnswer, hang, LIFT, repeat, under } from "./envoy-traffic.ts";
+import { askingForVeto, GRPC_CALL, grpcAnswer, hang, LIFT, repeat, under } from "./envoy-traffic.ts";
 import { CLAIM, ORIGIN, UNCLAIMED, VETO } from "./sidecar.ts";
 import type { Handler, Message } from "./wire.ts";
 
@@ -58,13 +58,13 @@ describe.each(["outbound", "edge"] as const)("%s", (listener) => {
 });
 
 describe("the callee", () => {
-  /** Fails a request after a call that got this answer. Returns the marks of its own answer. */
+  /** Fails a request that asks for the veto, after a call that got this answer. Returns the marks of its own answer. */
   async function marksAfter(dependency: Handler, request: Message, call: Message = {}) {
+    const asking = await askingForVeto(caller, 500);
     callee.dependency = dependency;
-    const { headers } = await callee.serve(
-      (received) => callee.callFor(received, call).then(() => 500),
-      request,
-    );
+    const { headers } = await callee.serve((received) => callee.callFor(received, call).then(() => 500), {
+      headers: { ...asking, ...request.headers },
+    });
     return { claim: headers[CLAIM], veto: VETO in headers, firm: String(headers[ORIGIN]).endsWith(", firm") };
   }
   const FIRM = { claim: "false", veto: true, firm: true };
@@ -74,8 +74,18 @@ describe("the callee", () => {
     expect(JSON.parse((await callee.send("inbound", lifted)).body)).not.toHaveProperty([LIFT]);
   });
 
-  it("still unclaims a lifted error, but sends no veto", async () => {
-    expect(await marksAfter(answer(503), lifted)).toEqual({ claim: "false", veto: false, firm: false });
+  it.each<[string, Handler, Message, Message]>([
+    ["a lifted error", answer(503), lifted, {}],
+    ["a lifted timeout, while successes are not slow", hang, lifted, under("impatient")],
+    ["an error whose caller did not ask", answer(503), { headers: { "buckstop-caller": undefined } }, {}],
+    [
+      "an error whose caller asked for another request",
+      answer(503),
+      { headers: { "x-request-id": "7" } },
+      {},
+    ],
+  ])("sends no veto with %s, but still unclaims it", async (_, dependency, request, call) => {
+    expect(await marksAfter(dependency, request, call)).toEqual({ claim: "false", veto: false, firm: false });
   });
 
   it("lets forged lifts change nothing for other requests, or for its own calls", async () => {
@@ -92,7 +102,6 @@ describe("the callee", () => {
 
   const firmBelow = { ...UNCLAIMED.headers, [ORIGIN]: `${String(UNCLAIMED.headers![ORIGIN])}, firm` };
   it.each<[string, Handler, Message]>([
-    ["a timeout", hang, under("impatient")],
     ["429", answer(429), under("eager")],
     ["RESOURCE_EXHAUSTED", grpcAnswer(8), under("eager", GRPC_CALL)],
     ["x-envoy-overloaded", answer(503, { "x-envoy-overloaded": "true" }), {}],
@@ -102,11 +111,9 @@ describe("the callee", () => {
   });
 });
 
-describe("a callee whose dependency has slowed down", () => {
-  // Each worker times its own calls.
+describe("a callee whose dependency has slowed down, and turns calls away,", () => {
   const sidecar = sharedSidecar({
     config: { preset: "adaptive", rest: false, calmBelow: 0 },
-    envoy: { workers: 1 },
   });
 
   it("vetoes despite a lift", async () => {
@@ -116,8 +123,10 @@ describe("a callee whose dependency has slowed down", () => {
     sidecar.dependency = (_, response) => sleep(50 + 5 * usualMs).then(() => response.end());
     await repeat(6, () => sidecar.send("outbound"), 6);
     sidecar.dependency = answer(503);
+    await repeat(7, (id) => sidecar.send("outbound", under("none", { path: `/?id=${id}` })));
     sidecar.app = sidecar.proxy();
-    expect((await sidecar.send("inbound", lifted)).headers).toMatchObject({
+    const headers = { ...(await askingForVeto(caller, 503)), ...lifted.headers };
+    expect((await sidecar.send("inbound", { headers })).headers).toMatchObject({
       [VETO]: "buckstop",
       [ORIGIN]: expect.stringMatching(/, firm$/),
     });

@@ -16,8 +16,8 @@ async function timesTried(sidecar: EnvoySidecar): Promise<number> {
   return Number(attempts);
 }
 
-describe("under the default config", () => {
-  const sidecar = sharedSidecar();
+describe("under ownership", () => {
+  const sidecar = sharedSidecar({ config: { preset: "ownership", sendToken: true } });
 
   it("each role reports itself, with labels that Envoy extracts", async () => {
     for (const role of LISTENERS) {
@@ -89,7 +89,12 @@ describe("under the default config", () => {
 
 describe("with its own claim header, and Envoy's header_prefix", () => {
   const sidecar = sharedSidecar({
-    config: { claimHeader: "x-mine", headerPrefix: "x-acme", retryBudget: { percent: 0 } },
+    config: {
+      preset: "ownership",
+      claimHeader: "x-mine",
+      headerPrefix: "x-acme",
+      retryBudget: { percent: 0 },
+    },
     bootstrap: { header_prefix: "x-acme" },
   });
 

@@ -7,11 +7,11 @@ import type { Role } from "../../src/filter/envoy-filter.ts";
 import { HOSTLESS, LISTENERS, POLICY, REFUSING } from "./envoy-bootstrap.ts";
 import { answer } from "./envoy-sidecar.ts";
 import { sharedSidecar } from "./envoy-suite.ts";
-import { GRPC_CALL, grpcAnswer, under } from "./envoy-traffic.ts";
+import { cutShort, GRPC_CALL, grpcAnswer, under } from "./envoy-traffic.ts";
 import { CLAIM, ORIGIN, VETO } from "./sidecar.ts";
 import { type Handler, type Message, PROTOCOLS } from "./wire.ts";
 
-const sidecar = sharedSidecar();
+const sidecar = sharedSidecar({ config: { preset: "ownership", sendToken: true, nameByPath: true } });
 
 /** For a count that Envoy makes when it tears a stream down, a little after the client has its answer. */
 const eventually = (name: string, labels?: Record<string, string>) =>
@@ -19,18 +19,6 @@ const eventually = (name: string, labels?: Record<string, string>) =>
 
 const callsThatEnded = (outcome: string, dependency = sidecar.dependencyName) =>
   eventually("buckstop_calls_total", { dependency, outcome });
-
-/** Sends the headers and a piece of the body, and breaks the stream once the far end has them. */
-function cutShort(): { handler: Handler; onData: () => void } {
-  let breakOff = () => {};
-  return {
-    handler(_, response) {
-      breakOff = () => response.destroy(new Error("cut short"));
-      response.writeHead(200).write("half");
-    },
-    onData: () => breakOff(),
-  };
-}
 
 describe.each(PROTOCOLS)("over %s", (protocol) => {
   /** A request whose app makes one call and then fails. */

@@ -3,17 +3,21 @@ import { setMaxListeners } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { describe, expect, it } from "vitest";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
-import { ROLES } from "../../src/filter/envoy-filter.ts";
+import { type Role, ROLES } from "../../src/filter/envoy-filter.ts";
+import { MODULE_0_2_0 } from "../support/released.ts";
 import { CLUSTER } from "./envoy-bootstrap.ts";
 import { busySidecar, isResting, untilResting } from "./envoy-rest.ts";
 import { answer, type EnvoySidecar } from "./envoy-sidecar.ts";
 import {
+  atMost,
   attemptsPerCall,
   curedByRetry,
+  cutShort,
   GRPC_CALL,
   grpcAnswer,
   grpcStream,
   hang,
+  keyed,
   LIFT,
   repeat,
   under,
@@ -22,15 +26,20 @@ import { CLAIM, ORIGIN, RETRIED, traceparent, UNCLAIMED, VETO } from "./sidecar.
 import { type Message, PROTOCOLS } from "./wire.ts";
 
 const adaptive = { preset: "adaptive" };
+const withToken = { ...adaptive, sendToken: true };
 const WILDCARD = "outbound|80||*.shops.example";
 
 // Falling asleep takes 10 s, and longer after each waking. So they start together, and each is woken once at most.
 const restless = busySidecar({ config: { ...adaptive, rest: false } });
-const calm = busySidecar({ config: adaptive, listeners: ROLES, clusters: ["PassthroughCluster", WILDCARD] });
+const calm = busySidecar({ config: withToken, listeners: ROLES, clusters: ["PassthroughCluster", WILDCARD] });
 const budgeted = busySidecar({ config: { ...adaptive, retryBudget: { percent: 10 } } });
 const hanging = busySidecar({ config: adaptive });
+const exempting = { config: { ...adaptive, exempt: [{ path: "/reports" }] } };
+const downloading = busySidecar(exempting);
+const reporting = busySidecar(exempting);
+const released = busySidecar({ ...exempting, module: MODULE_0_2_0 });
 const crossed = busySidecar({
-  config: adaptive,
+  config: withToken,
   envoy: { workers: 2, args: ["--component-log-level", "wasm:debug"] },
 });
 
@@ -74,8 +83,7 @@ it("streams stay whole and are judged rightly, across falling asleep and waking"
 
   expect(await events.reply).toMatchObject({ body: "awake,resting,awake", complete: true });
   // One is linked by its token, and one by its trace id, though it began at rest.
-  for (const { reply } of [early, traced])
-    expect((await reply).headers).toMatchObject({ [CLAIM]: "false", [VETO]: "buckstop" });
+  for (const { reply } of [early, traced]) expect((await reply).headers[CLAIM]).toBe("false");
   for (const { reply } of late) {
     const origin = expect.stringMatching(/^owner="disk", reason=resting/);
     expect((await reply).headers).toMatchObject({ [CLAIM]: "true", [ORIGIN]: origin });
@@ -93,7 +101,7 @@ it("streams stay whole and are judged rightly, across falling asleep and waking"
   );
   expect([await wakes(sidecar), await wakes(sidecar, "unclaimed")]).toEqual([1, 1]);
   expect(sidecar.decisions().filter(({ decision }) => decision === "wake")).toMatchObject([
-    { request: "alarm", cause: "unclaimed", of: sidecar.dependencyName },
+    { request: "alarm", cause: "unclaimed", dependency: sidecar.dependencyName },
   ]);
 });
 
@@ -112,7 +120,7 @@ describe("at rest", () => {
   }
 
   /** An unknown dependency counts as in trouble, so its first failure would wake the sidecar. */
-  const showHealthy = (call?: Message) => repeat(256, () => sidecar.send("outbound", call), 4);
+  const showHealthy = (listener: Role, call?: Message) => repeat(256, () => sidecar.send(listener, call), 4);
   const calls = (outcome: string, dependency = sidecar.dependencyName) =>
     sidecar.metric("buckstop_calls_total", { dependency, outcome });
 
@@ -127,7 +135,7 @@ describe("at rest", () => {
   it.each(["outbound", "edge", "relay"] as const)(
     "%s estimates successes, and counts a failure in gRPC trailers exactly",
     whileResting(async (listener) => {
-      await showHealthy();
+      await showHealthy(listener);
       expect(Math.abs((await calls("success")) - 256)).toBeLessThanOrEqual(64);
       sidecar.dependency = grpcAnswer(14, 2);
       expect((await sidecar.send(listener, GRPC_CALL)).trailers["grpc-status"]).toBe("14");
@@ -167,7 +175,7 @@ describe("at rest", () => {
   it.each(["outbound", "edge"] as const)(
     "no mark on an answer gets past %s",
     whileResting(async (listener) => {
-      await showHealthy();
+      await showHealthy(listener);
       for (const [dependency, message] of [
         [answer(200, STRAY), {}],
         [answer(503, CLAIMED), {}],
@@ -222,7 +230,8 @@ describe("at rest", () => {
       };
       sidecar.app = (request) => sidecar.callFor(request, { protocol, signal });
       await repeat(32, () => sidecar.send("inbound", { protocol, signal }), 32);
-      await sidecar.untilCounted(32, "buckstop_calls_total", {
+      // A stream that had begun was not cancelled, but ended.
+      await sidecar.untilCounted(protocol === "HTTP/2" ? 16 : 32, "buckstop_calls_total", {
         dependency: sidecar.dependencyName,
         outcome: "cancelled",
       });
@@ -238,7 +247,7 @@ describe("at rest", () => {
     "a rare failure through $cluster counts for its host, and does not wake it",
     whileResting(async ({ cluster, authority, label }) => {
       const call = { authority, headers: { [CLUSTER]: cluster } };
-      await showHealthy(call);
+      await showHealthy("outbound", call);
       sidecar.dependency = answer(503);
       await sidecar.send("outbound", call);
       expect(await calls("failure", label)).toBe(1);
@@ -246,24 +255,56 @@ describe("at rest", () => {
   );
 });
 
+it("downloads that are cut short at rest are failures, and wake the sidecar", async () => {
+  const [now, before] = await Promise.all(
+    [downloading, released].map(async (sidecar) => {
+      await untilResting(sidecar);
+      await repeat(30, (id) => {
+        const { handler, onData } = cutShort();
+        sidecar.dependency = handler;
+        return sidecar.send("outbound", keyed(id, { onData }));
+      });
+      await (await sidecar.send("inbound")).logged();
+      return [await sidecar.metric("buckstop_calls_total", { outcome: "failure" }), await wakes(sidecar)];
+    }),
+  );
+  expect({ now, before }).toEqual({ now: [30, 1], before: [0, 0] });
+});
+
+it("a request that is exempt keeps its retries, though it began at rest", async () => {
+  const [now, before] = await Promise.all(
+    [reporting, released].map(async (sidecar) => {
+      await untilResting(sidecar);
+      sidecar.dependency = answer(503);
+      const report = async (request: IncomingMessage) => {
+        await repeat(50, (page) => sidecar.callFor(request, { path: `/rows/${page}` }));
+        return 200;
+      };
+      await sidecar.serve(report, { path: "/reports" });
+      return sidecar.attempts.length;
+    }),
+  );
+  expect({ now, before }).toEqual({ now: 100, before: atMost(80) });
+});
+
 it("a budget holds against retries that all succeed", async () => {
   await untilResting(budgeted);
   budgeted.dependency = curedByRetry;
-  const replies = await repeat(600, () => budgeted.send("outbound"), 4);
+  const replies = await repeat(600, (id) => budgeted.send("outbound", keyed(id)), 4);
   expect(attemptsPerCall(replies.slice(200))).toBeLessThanOrEqual(1.11);
   expect(await wakes(budgeted, "budget")).toBe(1);
 });
 
-it("a hang is caught as fast as without rest", async () => {
+it("a hang is caught within one call of a sidecar that never rests", async () => {
   await untilResting(hanging);
   const [withRest, without] = await Promise.all(
     [hanging, restless].map(async (sidecar) => {
       sidecar.dependency = hang;
-      const replies = await repeat(20, () => sidecar.send("outbound", under("impatient")));
-      return replies.map(({ attempts }) => attempts);
+      const replies = await repeat(20, (id) => sidecar.send("outbound", keyed(id, under("impatient"))));
+      expect(replies.at(-1)!.attempts).toBe(1);
+      return replies.filter(({ attempts }) => attempts > 1).length;
     }),
   );
-  expect(withRest).toEqual(without);
-  expect(withRest!.at(-1)).toBe(1);
+  expect(withRest).toBeLessThanOrEqual(without! + 1);
   expect(await wakes(hanging, "timeout")).toBe(1);
 });

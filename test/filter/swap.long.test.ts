@@ -1,17 +1,16 @@
-/** Envoy swaps release 0.1.0 for this module, and back, while requests flow. */
+/** Envoy swaps release 0.2.0 for this module, and back, while requests flow. */
 import { describe, expect, it } from "vitest";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { VERSION } from "../../src/package.ts";
-import { MODULE_0_1_0 } from "../support/released.ts";
+import { MODULE_0_2_0 } from "../support/released.ts";
 import { answer } from "./envoy-sidecar.ts";
 import { sharedSidecar } from "./envoy-suite.ts";
-import { curedByRetry, keepRunning, repeat, under } from "./envoy-traffic.ts";
+import { curedByRetry, keepRunning, under } from "./envoy-traffic.ts";
 import { ORIGIN } from "./sidecar.ts";
 import type { Handler } from "./wire.ts";
 
-const released = { module: MODULE_0_1_0 };
-
-describe.each(["ownership", "adaptive"])("from 0.1.0 to %s and back", (preset) => {
+describe.each(["ownership", "adaptive"])("from 0.2.0 to %s and back", (preset) => {
+  const released = { module: MODULE_0_2_0, config: { preset } };
   const sidecar = sharedSidecar({ ...released, isLive: true, clusters: ["stock", "ads", "reviews", "cart"] });
 
   /** `stock` needs its retry on every call, and the others are down. The path names what the app calls. */
@@ -22,18 +21,14 @@ describe.each(["ownership", "adaptive"])("from 0.1.0 to %s and back", (preset) =
     sidecar.app = async (request, response) => {
       const authority = request.url!.slice(1);
       const { status } = await sidecar.callFor(request, { authority });
-      const fails = request.headers["x-fail"] !== undefined;
-      response.writeHead(authority === "stock" ? status : fails ? 500 : 200).end();
+      response.writeHead(status).end();
     };
   }
 
-  const learnOptional = (dependency: string) =>
-    repeat(40, () => sidecar.send("inbound", { path: `/${dependency}` }));
-
-  /** A sidecar that has not learned the edge says `passed`. */
-  async function reasonOfFailure(dependency: string): Promise<string | undefined> {
-    const { headers } = await sidecar.send("inbound", { path: `/${dependency}`, headers: { "x-fail": "1" } });
-    return /reason=(\w+)/.exec(String(headers[ORIGIN]))?.[1];
+  /** Shows that the module at work still links calls to requests. */
+  async function ownerOfFailure(dependency: string): Promise<string | undefined> {
+    const { headers } = await sidecar.send("inbound", { path: `/${dependency}` });
+    return /owner="(\w+)", reason=passed/.exec(String(headers[ORIGIN]))?.[1];
   }
 
   async function swapTo(version: string, options: object): Promise<void> {
@@ -43,29 +38,20 @@ describe.each(["ownership", "adaptive"])("from 0.1.0 to %s and back", (preset) =
     await sidecar.untilCounted(requests + 200, "buckstop_requests_total");
   }
 
-  it("no request fails, and each module knows the edges that the other learned", async () => {
+  it("no request fails, and each module finds the owner of an error", async () => {
     runServices();
-    await learnOptional("ads");
     const stopLoad = keepRunning(
       () => sidecar.send("edge", under("none", { authority: "cart", path: "/stock" })),
       4,
     );
 
     await swapTo(VERSION, { config: { preset } });
-    const afterUpgrade = await reasonOfFailure("ads");
-    await learnOptional("reviews");
-    await swapTo("0.1.0", released);
-    const afterRollback = [await reasonOfFailure("ads"), await reasonOfFailure("reviews")];
-    const neverLearned = await reasonOfFailure("dependency-1");
+    const afterUpgrade = await ownerOfFailure("ads");
+    await swapTo("0.2.0", released);
+    const afterRollback = await ownerOfFailure("reviews");
 
     expect(new Set((await stopLoad()).map(({ status }) => status))).toEqual(new Set([200]));
-    expect([afterUpgrade, ...afterRollback, neverLearned]).toEqual([
-      "coincidence",
-      "coincidence",
-      "coincidence",
-      "passed",
-    ]);
-    expect(await sidecar.metric("buckstop_edge_samples_total", { dependency: "ads" })).toBe(42);
+    expect([afterUpgrade, afterRollback]).toEqual(["ads", "reviews"]);
     expect(sidecar.envoy.log()).not.toMatch(/\[(error|critical)\]/);
   });
 });

@@ -4,15 +4,15 @@ import type { IncomingMessage } from "node:http";
 import { describe, expect, it } from "vitest";
 import { CLUSTER } from "./envoy-bootstrap.ts";
 import { answer, type EnvoySidecar } from "./envoy-sidecar.ts";
-import { everyPreset, optionsFor, PRESETS, sharedSidecar, sideBySide } from "./envoy-suite.ts";
-import { atLeast, repeat, under } from "./envoy-traffic.ts";
+import { optionsFor, sharedSidecar, sideBySide } from "./envoy-suite.ts";
+import { repeat, under } from "./envoy-traffic.ts";
 import { CLAIM, traceparent } from "./sidecar.ts";
 import { endToEnd, type Fields } from "./wire.ts";
 
 const ENFORCE = "buckstop-enforce";
 const TREES = 40;
-const options = { config: { enforcePercent: 50 }, clusters: ["PassthroughCluster"] };
-const subjects = ["0.1.0", ...PRESETS] as const;
+const options = { config: { enforcePercent: 50, sendToken: true }, clusters: ["PassthroughCluster"] };
+const subjects = ["ownership", "adaptive"] as const;
 
 const compare = sideBySide(options, subjects);
 const callees = new Map(
@@ -28,15 +28,16 @@ type Forward = (request: IncomingMessage, tree: number) => Fields;
 
 /** Plays a tree of two services, and returns whether each enforced. */
 async function modesInTree(caller: EnvoySidecar, callee: EnvoySidecar, tree: number, forward: Forward) {
+  const path = `/trees/${tree}`;
   let below = false;
   callee.app = answer(500);
   caller.dependency = async (request, response) => {
-    below = enforces((await callee.send("inbound", { headers: endToEnd(request.headers) })).headers);
+    below = enforces((await callee.send("inbound", { path, headers: endToEnd(request.headers) })).headers);
     response.end();
   };
   const { headers } = await caller.serve(
     (request) => caller.send("outbound", under("none", { headers: forward(request, tree) })).then(() => 500),
-    { headers: { "x-request-id": requestId(`root ${tree}`) } },
+    { path, headers: { "x-request-id": requestId(`root ${tree}`) } },
   );
   return { above: enforces(headers), below };
 }
@@ -61,7 +62,7 @@ describe("a tree stays whole", () => {
       expect(Math.min(enforced, TREES - enforced)).toBeGreaterThan(TREES / 4);
       return trees.filter(({ above, below }) => above !== below).length;
     });
-    expect(results).toEqual({ "0.1.0": atLeast(TREES / 4), ...everyPreset(0) });
+    expect(results).toEqual({ ownership: 0, adaptive: 0 });
   });
 });
 

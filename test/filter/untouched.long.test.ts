@@ -1,5 +1,6 @@
 /** Routes, limits and advice that belong to others, and that the filter must leave as they are. */
 import type { IncomingMessage } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { CLUSTER } from "./envoy-bootstrap.ts";
 import { type Answer, answer, type EnvoySidecar } from "./envoy-sidecar.ts";
@@ -37,12 +38,12 @@ describe.each(["observe", "enforce"])("in %s, the token", (mode) => {
       response_headers_to_add: [{ header: { key: ROUTE, value: name } }],
     }));
   const options = {
-    config: { mode, exempt: [{ dependency: "legacy" }] },
+    config: { mode, sendToken: true, exempt: [{ dependency: "legacy" }] },
     clusters: ["PassthroughCluster", "legacy", "preview"],
     routes: { inbound: routesTo("app", "in"), outbound: routesTo("preview", "out") },
   };
   const compare = sideBySide(options);
-  const tokenless = sharedSidecar({ ...options, config: { mode, sendToken: false } });
+  const tokenless = sharedSidecar({ ...options, config: { mode } });
 
   describe.each([
     ["exact", "env=preview", "exact", "default"],
@@ -52,7 +53,7 @@ describe.each(["observe", "enforce"])("in %s, the token", (mode) => {
     ["absent", undefined, "absent", "default"],
   ])("and a route that matches baggage: %s", (matcher, baggage, right, wrong) => {
     const headers = { baggage, traceparent: traceparent(1) };
-    const expected = { plain: right, "0.1.0": wrong, ...everyPreset(right) };
+    const expected = { plain: right, ...everyPreset(right) };
 
     it("outbound takes the same route", async () => {
       const routes = await compare(async (sidecar) => {
@@ -66,7 +67,7 @@ describe.each(["observe", "enforce"])("in %s, the token", (mode) => {
       (await sidecar.send("inbound", { path: `/in/${matcher}`, headers })).headers[ROUTE] ?? "default";
 
     // The token is all the baggage of a request that came with none. docs/transparency.md lists this limit.
-    it(`inbound takes the same route${baggage ? "" : " only with sendToken: false"}`, async () => {
+    it(`inbound takes the same route${baggage ? "" : " only without sendToken"}`, async () => {
       expect(await compare(inboundRoute)).toEqual({ ...expected, ...everyPreset(baggage ? right : wrong) });
       expect(await inboundRoute(tokenless)).toBe(right);
     });
@@ -84,8 +85,7 @@ describe.each(["observe", "enforce"])("in %s, the token", (mode) => {
           await callWithin(sidecar, { headers: { baggage } }, call);
           return sidecar.attempts[0]!.headers.baggage;
         });
-        const withToken = expect.stringContaining("buckstop=");
-        expect(received).toEqual({ plain: baggage, "0.1.0": withToken, ...everyPreset(baggage) });
+        expect(received).toEqual({ plain: baggage, ...everyPreset(baggage) });
       },
     );
   });
@@ -97,7 +97,7 @@ describe.each(["observe", "enforce"])("in %s, the token", (mode) => {
       await callWithin(sidecar, { headers: { baggage: "env=preview" } }, { path: "/out/exact" });
       return (await count()) - before;
     });
-    expect(calls).toEqual({ plain: 0, "0.1.0": 0, ...everyPreset(1) });
+    expect(calls).toEqual({ plain: 0, ...everyPreset(1) });
   });
 
   it("does not push a call past its callee's limit", async () => {
@@ -112,7 +112,6 @@ describe.each(["observe", "enforce"])("in %s, the token", (mode) => {
       return replies.filter(({ status }) => status === 200).length;
     });
     expect(served.plain).toBeLessThan(30);
-    expect(served["0.1.0"]).toBeLessThan(served.plain);
     expect(served).toMatchObject(everyPreset(served.plain));
   });
 
@@ -125,7 +124,7 @@ describe.each(["observe", "enforce"])("in %s, the token", (mode) => {
       for (const path of ["/", "/in/exact"]) await callWithin(sidecar, { path, headers });
       return (await count()).map((after, index) => after - before[index]!);
     });
-    expect(links).toEqual({ plain: [0, 0], "0.1.0": [2, 0], ...everyPreset([1, 1]) });
+    expect(links).toEqual({ plain: [0, 0], ...everyPreset([1, 1]) });
   });
 });
 
@@ -148,24 +147,28 @@ describe("advice on retrying", () => {
         expect(headers).toMatchObject(advice);
         return headers[SHOULD_RETRY];
       });
-      expect(signals).toEqual({ plain: undefined, "0.1.0": "false", ...everyPreset(undefined) });
+      expect(signals).toEqual({ plain: undefined, ...everyPreset(undefined) });
     });
+  });
 
-    it("may be repeated by a client that takes the advice", async () => {
+  it.each<Fields>([{ "retry-after": "1" }, { "retry-after-ms": "20" }])(
+    "a client that gets %j may repeat its call after a second",
+    async (advice) => {
       const statuses = await compare(async (sidecar) => {
         const reply = await sidecar.serve(async (request) => {
           const attempt = (count: string) =>
             sidecar.callFor(request, { headers: { "x-stainless-retry-count": count } });
-          sidecar.dependency = answer(status, { ...UNCLAIMED.headers, ...advice });
+          sidecar.dependency = answer(429, { ...UNCLAIMED.headers, ...advice });
           await attempt("0");
+          await sleep(1050);
           sidecar.dependency = answer(200);
           return (await attempt("1")).status;
         });
         return reply.status;
       });
-      expect(statuses).toEqual({ plain: 200, "0.1.0": status, ...everyPreset(200) });
-    });
-  });
+      expect(statuses).toEqual({ plain: 200, ...everyPreset(200) });
+    },
+  );
 
   /** The app calls a dependency that fails, and then fails with the headers that `respond` makes of that. */
   async function signalSentUp(sidecar: EnvoySidecar, call: Message, respond: (shown: Fields) => Fields) {
@@ -182,7 +185,7 @@ describe("advice on retrying", () => {
     const signals = await compare((sidecar) =>
       signalSentUp(sidecar, call, () => ({ [SHOULD_RETRY]: "false" })),
     );
-    expect(signals).toEqual({ plain: "false", "0.1.0": undefined, ...everyPreset("false") });
+    expect(signals).toEqual({ plain: "false", ...everyPreset("false") });
   });
 
   it("the filter's own does not, though the app copies every header", async () => {

@@ -61,6 +61,12 @@ export function dualServer(handle: Handler): net.Server {
   });
 }
 
+/** Over HTTP/2, ends the stream with its headers, as gRPC's "trailers-only" answer does. */
+export function answerWithoutBody(request: http.IncomingMessage, status: number, headers: Fields): void {
+  const { stream } = request as unknown as http2.Http2ServerRequest;
+  if (!stream.destroyed) stream.respond({ ":status": status, ...headers }, { endStream: true });
+}
+
 /** Sends one request on a connection of its own, and never rejects. */
 export function send(port: number, message: Message = {}): Promise<Reply> {
   const { method = "GET", path = "/", authority = "service", signal } = message;

@@ -6,7 +6,7 @@ import { sharedSidecar } from "../envoy-suite.ts";
 import { CLAIM, ORIGIN, RETRIED, times, traceparent, VETO } from "../sidecar.ts";
 import { type Fields, type Message, PROTOCOLS } from "../wire.ts";
 
-const filtered = sharedSidecar();
+const filtered = sharedSidecar({ config: { sendToken: true } });
 const control = sharedSidecar({ config: false });
 
 const NOT_UTF8 = "\xff\xfe\xc3\x28\x80";
@@ -17,12 +17,14 @@ const FORGED_MARKS = {
   [ORIGIN]: 'owner="forged", reason=passed, hops=9, layers=9',
   [RETRIED]: "1",
   "buckstop-absorbed": "true",
+  "buckstop-caller": "00000000 500 503",
   baggage: `buckstop=${"f".repeat(28)}`,
 };
 const READ_BY_THE_FILTER = [
   ...["baggage", "traceparent", "b3", "x-b3-traceid", "uber-trace-id", "x-amzn-trace-id", "sw8"],
   ...["x-datadog-trace-id", "x-cloud-trace-context", "grpc-trace-bin", "x-request-id", "signature-input"],
   ...["amz-sdk-request", "grpc-previous-rpc-attempts", "x-should-retry", CLAIM, ORIGIN, RETRIED, VETO],
+  ...["buckstop-caller", "idempotency-key"],
 ];
 
 const everyHeader = (value: string | string[]) =>

@@ -2,9 +2,10 @@
 import fc from "fast-check";
 import type { Role } from "../../../src/filter/envoy-filter.ts";
 import { CLUSTER, HOSTLESS, POLICY, REFUSING } from "../envoy-bootstrap.ts";
+import { ABORT, CLAIMED_CLUSTER, FORBIDDEN } from "../later-filters.ts";
 import { CLAIM, ORIGIN, RETRIED, traceparent, UNCLAIMED, VETO } from "../sidecar.ts";
 import type { Fields } from "../wire.ts";
-import { TABLE, TABLES } from "./routes.ts";
+import { RETRY_ON, TABLE, TABLES } from "./routes.ts";
 
 export const EXTERNAL = "PassthroughCluster";
 /** The value of a mark that the case itself puts on a request. */
@@ -28,6 +29,8 @@ export interface Sent {
 export interface Call extends Sent {
   /** What each attempt gets, the last one repeating. With none, the callee hangs. */
   outcomes: Outcome[];
+  /** Its first attempt succeeds only after a hedge has failed. */
+  isHedged?: boolean;
 }
 
 export interface Request extends Sent {
@@ -41,7 +44,10 @@ export interface Request extends Sent {
   outcome: Outcome;
 }
 
-export type Case = { listener: "inbound"; request: Request } | { listener: Role; call: Call };
+type Exchange = { listener: "inbound"; request: Request } | { listener: Role; call: Call };
+
+/** In a sealed case, each sender signs its baggage in a scheme of its own, and each receiver checks that. */
+export type Case = Exchange & { isSealed: boolean };
 
 type Value = fc.Arbitrary<string | string[] | undefined>;
 
@@ -93,11 +99,15 @@ const context = headersOf({
   [RETRIED]: oneIn(8, FORGED),
   "buckstop-lift": oneIn(8, FORGED),
   "buckstop-enforce": oneIn(8, FORGED),
+  "buckstop-caller": oneIn(8, FORGED),
+  "x-forwarded-for": oneIn(8, "192.0.2.1"),
+  [ABORT]: oneIn(25, "429", "503"),
+  [FORBIDDEN]: oneIn(40, "1"),
   "signature-input": oneIn(15, 'sig=("baggage")'),
   cookie: padding,
 });
 
-const advice = headersOf({
+export const advice = headersOf({
   "retry-after": oneIn(8, "1"),
   "retry-after-ms": oneIn(12, "20"),
   "x-should-retry": oneIn(6, "true", "false"),
@@ -118,13 +128,18 @@ const marks = fc.constantFrom<Fields>(
   { [CLAIM]: "perhaps", [ORIGIN]: "garbage" },
 );
 
-const outcome: fc.Arbitrary<Outcome> = fc.record({
-  status: fc.constantFrom(200, 200, 204, 302, 404, 408, 429, 500, 503, 503, 504, "reset" as const),
-  grpc: fc.record({ code: fc.constantFrom(0, 0, 5, 8, 13, 14), messages: fc.constantFrom(undefined, 2) }),
-  headers: merge(advice, marks),
-});
+export const outcomeWith = (headers: fc.Arbitrary<Fields>): fc.Arbitrary<Outcome> =>
+  fc.record({
+    status: fc.constantFrom(200, 200, 204, 302, 404, 408, 409, 429, 500, 503, 503, 504, "reset" as const),
+    grpc: fc.record({
+      code: fc.constantFrom(0, 0, 1, 4, 5, 8, 13, 14),
+      messages: fc.constantFrom(undefined, 2),
+    }),
+    headers,
+  });
+const outcome = outcomeWith(merge(advice, marks));
 
-const sent = {
+export const sent = {
   kind: fc.constantFrom("HTTP/1.1" as const, "HTTP/2" as const, "gRPC" as const),
   method: fc.constantFrom("GET", "POST", "HEAD", "DELETE"),
   path: fc.constantFrom("/", "/orders/7?page=2", "/orders", "/users/alice", "/shop.Cart/Add"),
@@ -132,7 +147,8 @@ const sent = {
 
 const destination = headersOf({
   [CLUSTER]: oneIn(3, EXTERNAL, "dependency-2", REFUSING, HOSTLESS),
-  [POLICY]: oneIn(3, "none", "eager", "istio"),
+  [CLAIMED_CLUSTER]: oneIn(8, EXTERNAL, "dependency-3"),
+  [POLICY]: fc.oneof(oneIn(2, "none", "eager", "istio"), oneIn(2, ...RETRY_ON)),
 });
 
 function callWith(routing: fc.Arbitrary<Fields>): fc.Arbitrary<Call> {
@@ -146,13 +162,19 @@ function callWith(routing: fc.Arbitrary<Fields>): fc.Arbitrary<Call> {
     headers: fc.constant({ [POLICY]: "impatient", [TABLE]: "none" }),
     outcomes: fc.constant([]),
   });
-  return fc.oneof({ weight: 15, arbitrary: answered }, { weight: 1, arbitrary: hanging });
+  const hedged = fc.record({
+    ...sent,
+    headers: fc.constant({ [POLICY]: "hedged", [TABLE]: "none", cookie: undefined }),
+    outcomes: fc.constant([]),
+    isHedged: fc.constant(true),
+  });
+  return fc.oneof({ weight: 30, arbitrary: answered }, hanging, hedged);
 }
 
 function requestWith(
   routing: fc.Arbitrary<Fields>,
   routingOfCalls: fc.Arbitrary<Fields>,
-): fc.Arbitrary<Case> {
+): fc.Arbitrary<Exchange> {
   const request = fc.record({
     ...sent,
     headers: merge(context, routing),
@@ -167,16 +189,18 @@ function requestWith(
 
 const routed = merge(fc.oneof(table, table, nothing), fc.oneof(baggage, baggage, nothing));
 
+const exchange: fc.Arbitrary<Exchange> = fc.oneof(
+  { weight: 6, arbitrary: requestWith(routed, fc.oneof(table, nothing)) },
+  { weight: 1, arbitrary: requestWith(foreignToken, nothing) },
+  {
+    weight: 3,
+    arbitrary: fc.record({
+      listener: fc.constantFrom<Role>("edge", "relay"),
+      call: callWith(fc.oneof(routed, routed, foreignToken)),
+    }),
+  },
+);
+
 export const anyCase: fc.Arbitrary<Case> = fc.noBias(
-  fc.oneof(
-    { weight: 6, arbitrary: requestWith(routed, fc.oneof(table, nothing)) },
-    { weight: 1, arbitrary: requestWith(foreignToken, nothing) },
-    {
-      weight: 3,
-      arbitrary: fc.record({
-        listener: fc.constantFrom<Role>("edge", "relay"),
-        call: callWith(fc.oneof(routed, routed, foreignToken)),
-      }),
-    },
-  ),
+  fc.tuple(exchange, fc.nat(3)).map(([given, lot]) => ({ ...given, isSealed: lot === 0 })),
 );

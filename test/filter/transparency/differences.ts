@@ -25,10 +25,10 @@ const CHANGES = {
 export type Difference = [witness: Witness, header: string, change: keyof typeof CHANGES];
 
 export const ALLOWED: Difference[] = [
-  ["the app's request", "baggage", "token added"],
+  ["the app's request", "buckstop-caller", "removed"],
   ["the app's request", "buckstop-lift", "removed"],
   ["the app's request", "buckstop-enforce", "removed"],
-  ["the callee's request", "baggage", "token removed"],
+  ["the callee's request", "buckstop-caller", "set or removed"],
   ["the callee's request", RETRIED, "set or removed"],
   ["the callee's request", "buckstop-lift", "set or removed"],
   ["the callee's request", "buckstop-enforce", "removed"],
@@ -42,15 +42,22 @@ export const ALLOWED: Difference[] = [
   ["the caller's answer", "buckstop-absorbed", "removed"],
 ];
 
+/** Only under `sendToken: true`. */
+export const OF_THE_TOKEN: Difference[] = [
+  ["the app's request", "baggage", "token added"],
+  ["the callee's request", "baggage", "token removed"],
+];
+
 /** Returns `filtered` with every allowed difference undone, and tells `onAllowed` of each. */
 export function undoAllowed(
   plain: Sighting[],
   filtered: Sighting[],
-  onAllowed: (difference: Difference) => void,
+  allowed = ALLOWED,
+  onAllowed: (difference: Difference) => void = () => {},
 ): Sighting[] {
   return filtered.map((sighting, index) => {
     const headers = { ...sighting.headers };
-    for (const difference of ALLOWED) {
+    for (const difference of allowed) {
       const [witness, header, change] = difference;
       if (witness !== sighting.witness) continue;
       for (const name of [header, `${header} (trailer)`]) {

@@ -1,6 +1,7 @@
 /** Random tables of routes. Each route writes its name on the messages that take it. */
 import fc from "fast-check";
 import type { Role } from "../../../src/filter/envoy-filter.ts";
+import { POLICY } from "../envoy-bootstrap.ts";
 import { SEED } from "../robustness/property.ts";
 
 /** A request picks one of the tables by this header. With none, it takes the usual routes. */
@@ -22,7 +23,7 @@ const MATCHERS = [
   { name: ":method", string_match: { exact: "POST" } },
 ];
 
-/** The token alone satisfies these, so on inbound they need `sendToken: false`. */
+/** The token alone satisfies these, so an inbound route must not use them under `sendToken`. */
 const MATCHERS_OF_ANY_BAGGAGE = [
   { name: "baggage", present_match: true },
   { name: "baggage", present_match: false },
@@ -43,6 +44,30 @@ function actionsOf(listener: Role): object[] {
     { redirect: { path_redirect: "/moved" } },
   ];
 }
+
+/** Every condition that `retry_on` takes, and those that a rate limiter's header overrules, together with it. */
+export const RETRY_ON = [
+  ...["5xx", "gateway-error", "reset", "reset-before-request", "connect-failure", "envoy-ratelimited"],
+  ...["retriable-4xx", "refused-stream", "retriable-status-codes", "retriable-headers"],
+  ...["http3-post-connect-failure", "cancelled", "deadline-exceeded", "internal", "resource-exhausted"],
+  ...["unavailable", "envoy-ratelimited,gateway-error", "envoy-ratelimited,unavailable"],
+];
+
+/** A call picks one by the header `POLICY`. */
+export const RETRY_ON_ROUTES = RETRY_ON.map((retry_on) => ({
+  match: { prefix: "/", headers: [{ name: POLICY, string_match: { exact: retry_on } }] },
+  route: {
+    cluster_header: ":authority",
+    timeout: "0s",
+    retry_policy: {
+      retry_on,
+      num_retries: 3,
+      retry_back_off: { base_interval: "0.001s" },
+      retriable_status_codes: [429],
+      retriable_headers: [{ name: "retry-after", present_match: true }],
+    },
+  },
+}));
 
 export function randomRoutes(listener: Role): object[] {
   const route = fc.record({

@@ -1,4 +1,5 @@
 /** Plays the caller, the app and the callee of a case around one Envoy, and writes down what each of them sees. */
+import { createHash } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
 import type { Role } from "../../../src/filter/envoy-filter.ts";
@@ -22,6 +23,13 @@ export interface Sighting {
 /** Gives a message its handler, so that cases can run at once. */
 const SCENE = "x-test-scene";
 const CALLEE_MAX_BYTES = 8192;
+const SEAL = "x-test-seal";
+
+/** What the parts of one case share. */
+interface Play {
+  seen: Sighting[];
+  isSealed: boolean;
+}
 
 export class Stage {
   private readonly scenes = new Map<string, Handler>();
@@ -33,11 +41,11 @@ export class Stage {
   async play(given: Case): Promise<Sighting[]> {
     this.sidecar.app = this.sidecar.dependency = (request, response) =>
       (this.scenes.get(String(request.headers[SCENE])) ?? (() => response.end()))(request, response);
-    const seen: Sighting[] = [];
+    const play: Play = { seen: [], isSealed: given.isSealed };
     const reply = await ("call" in given
-      ? this.call(given.listener, given.call, {}, seen)
-      : this.request(given.request, seen));
-    return [...seen, sightingOfReply("the caller's answer", reply)];
+      ? this.call(given.listener, given.call, {}, play)
+      : this.request(given.request, play));
+    return [...play.seen, sightingOfReply("the caller's answer", reply)];
   }
 
   /** Starts the cases one by one, and lets no app or callee answer until `whenStarted` has run. */
@@ -59,17 +67,17 @@ export class Stage {
     return this.held;
   }
 
-  private request(request: Request, seen: Sighting[]): Promise<Reply> {
-    return this.send("inbound", request, {}, async (received, response) => {
-      seen.push(sightingOfRequest("the app's request", received));
+  private request(request: Request, play: Play): Promise<Reply> {
+    return this.send("inbound", request, {}, play, async (received, response) => {
+      play.seen.push(sightingOfRequest("the app's request", received));
       await buffer(received);
       const lines = endToEnd(linesOf(received));
       const { forwards, calls, repeats, copies, outcome } = request;
       const forwarded = forwards === "everything" ? lines : { [forwards]: lines[forwards] };
       let last: Reply | undefined;
       for (const call of repeats ? [...calls, ...calls.slice(-1)] : calls) {
-        last = await this.call("outbound", call, { ...forwarded, "content-type": undefined }, seen);
-        seen.push(sightingOfReply("the app's answer", last));
+        last = await this.call("outbound", call, { ...forwarded, "content-type": undefined }, play);
+        play.seen.push(sightingOfReply("the app's answer", last));
       }
       await this.hold();
       const copied = copies && last ? endToEnd(last.headers) : {};
@@ -77,12 +85,13 @@ export class Stage {
     });
   }
 
-  private call(listener: Role, call: Call, forwarded: Fields, seen: Sighting[]): Promise<Reply> {
+  private call(listener: Role, call: Call, forwarded: Fields, play: Play): Promise<Reply> {
+    if (call.isHedged) return this.send(listener, call, forwarded, play, this.hedgedCallee(play));
     let attempts = 0;
-    return this.send(listener, call, forwarded, async (received, response) => {
+    return this.send(listener, call, forwarded, play, async (received, response) => {
       // On a busy machine, an attempt with a short timeout may never arrive.
       if (call.outcomes.length === 0) return;
-      seen.push(sightingOfRequest("the callee's request", received));
+      play.seen.push(sightingOfRequest("the callee's request", received));
       await buffer(received);
       await this.hold();
       if (sizeOf(received) > CALLEE_MAX_BYTES) return response.writeHead(431).end();
@@ -90,15 +99,48 @@ export class Stage {
     });
   }
 
-  private send(listener: Role, sent: Sent, forwarded: Fields, handler: Handler): Promise<Reply> {
+  /** On a busy machine the two attempts may arrive in either order. */
+  private hedgedCallee(play: Play): Handler {
+    const attempts: [IncomingMessage, ServerResponse][] = [];
+    return async (received, response) => {
+      await buffer(received);
+      attempts[Number(received.headers["x-envoy-attempt-count"]) - 1] = [received, response];
+      const [first, hedge] = attempts;
+      if (!first || !hedge) return;
+      for (const [request] of attempts) play.seen.push(sightingOfRequest("the callee's request", request));
+      await this.hold();
+      respond(...hedge, { status: 503, grpc: { code: 14, messages: undefined }, headers: {} });
+      respond(...first, { status: 200, grpc: { code: 0, messages: 1 }, headers: {} });
+    };
+  }
+
+  private send(listener: Role, sent: Sent, forwarded: Fields, play: Play, handler: Handler): Promise<Reply> {
     const scene = String(this.scenes.size).padStart(6, "0");
-    this.scenes.set(scene, handler);
-    const { kind, method, path } = sent;
-    const message: Message = kind === "gRPC" ? GRPC_CALL : { protocol: kind, method };
-    const headers = { ...forwarded, ...message.headers, ...sent.headers, [SCENE]: scene, [IDENTITY]: scene };
-    return this.sidecar.send(listener, { ...message, authority: "dependency-0", path, headers });
+    this.scenes.set(scene, (request, response) =>
+      play.isSealed && request.headers[SEAL] !== sealOf(linesOf(request).baggage)
+        ? response.writeHead(401).end()
+        : handler(request, response),
+    );
+    const message = messageOf(sent);
+    const headers: Fields = {
+      ...forwarded,
+      ...message.headers,
+      ...sent.headers,
+      [SCENE]: scene,
+      [IDENTITY]: scene,
+    };
+    if (play.isSealed) headers[SEAL] = sealOf(headers.baggage);
+    return this.sidecar.send(listener, { ...message, authority: "dependency-0", headers });
   }
 }
+
+export const messageOf = ({ kind, method, path }: Omit<Sent, "headers">): Message =>
+  kind === "gRPC" ? { ...GRPC_CALL, path } : { protocol: kind, method, path };
+
+const sealOf = (baggage: Fields[string]) =>
+  createHash("sha256")
+    .update(String(baggage ?? ""))
+    .digest("hex");
 
 /** Leaves out what the filter may remove, and a token that it may not, so that only what it adds counts. */
 function sizeOf(request: IncomingMessage): number {
@@ -110,7 +152,7 @@ function sizeOf(request: IncomingMessage): number {
   return parts.filter((part) => !part.endsWith(FORGED)).join("\r\n").length;
 }
 
-function respond(
+export function respond(
   request: IncomingMessage,
   response: ServerResponse,
   { status, grpc, headers }: Outcome,
