@@ -29,6 +29,7 @@ import { type FilterReport, merge, passOver, passOverUnknown, type Report, UNREA
 import { checkGateway, checkRoles, checkWaypoint, facingByName } from "./roles.ts";
 import {
   checkBaggageRoutes,
+  checkBudgetIntervals,
   checkInboundRetries,
   checkPolicies,
   checkRetryOn,
@@ -74,6 +75,9 @@ export function checkEnvoy(document: Field): Report {
     ...[...envoy.clusters.values()]
       .flatMap((cluster) => policyOfCluster(cluster) ?? [])
       .flatMap(checkRetryOn),
+    ...[...envoy.clusters.values()].flatMap((cluster) =>
+      checkBudgetIntervals(cluster.get("circuit_breakers")),
+    ),
     ...checkTimeoutGuard(plugins, routes),
     ...chains.filter(isInbound).flatMap((chain) => checkInbound(chain, envoy)),
     ...checkCoverage(

@@ -5,7 +5,7 @@ import { VERSION } from "../package.ts";
 import { distinct, groupBy } from "../io/collections.ts";
 import { type Finding, finding } from "./finding.ts";
 import { envoyPlugin, modeOf, type Plugin, presetOf } from "./plugin.ts";
-import { unknownTo } from "./releases.ts";
+import { hasOldDefaults } from "./releases.ts";
 import { type FilterReport, merge, type Report } from "./report.ts";
 
 export function filterReport(
@@ -64,21 +64,10 @@ export function checkPieces(document: Field): Report {
   });
 }
 
-function checkRelease({ name, config, version }: Plugin): Finding[] {
-  const unknown = unknownTo(version, config);
-  const [first] = unknown;
-  if (!first) return [];
-  const parts = unknown.map(([part]) => part).join(", ");
-  const message = `${name} loads the module of ${version}, which does not know ${parts}. The filter would be inert.`;
-  return [
-    finding(
-      "error",
-      "module-too-old",
-      first[1],
-      message,
-      `Load the module of ${VERSION}, or take out ${parts}.`,
-    ),
-  ];
+function checkRelease({ name, field, version }: Plugin): Finding[] {
+  if (!hasOldDefaults(version)) return [];
+  const message = `${name} loads the module of ${version}. It limits fewer kinds of retry, and without a preset it runs ownership.`;
+  return [finding("info", "module-too-old", field, message, `Load the module of ${VERSION}.`)];
 }
 
 const FAIL_OPEN = {

@@ -39,6 +39,7 @@ export const RULES = [
   "inbound-retries",
   "baggage-route",
   "hedging",
+  "budget-interval",
   "timeout-guard-off",
   "header-prefix",
   "no-attempt-count",

@@ -6,6 +6,7 @@ import { type Content, contentsOf } from "./contents.ts";
 import { byCause, finding } from "./finding.ts";
 import type { Input } from "./inputs.ts";
 import { merge, passOver, type Report } from "./report.ts";
+import { inViewOf } from "./routes.ts";
 
 export { readInputs } from "./inputs.ts";
 
@@ -24,7 +25,7 @@ export function check(inputs: Input[]): Report {
   const contents = files.flatMap((file) => file.contents);
   const manifests = contents.flatMap((content) => (content.is === "objects" ? content.manifests : []));
   const report = merge(...contents.map(checkAlone), manifests.length > 0 ? checkManifests(manifests) : {});
-  return { ...report, findings: byCause(report.findings) };
+  return { ...report, findings: byCause(report.findings.map((found) => inViewOf(report.filters, found))) };
 }
 
 function refuseIfEmpty(named: string, contents: Content[]): void {

@@ -12,12 +12,15 @@ import type { Mesh } from "./mesh.ts";
 import { merge, passOver, passOverUnknown, type Report, type RouteReport, UNREACHED } from "./report.ts";
 import {
   checkBaggageRoutes,
+  checkBudgetIntervals,
   checkConditions,
   checkInboundRetries,
   checkPolicies,
   checkRetryOn,
   routeReport,
 } from "./routes.ts";
+
+const WITH_BUDGETS = ["DestinationRule", "XBackendTrafficPolicy", "EnvoyFilter", "EnvoyPatchPolicy"];
 
 export function checkRoutes(mesh: Mesh): Report {
   const { routes, fallbacks, unknown, unreached } = mesh.routes;
@@ -31,6 +34,9 @@ export function checkRoutes(mesh: Mesh): Report {
     findings: [
       ...[...written, ...fallbacks.flatMap(({ field }) => field ?? [])].flatMap(checkRetryOn),
       ...routes.flatMap(({ headers = [] }) => headers).flatMap(checkConditions),
+      ...mesh.manifests
+        .filter(({ kind }) => WITH_BUDGETS.includes(kind))
+        .flatMap(({ root }) => checkBudgetIntervals(root)),
     ],
     passedOver: [
       ...unknown.flatMap(passOverUnknown),

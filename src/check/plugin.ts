@@ -4,7 +4,7 @@ import { parseJson } from "../io/documents.ts";
 import { type Field, isRecord } from "../io/field.ts";
 import { ofType } from "../mesh/envoy/typed-config.ts";
 import { labelOf, type Manifest } from "../mesh/manifests.ts";
-import { versionOf } from "./releases.ts";
+import { hasOldDefaults, versionOf } from "./releases.ts";
 
 /** One place where a proxy is told to load buckstop. */
 export interface Plugin {
@@ -73,7 +73,7 @@ function roleIn(config: Field): Role | undefined {
   return ROLES.find((role) => role === config.get("role").text());
 }
 
-type Configured = Pick<Plugin, "config">;
+type Configured = Pick<Plugin, "config" | "version">;
 
 export function headerPrefixOf({ config }: Configured): string {
   return config.get("headerPrefix").text() ?? DEFAULT_HEADER_PREFIX;
@@ -83,14 +83,18 @@ export function modeOf({ config }: Configured): string {
   return config.get("mode").text() ?? "observe";
 }
 
-export function presetOf({ config }: Configured): string {
-  return config.get("preset").text() ?? "ownership";
+export function presetOf({ config, version }: Configured): string {
+  return config.get("preset").text() ?? (hasOldDefaults(version) ? "ownership" : "adaptive");
 }
 
 /** A switch, as written or else as the preset leaves it. */
 export function isOn(plugin: Configured, key: "retryBucket" | "timeoutGuard" | "sendToken"): boolean {
   const preset = presetOf(plugin);
-  const defaults = { retryBucket: preset === "adaptive", timeoutGuard: preset !== "uber", sendToken: true };
+  const defaults = {
+    retryBucket: preset === "adaptive",
+    timeoutGuard: preset !== "uber",
+    sendToken: hasOldDefaults(plugin.version),
+  };
   const written = plugin.config.get(key);
   return written.present ? written.isTrue() : defaults[key];
 }

@@ -1,28 +1,17 @@
-/** Which release a module is, told without running it, and what each earlier release can read. */
+/** Which release a module is, told without running it. */
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { Field } from "../io/field.ts";
 import { modulePath, VERSION } from "../package.ts";
 
-interface Release {
-  version: string;
-  /** Of its module, and of its image's manifest. */
-  digests: string[];
-  roles: string[];
-  keys: string[];
-}
-
-const EARLIER: Release[] = [
+/** The digests of each earlier release's module, and of its image's manifest. */
+const EARLIER = [
   {
-    version: "0.1.0",
+    version: "0.2.0",
     digests: [
-      "f43476c56a775abf9fd9093f53840564dcedd7758b668071afecb010b82c5c69",
-      "e2a2e05981afe606d6c2e0cca965d477a29213de11217a6a7ea6e38c01e0e0d2",
+      "d21c1ca4c1c7705205f5a4d1e6d4eefe35153c3601560b3443db7d1ea92faf21",
+      "2a7226e9ed499392a32f9e301469f8915c1ee0358bda0ce8fb3be4b836f80338",
     ],
-    roles: ["inbound", "outbound", "edge"],
-    keys: `$schema absorb blameAbove calmBelow claimHeader countAppRetries endpoints enforcePercent exempt
-      external failures handUpUnreached headerPrefix linkByTime mode obeyStopSignals ownership pins
-      retryBudget role sendStopSignals service timeoutGuard`.split(/\s+/),
   },
 ];
 
@@ -56,13 +45,7 @@ export function versionOf(code: Field, label?: string): string | undefined {
   return named;
 }
 
-/** The parts of a config that this release of the module does not know, and goes inert on. */
-export function unknownTo(version: string | undefined, config: Field): [name: string, field: Field][] {
-  const release = EARLIER.find((one) => one.version === version);
-  if (!release) return [];
-  return config.entries().flatMap(([key, field]): [string, Field][] => {
-    if (key === "role" && !release.roles.includes(field.text() ?? ""))
-      return [[`role: ${field.text()}`, field]];
-    return release.keys.includes(key) ? [] : [[key, field]];
-  });
+/** Up to 0.2, a config without a preset meant `ownership`, the token was sent unasked, and so was every veto. */
+export function hasOldDefaults(version: string | undefined): boolean {
+  return /^0\.[0-2]\./.test(version ?? "");
 }

@@ -1,11 +1,12 @@
 /** Rules about retry policies and routes, wherever they are written. */
 import type { Field } from "../io/field.ts";
 import { canStorm, multipliesOn, retriesTimeouts, type RetryPolicy } from "../mesh/retry-policy.ts";
-import { RETRY_HEADER } from "../mesh/router.ts";
+import { RETRY_HEADER, secondsOf } from "../mesh/router.ts";
 import type { Unknown } from "../mesh/unknown.ts";
 import { type Finding, finding } from "./finding.ts";
 import { isOn, modeOf, type Plugin } from "./plugin.ts";
-import type { RouteReport } from "./report.ts";
+import { hasOldDefaults } from "./releases.ts";
+import type { FilterReport, RouteReport } from "./report.ts";
 
 export function routeReport(
   route: string,
@@ -35,10 +36,36 @@ export function checkRetryOn(policy: Field): Finding[] {
 /** Takes a list of conditions, as a policy or the header `x-envoy-retry-on` has it. */
 export function checkConditions(retryOn: Field): Finding[] {
   if (!retryOn.text()?.includes("envoy-ratelimited")) return [];
-  const message = "Retrying on envoy-ratelimited turns the veto around: every unclaimed error is retried.";
+  const message =
+    "Retrying on envoy-ratelimited turns the veto into a retry. Under the preset adaptive the route only goes " +
+    "without the veto. Under the others, it repeats requests that it would have sent once.";
   return [
     finding("error", "retry-on-ratelimited", retryOn, message, "Take envoy-ratelimited out of the list."),
   ];
+}
+
+/** These two harm only where a veto is sent unasked. Among filters that all wait to be asked, they are notes. */
+export function inViewOf(filters: FilterReport[], found: Finding): Finding {
+  if (found.rule !== "retry-on-ratelimited" && found.rule !== "hedging") return found;
+  const waits = ({ preset, module, mode }: FilterReport): boolean =>
+    mode === "off" || (preset === "adaptive" && !hasOldDefaults(module));
+  return filters.length > 0 && filters.every(waits) ? { ...found, severity: "info" } : found;
+}
+
+/** Takes Envoy's clusters, a patch to them, or one of Istio's policies. */
+export function checkBudgetIntervals(config: Field): Finding[] {
+  // Istio gives the Gateway API's budget an interval of 10 s where it has none.
+  const ofGatewayApi = config.get("spec", "retryConstraint");
+  const interval = ofGatewayApi.get("budget", "interval");
+  const intervals = [...config.find("budget_interval"), interval].filter((one) => secondsOf(one));
+  const message =
+    "With an interval, this budget weighs the retries in flight against all the requests of the interval. " +
+    "So it is no limit on errors that come back fast.";
+  const fix =
+    "Do not count on it against a storm. For a limit on concurrent retries, set the interval to 0s.";
+  return [...intervals, ...(ofGatewayApi.present && !interval.present ? [ofGatewayApi] : [])].map((at) =>
+    finding("info", "budget-interval", at, message, fix),
+  );
 }
 
 /** Checks every retry and hedge policy in a piece of Envoy config. */
@@ -58,8 +85,8 @@ function checkHedging(policy: Field): Finding[] {
   const hedges = policy.get("hedge_on_per_try_timeout");
   if (!hedges.isTrue()) return [];
   const message =
-    "This route hedges. A vetoed failure of the hedge is final, though the first attempt might succeed.";
-  const fix = "Turn hedging off, or list the endpoint under exempt in the config of the callee.";
+    "This route hedges. Under the presets ownership and uber, a vetoed failure of one attempt is final, though the other might succeed.";
+  const fix = "Give the callee the preset adaptive, list the endpoint under its exempt, or turn hedging off.";
   return [finding("warning", "hedging", hedges, message, fix)];
 }
 
@@ -97,9 +124,11 @@ function isPlainValueMatch(header: Field): boolean {
 export function checkTimeoutGuard(plugins: Plugin[], routes: RouteReport[]): Finding[] {
   const timed = routes.find((route) => route.retriesTimeouts);
   if (!timed) return [];
-  const message = `The timeout guard is off, and ${timed.route} retries timeouts, which no veto can stop.`;
+  const message = `Both timeoutGuard and retryBucket are off, and ${timed.route} retries timeouts, which no veto can stop.`;
   return plugins
-    .filter((plugin) => plugin.role !== "inbound" && !isOn(plugin, "timeoutGuard"))
+    .filter(
+      (plugin) => plugin.role !== "inbound" && !isOn(plugin, "timeoutGuard") && !isOn(plugin, "retryBucket"),
+    )
     .map(({ config }) => config.get("timeoutGuard").or(config.get("preset")))
     .map((at) => finding("warning", "timeout-guard-off", at, message, 'Set "timeoutGuard": true.'));
 }

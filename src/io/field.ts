@@ -123,9 +123,14 @@ export class Field {
   }
 }
 
+/** Most fields that are asked for are absent, and each miss tries both spellings. */
+const SPELLINGS = new Map<string, string[]>();
+
 function spellings(key: string): string[] {
-  return [
+  const both = SPELLINGS.get(key) ?? [
     key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()),
     key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
   ];
+  SPELLINGS.set(key, both);
+  return both;
 }

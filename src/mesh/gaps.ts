@@ -109,6 +109,8 @@ function gatewayPatches(manifest: Manifest): Gap[] {
 const OTHER_RETRIES =
   /(^|\.)(argoproj\.io|tekton\.dev|fluxcd\.io|cert-manager\.io|coreos\.com|keda\.sh|external-secrets\.io|opentelemetry\.io|strimzi\.io|(eventing|messaging|sources)\.knative\.dev|(apiextensions|admissionregistration|authorization)\.k8s\.io)$/;
 const RETRY_KEY = /"[\w-]*(retry|retries)[\w-]*":/i;
+/** Narrower, since many charts have settings for the retries of their own program. */
+const CHART_KEY = /"(retry|retries|retry_?on|retry_?policy|num_?retries)":/i;
 const ROUTE_KINDS = /virtual_?service|(http|grpc)_?route|BackendTrafficPolicy|IstioOperator/i;
 
 function ofOperator(manifest: Manifest, inventory: Inventory): Gap[] {
@@ -128,7 +130,7 @@ function ofOperator(manifest: Manifest, inventory: Inventory): Gap[] {
     return istiod.moreValues ? gap("operator", istiod.moreValues, reason, underIstio) : [];
   }
   const chart = releasesOf(manifest).find(
-    ({ values }) => RETRY_KEY.test(textOf(values)) || ROUTE_KINDS.test(textOf(values)),
+    ({ values }) => CHART_KEY.test(textOf(values)) || ROUTE_KINDS.test(textOf(values)),
   );
   if (chart)
     return gap("template", chart.values, "its chart may make routes with retries, and is not rendered");

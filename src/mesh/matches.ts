@@ -55,7 +55,8 @@ function coversPath(outer: PathMatch | undefined, inner: PathMatch | undefined):
   if (!inner) return false;
   if (outer.kind === inner.kind && outer.value === inner.value) return true;
   const { kind, value } = literalOf(inner);
-  if (outer.kind === "prefix") return value.startsWith(outer.value);
+  const prefix = outer.kind === "regex" ? /^([\w/-]*)\.\*$/.exec(outer.value)?.[1] : undefined;
+  if (outer.kind === "prefix" || prefix !== undefined) return value.startsWith(prefix ?? outer.value);
   if (outer.kind === "segments")
     return `${value}${kind === "prefix" ? "" : "/"}`.startsWith(`${outer.value}/`);
   return kind === "exact" && literalOf(outer).kind === "exact" && value === outer.value;
@@ -82,6 +83,16 @@ export function holdsEverywhere({ sourceNamespace, sourceLabels, gateways }: Mat
   return sourceNamespace === undefined && !sourceLabels?.size && gateways === undefined;
 }
 
+/** Two routes may share what a prefix of whole segments takes: the path itself, and those below it. */
+function partsOf(match: Match): Match[] {
+  if (match.path?.kind !== "segments" || takesEveryPath(match.path)) return [match];
+  const { value } = match.path;
+  return [
+    { ...match, path: { kind: "exact", value } },
+    { ...match, path: { kind: "prefix", value: `${value}/` } },
+  ];
+}
+
 /** Past this many routes in one table, only a catch-all is looked for, since comparing all pairs takes too long. */
 const MOST_COMPARED = 500;
 
@@ -93,7 +104,9 @@ export function reachable<T>(
 ): T[] {
   const earlier: Match[] = [];
   return routes.filter((route) => {
-    const live = matchesOf(route).filter((match) => !earlier.some((other) => covers(other, match)));
+    const live = matchesOf(route).filter(
+      (match) => !partsOf(match).every((part) => earlier.some((other) => covers(other, part))),
+    );
     earlier.push(
       ...live.filter((one) => isCertain(one) && (earlier.length < MOST_COMPARED || takesEveryRequest(one))),
     );

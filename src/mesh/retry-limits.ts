@@ -6,7 +6,7 @@ import type { Inventory } from "./inventory.ts";
 import type { Manifest } from "./manifests.ts";
 
 /** A DestinationRule may have one for the host, for a subset and for a port. */
-export function budgetsOf({ root }: Manifest): Field[] {
+function budgetsOf({ root }: Manifest): Field[] {
   return ["retryBudget", "retryConstraint"].flatMap((key) => root.get("spec").find(key));
 }
 

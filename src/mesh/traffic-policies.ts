@@ -39,9 +39,9 @@ export function underEnvoyGateway(attached: AttachedRule, gateways: Gateways): T
   const setting = (...keys: string[]): Field | undefined =>
     specs.map((spec) => spec.get(...keys)).find(({ present }) => present);
   const own = rule.get("retry");
-  // With a `retry`, `backendRequest` is the timeout of one attempt.
+  // With a `retry` of the rule's own, `backendRequest` is the timeout of one attempt.
   const timeouts = [
-    ...(own.present || setting("retry") ? [] : [rule.get("timeouts", "backendRequest")]),
+    ...(own.present ? [] : [rule.get("timeouts", "backendRequest")]),
     rule.get("timeouts", "request"),
     setting("timeout", "http", "requestTimeout"),
   ];

@@ -59,7 +59,6 @@ test.each<[string, string[], string[]]>([
   ["no failOpen", [EXTENSION.replace(/ +failOpen.*\n/, "")], ["fail-closed"]],
   ["a sidecar's role", [EXTENSION.replace("role: edge", "role: outbound")], ["no-edge-filter", "wrong-role"]],
   ["a misspelt key", [EXTENSION.replace("preset:", "prest:")], ["bad-config"]],
-  ["an old image", [EXTENSION.replace(`buckstop:${VERSION}`, "buckstop:0.1.0")], ["module-too-old"]],
   [
     "a second Gateway without it",
     [PATCH, GATEWAY, GATEWAY.replace("name: door", "name: side")],

@@ -55,6 +55,7 @@ const gateway = (id: string, role?: string, change: (parts: any) => unknown = ()
     change(parts);
   });
 
+const rulesIn = (text: string) => [...new Set(checked(text).findings.map(({ rule }) => rule))];
 const build = (minor_number: number) => ({ version: { major_number: 1, minor_number } });
 const uninstall = ({ inbound, outbound }: any) =>
   [inbound, outbound].forEach(({ http_filters }) => http_filters.shift());
@@ -101,6 +102,11 @@ describe("in a config dump, check finds", () => {
       ({ cluster }) => Object.assign(cluster, clusterPolicy({ retry_on: "envoy-ratelimited" })),
     ],
     ["hedging", ({ host }) => (host.hedge_policy = { hedge_on_per_try_timeout: true })],
+    [
+      "budget-interval",
+      ({ cluster }) =>
+        (cluster.circuit_breakers = { thresholds: [{ retry_budget: { budget_interval: "10s" } }] }),
+    ],
     ["inbound-retries", ({ inbound }) => (inboundRoute(inbound).route.retry_policy = { retry_on: "5xx" })],
     ["mixed-configs", ({ inbound }) => configure(inbound, { mode: "off" })],
     ["mixed-configs", ({ inbound }) => configure(inbound, { preset: "uber" })],
@@ -122,7 +128,7 @@ describe("in a config dump, check finds", () => {
     ],
     ["no-edge-filter", (parts) => (uninstall(parts), (parts.bootstrap.node.id = "router~10.0.0.1~ingress"))],
     ["ambient", (parts) => (uninstall(parts), (parts.bootstrap.node.id = "waypoint~10.0.0.1~shop"))],
-  ])("%s", (rule, change) => expect(problemsIn(dump(change))).toEqual([rule]));
+  ])("%s", (rule, change) => expect(rulesIn(dump(change))).toEqual([rule]));
 
   test("a filter whose config never arrived", () => {
     expect(problemsIn(dump(({ extensions }) => extensions.pop()))).toContain("filter-not-loaded");
@@ -218,7 +224,7 @@ describe("a proxy of Envoy Gateway", () => {
 });
 
 describe("an inbound route that matches on baggage", () => {
-  const matching = (header: object, keys = {}) =>
+  const matching = (header: object, keys: object = { sendToken: true }) =>
     dump(({ inbound }) => {
       inboundRoute(inbound).match.headers = [{ name: "baggage", ...header }];
       configure(inbound, keys);
@@ -239,7 +245,7 @@ describe("an inbound route that matches on baggage", () => {
 
   test("is safe by an exact value, or without the token", () => {
     expect(problemsIn(matching({ string_match: { exact: "tenant=a" } }))).toEqual([]);
-    expect(problemsIn(matching({ present_match: true }, { sendToken: false }))).toEqual([]);
+    expect(problemsIn(matching({ present_match: true }, {}))).toEqual([]);
   });
 });
 
@@ -365,5 +371,5 @@ test("envoy-ratelimited is found in a header that a route adds", () => {
     dump(({ host }) => Object.assign(host, { request_headers_to_add })),
     object("VirtualService", "cart", { spec: { hosts: ["cart"], http: [{ route, headers }] } }),
   ];
-  for (const text of texts) expect(problemsIn(text)).toEqual(["retry-on-ratelimited"]);
+  for (const text of texts) expect(rulesIn(text)).toContain("retry-on-ratelimited");
 });

@@ -183,7 +183,7 @@ describe("check finds", () => {
       "timeout-guard-off",
       "beside a per-try timeout",
       [
-        filters({ config: { mode: "enforce", timeoutGuard: false } }),
+        filters({ config: { mode: "enforce", timeoutGuard: false, retryBucket: false } }),
         retrying({ attempts: 2, retryOn: "reset", perTryTimeout: "1s" }),
       ],
     ],
@@ -217,7 +217,7 @@ describe("check finds", () => {
       "baggage-route",
       "in a patch",
       [
-        FILTERS,
+        filters({ config: { mode: "observe", sendToken: true } }),
         patch(
           "HTTP_ROUTE",
           { match: { headers: [{ name: "baggage", present_match: true }] } },
@@ -392,4 +392,15 @@ describe("the table of routes", () => {
       expect.stringMatching(/^every inbound .* 3 +reset-before-request .* - +revision new$/),
     ]);
   });
+});
+
+test.each([
+  ["DestinationRule", { trafficPolicy: { retryBudget: { budgetInterval: "10s" } } }, true],
+  ["DestinationRule", { trafficPolicy: { retryBudget: { budgetInterval: "0s" } } }, false],
+  ["DestinationRule", { trafficPolicy: { retryBudget: { percent: 10 } } }, false],
+  ["XBackendTrafficPolicy", { retryConstraint: { budget: { percent: 10 } } }, true],
+  ["XBackendTrafficPolicy", { retryConstraint: { budget: { interval: "0s" } } }, false],
+])("a %s of %j has a budget with an interval: %s", (kind, spec, expected) => {
+  const { findings } = checked(object(kind, "cart", { spec }));
+  expect(findings.some(({ rule }) => rule === "budget-interval")).toBe(expected);
 });

@@ -217,10 +217,14 @@ describe("waypoints", () => {
       [],
     ],
     ["a relay in another namespace", [waypointPlugin(ADAPTIVE, "bank"), WAYPOINT], ["ambient"]],
-    ["a relay with nothing to limit retries", [waypointPlugin({ mode: "enforce" }), WAYPOINT], ["ambient"]],
+    [
+      "a relay with nothing to limit retries",
+      [waypointPlugin({ mode: "enforce", preset: "ownership" }), WAYPOINT],
+      ["ambient"],
+    ],
     [
       "a relay with a budget",
-      [waypointPlugin({ mode: "enforce", retryBudget: { percent: 10 } }), WAYPOINT],
+      [waypointPlugin({ mode: "enforce", preset: "ownership", retryBudget: { percent: 10 } }), WAYPOINT],
       [],
     ],
     [

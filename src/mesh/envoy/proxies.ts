@@ -48,11 +48,14 @@ export class Proxy {
     this.names = [...namesOfNode(this.envoy.bootstrap.get("node")), ...all.filter(isOwn).flatMap(servedBy)];
     this.ways = groupBy(ways, ({ host }) => indexOfHost(host));
     // A waypoint has a table for each service, and names it as it does the service's cluster.
-    const domains = ways.flatMap((way) =>
-      [...way.route.host.get("domains").texts(), hostOfCluster(way.route.table.get("name").text() ?? "")].map(
-        (domain) => ({ way, domain }),
-      ),
-    );
+    const domains = ways
+      .filter((way) => !isOfGateway(way))
+      .flatMap((way) =>
+        [
+          ...way.route.host.get("domains").texts(),
+          hostOfCluster(way.route.table.get("name").text() ?? ""),
+        ].map((domain) => ({ way, domain })),
+      );
     this.byDomain = groupBy(domains, ({ domain }) => indexOfHost(domain));
   }
 
@@ -107,6 +110,11 @@ export class Proxy {
 /** A bare domain stands for the service of the proxy's own namespace, whose full name is listed too. */
 function namesHost(domain: string, host: string): boolean {
   return (domain.includes(".") || !host.includes(".")) && hostMatches(domain, host);
+}
+
+/** A gateway's domains are its clients' names for it, and say nothing of the callee. */
+function isOfGateway({ route }: Way): boolean {
+  return /^https?\./.test(route.table.get("name").text() ?? "");
 }
 
 function hostOfCluster(cluster: string): string {

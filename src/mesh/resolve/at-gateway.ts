@@ -5,9 +5,10 @@ import { classOf } from "../gateways.ts";
 import { hostMatches, mayShareNamespace } from "../hosts.ts";
 import { GATEWAY_NAME_LABEL } from "../istio.ts";
 import { formatLabels, type Labels } from "../labels.ts";
+import { covers } from "../matches.ts";
 import { type Passage, policiesOf } from "./passage.ts";
 import { type Entry, entriesOf, isShadowed } from "./precedence.ts";
-import { type Binding, IN_MESH, isOfGatewayApi, NOT_ROUTED, type RouteTable } from "../route.ts";
+import { type Binding, IN_MESH, isOfGatewayApi, NOT_ROUTED, type RouteTable, type Rule } from "../route.ts";
 import type { Unknown } from "../unknown.ts";
 import type { Viewpoint } from "./viewpoint.ts";
 
@@ -95,8 +96,11 @@ export function atGateway(call: Call, view: Viewpoint): Passage {
         (rule.unknown !== undefined && rule.destinations.length === 0)
       : rule === table.rules[Number(index)];
   const live = tables.flatMap((table) => {
+    const own = table.rules.flatMap(({ matches }) => matches);
+    const overlaps = ({ matches }: Rule): boolean =>
+      matches.some((one) => own.some((match) => covers(one, match)));
     const beside = (view.inventory.atGateways.get(table.binding.key) ?? []).filter(
-      (other) => other.listener === table.listener && isServed(other),
+      (other) => other.listener === table.listener && other.rules.some(overlaps) && isServed(other),
     );
     return table.hosts.flatMap((name) => {
       const entries = beside
