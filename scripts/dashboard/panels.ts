@@ -1,5 +1,6 @@
 /** What the dashboard shows, row by row. */
-import { copyLabel, OF_WORKLOADS, rate, restoring, share, sumBy } from "./promql.ts";
+import { STORM_FROM } from "../../src/fleet/traffic.ts";
+import { copyLabel, OF_WORKLOADS, perPod, rate, share, sumBy } from "./promql.ts";
 import { BYSTANDERS, TIMEOUTS_ENDING, TRACED_ERRORS } from "./timeouts.ts";
 
 export interface Panel {
@@ -13,15 +14,17 @@ export interface Panel {
 
 const FLEET_WIDE = "Ignores the choice of workloads.";
 const ESTIMATED = "Successes at rest are estimates.";
+const RECORDED = "Needs the recording rules of alerts.yaml.";
 const EDGE = "workload, endpoint, dependency";
 
 const ofWorkloads = (labels: string, counter: string, ...matchers: string[]): string =>
   sumBy(labels, rate(counter, OF_WORKLOADS, ...matchers));
 const removed = (mode: string): string =>
   ofWorkloads("workload, mechanism", "retries_removed", `mode="${mode}"`, 'mechanism!="stop_signal"');
-const ofEdges = (metric: string): string => restoring("endpoint", `buckstop_edge_${metric}{${OF_WORKLOADS}}`);
+const current = (name: string): string => perPod(`buckstop_${name}`, `buckstop_${name}{${OF_WORKLOADS}}`);
+const ofEdges = (metric: string): string => current(`edge_${metric}`);
 
-const rootsByEndpoint = sumBy("endpoint, owner", restoring("endpoint", rate("root_errors")));
+const rootsByEndpoint = sumBy("endpoint, owner", rate("root_errors"));
 const behindBystanders = copyLabel(
   `${rootsByEndpoint} and on (owner) ${BYSTANDERS}`,
   "owner",
@@ -40,7 +43,7 @@ const OWNERS: Panel[] = [
     },
   },
   {
-    title: "Root endpoints reached",
+    title: "Gateway endpoints reached",
     description: `The ten gateway endpoints with the most errors, each with its owner. ${FLEET_WIDE}`,
     queries: {
       "{{endpoint}} ({{owner}})": `topk(10, (${rootsByEndpoint} unless on (owner) ${BYSTANDERS} or ${behindBystanders}) > 0)`,
@@ -63,6 +66,19 @@ const OWNERS: Panel[] = [
 
 const AMPLIFICATION: Panel[] = [
   {
+    title: "Load over first attempts",
+    description: `The requests that a service gets for each that it would get if nobody retried: Envoy, apps or end clients. BuckstopRetryStorm fires from ${STORM_FROM}. ${RECORDED}`,
+    queries: { "{{workload}}": sumBy("workload", `buckstop:amplification{${OF_WORKLOADS}}`) },
+    unit: "ratio",
+  },
+  {
+    title: "Repeats",
+    description: `Retries made by a workload's app code or, at a gateway, by its end clients. ${RECORDED}`,
+    queries: {
+      "{{workload}} -> {{dependency}}": `${sumBy("workload, dependency", `buckstop:calls:rate5m{${OF_WORKLOADS}} - buckstop:first_calls:rate5m`)} > 0`,
+    },
+  },
+  {
     title: "Attempts per call",
     description: `How much the callers' Envoys multiply the calls to each dependency. 1 means no retries. ${ESTIMATED}`,
     queries: {
@@ -71,9 +87,9 @@ const AMPLIFICATION: Panel[] = [
     unit: "ratio",
   },
   {
-    title: "Errors at the gateways, by layers that retried",
-    description: `With one retry a hop, n layers send the owner 2^n requests. More than one layer is a storm. A timeout hides the layers below it. ${FLEET_WIDE}`,
-    queries: { "{{layers}} layers ({{mode}})": `${sumBy("layers, mode", rate("root_errors"))} > 0` },
+    title: "Errors at the gateways, by hops that retried",
+    description: `With one retry a hop, n hops send the owner 2^n requests. A timeout hides the hops below it. ${FLEET_WIDE}`,
+    queries: { "{{layers}} hops ({{mode}})": `${sumBy("layers, mode", rate("root_errors"))} > 0` },
   },
 ];
 
@@ -81,13 +97,18 @@ const TAKEN: Panel[] = [
   {
     title: "Removed",
     description:
-      "Retries that enforce took away, by the filter's estimate. The bucket takes those that have stopped curing.",
+      "Retries that enforce vetoed, denied or refused (absorb). Release 0.2.0 counts one for each veto, even on a route without retries.",
     queries: { "{{workload}}: {{mechanism}}": removed("enforce") },
   },
   {
     title: "Would be removed",
     description: "Retries that were made in observe, and that enforce would take away.",
     queries: { "{{workload}}: {{mechanism}}": removed("observe") },
+  },
+  {
+    title: "Refused on arrival",
+    description: "Retries that the service's own sidecar answered, or in observe would have.",
+    queries: { "{{workload}} ({{mode}})": ofWorkloads("workload, mode", "refused_requests") },
   },
 ];
 
@@ -105,7 +126,7 @@ const KEPT: Panel[] = [
   {
     title: "Lifts",
     description:
-      "Calls that asked a partly failing dependency to leave out its veto, or in observe would have.",
+      "Calls that kept their retries though the dependency only passed an error on, because such retries were curing.",
     queries: {
       "{{workload}} -> {{dependency}} ({{mode}})": ofWorkloads("workload, dependency, mode", "lifts"),
     },
@@ -141,7 +162,7 @@ const LINKS: Panel[] = [
     unit: "share",
   },
   {
-    title: "Requests in the ledger",
+    title: "Open requests",
     description:
       "On the fullest pod of each workload; none at rest. The errors of requests that find no room are claimed.",
     queries: { "{{workload}}": `max by (workload) (buckstop_ledger_open{${OF_WORKLOADS}})` },
@@ -151,7 +172,7 @@ const LINKS: Panel[] = [
     title: "Filters",
     description: "What each workload runs now. The role edge is a gateway's. Inert means a bad config.",
     queries: {
-      Pods: `${sumBy("workload, role, mode, version", restoring("version", `buckstop_info{${OF_WORKLOADS}}`))} > 0`,
+      Pods: `${sumBy("workload, role, mode, version", current("info"))} > 0`,
     },
     unit: "table",
   },

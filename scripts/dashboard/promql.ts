@@ -1,10 +1,22 @@
 /** Pieces of PromQL for the dashboard. */
+import { METRICS } from "../../src/fleet/metrics.ts";
 
 export const OF_WORKLOADS = 'workload=~"$workload"';
 
+const LABELS = new Map(Object.values(METRICS).map(({ name, labels }) => [name, labels]));
+
+/** One series for each pod, though several jobs or replicas scrape it. Without a pod's name, each target is one. */
+export function perPod(name: string, series: string): string {
+  const labels = LABELS.get(name)!;
+  const clashing = labels.filter((label) => ["endpoint", "version"].includes(label));
+  const restored = clashing.reduce((inner, label) => restoring(label, inner), series);
+  const marked = copyLabel(copyLabel(restored, "unnamed", "instance"), "unnamed", "pod", ".+", "");
+  return `max by (${labels.join(", ")}, cluster, namespace, pod, unnamed) (${marked})`;
+}
+
 export function rate(counter: string, ...matchers: string[]): string {
-  const selector = matchers.length > 0 ? `{${matchers.join(", ")}}` : "";
-  return `rate(buckstop_${counter}_total${selector}[$__rate_interval])`;
+  const name = `buckstop_${counter}_total`;
+  return perPod(name, `rate(${name}{${matchers.join(", ")}}[$__rate_interval])`);
 }
 
 export function sumBy(labels: string, series: string): string {
@@ -16,7 +28,7 @@ export function copyLabel(series: string, to: string, from: string, pattern = "(
 }
 
 /** Prometheus renames a label that clashes with a target's own, as `endpoint` does under Prometheus Operator. */
-export function restoring(label: string, series: string): string {
+function restoring(label: string, series: string): string {
   return copyLabel(series, label, `exported_${label}`);
 }
 

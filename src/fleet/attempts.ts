@@ -1,11 +1,11 @@
 /** How often a hop tries a call that keeps failing. The filter cannot read retry policies, but it counts attempts. */
-import { type Hop, UNSUCCESSFUL } from "./call-graph.ts";
+import { DENYING, type Hop, UNSUCCESSFUL } from "./hop.ts";
+import { clamp } from "./metrics.ts";
+import { MOST_TRIES } from "./repeats.ts";
+import { DEADLINE_FROM } from "./timeouts.ts";
+import type { Traffic } from "./traffic.ts";
 
-/** The mechanisms that take retries from Envoy, and those of them that do so before the call is sent. */
-export const DENYING = ["budget", "timeout_guard", "bucket"];
-const FROM_ENVOY = ["veto", ...DENYING];
-
-/** What the filter takes a policy to allow, when vetoes have kept it from seeing one used up. */
+/** What a policy is taken to allow, when vetoes have hidden all of them. */
 export const ASSUMED_ATTEMPTS = 2;
 const ROUNDING = 0.05;
 
@@ -16,72 +16,88 @@ export interface Tries {
 }
 
 export interface HopAttempts {
+  /** Those that reached the dependency's app. */
   made: Tries;
-  /** Without the filter. */
+  /** Without the filter, by the retries that it is known to have taken away. */
   plain: Tries;
+  /** The same, if a hop that was only ever vetoed, or told to stop, would have retried like the next below it. */
+  assumed: Tries;
   /** Once all enforce, if the app pays no heed to stop signals, and if it obeys them. */
-  enforced: Tries;
-  obeying: Tries;
-  /** Whether `plain` was taken from a hop below. */
-  isAssumed: boolean;
+  enforced: number;
+  obeying: number;
 }
 
-export function total({ envoy, app }: Tries): number {
-  return envoy * app;
+export function total(tries: Tries | number): number {
+  return typeof tries === "number" ? tries : tries.envoy * tries.app;
 }
 
 /** The repeats that must have come after a stop signal, since too few failures went without one. */
-export function repeatsAfterSignals(hop: Hop, mode: string): number {
-  const unsignalled = hop.calls("failure", "timeout", "unreached") - hop.removed(mode, "stop_signal");
-  return Math.max(0, hop.appRetries - Math.max(0, unsignalled));
+export function repeatsAfterSignals(hop: Hop, mode: string, traffic: Traffic): number {
+  const signals = hop.removed(mode, "stop_signal");
+  return clamp(traffic.repeats(hop) - (hop.calls(...UNSUCCESSFUL) - signals), 0, signals);
 }
 
-function attemptsOf(hop: Hop, below: Tries | undefined): HopAttempts {
+/** The share of the failed attempts on a hop that the dependency's own sidecar answered, or in `observe` would have. */
+function refusedShare(hop: Hop, mode: "enforce" | "observe", traffic: Traffic): number {
+  const { refused, wouldRefuse } = traffic.graph.workload(hop.callee);
+  const share = mode === "enforce" ? refused : wouldRefuse;
+  return share > 0 ? Math.min(1, share / (traffic.loadOn(hop.callee).failed + refused)) : 0;
+}
+
+function attemptsOf(hop: Hop, below: Tries | undefined, traffic: Traffic): HopAttempts {
   const calls = hop.calls(...UNSUCCESSFUL) || 1;
   const attempts = hop.attempts(...UNSUCCESSFUL);
-  const firstCalls = Math.max(1, calls - hop.appRetries);
+  // A gateway counts an error for each of an end client's tries, so each stands by itself.
+  const isGateway = traffic.graph.workload(hop.caller).proxy === "gateway";
+  const first = isGateway ? calls : traffic.givenUp(hop) + hop.curedByRepeat;
+  const firstCalls = clamp(first, Math.max(1, calls / MOST_TRIES), calls + hop.refused);
   const envoy = (change: number): number => Math.max(1, (attempts + change) / calls);
-  const app = (change: number): number => Math.max(1, (calls + change) / firstCalls);
+  const app = (change: number): number => (calls + change) / firstCalls;
 
-  const made = { envoy: envoy(0), app: app(0) };
-  const own = {
-    envoy: envoy(hop.removed("enforce", ...FROM_ENVOY)),
-    app: app(hop.removed("enforce", "absorb")),
-  };
-  // A retry that was vetoed, or that the app gave up when told to, left no trace of how many would have followed.
-  const isVetoed = hop.removed("enforce", "veto") > 0;
-  const hidesEnvoy = isVetoed && made.envoy === 1 && own.envoy < ASSUMED_ATTEMPTS + ROUNDING;
-  const hidesApp = hop.removed("enforce", "stop_signal") > 0 && own.app === 1;
-  const learned = isVetoed ? Math.ceil(own.envoy - ROUNDING) : own.envoy;
+  const vetoed = traffic.vetoed(hop);
+  const allowed = envoy(vetoed + hop.removed("enforce", ...DENYING));
+  // A refusal turns a wait into an error. Envoy may retry that, though the app would have given up first.
+  const cancelled = hop.calls("cancelled");
+  const beforeCancel = cancelled > DEADLINE_FROM * calls ? hop.attempts("cancelled") / cancelled : Infinity;
   const plain = {
-    envoy: hidesEnvoy ? (below?.envoy ?? learned) : learned,
-    app: hidesApp ? (below?.app ?? 1) : own.app,
+    envoy: clamp(vetoed > 0 ? Math.ceil(allowed - ROUNDING) : allowed, 1, beforeCancel),
+    app: Math.max(1, app(hop.refused)),
   };
+  const isVetoed = traffic.graph.workload(hop.relay?.hop.caller ?? hop.callee).vetoes;
+  const hidesEnvoy = isVetoed && envoy(0) === 1 && plain.envoy <= ASSUMED_ATTEMPTS && !hop.retriesErrors;
+  const hidesApp = hop.removed("enforce", "stop_signal") > 0 && plain.app === 1;
 
-  const absorbed = hop.removed("observe", "absorb");
-  const left = envoy(-hop.removed("observe", ...FROM_ENVOY));
+  const refused = refusedShare(hop, "enforce", traffic);
+  const made = { envoy: envoy(0) * (1 - refused), app: app(0) };
+  const wouldRefuse = hop.removed("observe", "absorb");
+  const left = envoy(-hop.removed("observe", "veto", ...DENYING)) * (1 - refused);
+  const byCallee = made.envoy * (1 - refusedShare(hop, "observe", traffic));
+  // In `observe`, work for a retry is counted as removed at every hop. It goes only once, at the first.
+  const least = isGateway ? 0 : Math.min(1, total(made));
+  const enforcedWith = (stopped: number): number =>
+    Math.max(least, Math.min(left * app(-stopped), byCallee * made.app));
   return {
     made,
     plain,
-    enforced: { envoy: left, app: app(-absorbed) },
-    obeying: { envoy: left, app: app(-Math.max(absorbed, repeatsAfterSignals(hop, "observe"))) },
-    isAssumed: hidesEnvoy || plain.app !== own.app,
+    assumed: {
+      envoy: hidesEnvoy ? (below?.envoy ?? ASSUMED_ATTEMPTS) : plain.envoy,
+      app: hidesApp ? (below?.app ?? 1) : plain.app,
+    },
+    enforced: enforcedWith(wouldRefuse),
+    obeying: enforcedWith(Math.max(wouldRefuse, repeatsAfterSignals(hop, "observe", traffic))),
   };
 }
 
-/** For each hop of a path. One whose policy is hidden is taken to be like the next below it. */
-export function attemptsAlong(path: readonly Hop[]): HopAttempts[] {
-  return path.reduceRight<HopAttempts[]>((below, hop) => [attemptsOf(hop, below[0]?.plain), ...below], []);
-}
-
-export function isEnforcedOn(hop: Hop): boolean {
-  return hop.removed("enforce", ...FROM_ENVOY, "absorb", "stop_signal") > 0;
+/** For each hop of a path. */
+export function attemptsAlong(path: readonly Hop[], traffic: Traffic): HopAttempts[] {
+  return path.reduceRight<HopAttempts[]>(
+    (below, hop) => [attemptsOf(hop, below[0]?.assumed, traffic), ...below],
+    [],
+  );
 }
 
 /** The share of a hop's retries that succeeded. */
-export function cureRate(hop: Hop): number {
+export function cureRate(hop: Hop, traffic: Traffic): number {
   const cures = hop.calls("recovered");
-  const beforeCures = Math.max(0, hop.attempts("recovered") - 2 * cures);
-  const inVain = Math.max(0, hop.attempts(...UNSUCCESSFUL) - hop.calls(...UNSUCCESSFUL)) + hop.appRetries;
-  return cures > 0 ? cures / (cures + beforeCures + inVain) : 0;
+  return cures > 0 ? Math.min(1, cures / (hop.envoyRetries + traffic.repeats(hop))) : 0;
 }

@@ -1,15 +1,18 @@
 import { groupBy } from "../io/collections.ts";
+import { factorOf } from "./amplification.ts";
 import { ASSUMED_ATTEMPTS, attemptsAlong } from "./attempts.ts";
 import { type BlindSpot, findBlindSpots } from "./blind-spots.ts";
-import { CALL_GRAPH_METRICS, CallGraph, callsOf, FAILED, UNSUCCESSFUL } from "./call-graph.ts";
+import { CALL_GRAPH_METRICS, CallGraph } from "./call-graph.ts";
 import { conclude, type Conclusion, type Suspect } from "./conclusion.ts";
 import { Follower } from "./follow.ts";
+import { callsOf, FAILED, UNSUCCESSFUL } from "./hop.ts";
 import { compareText, type Fleet, type MetricKey, sum } from "./metrics.ts";
-import { countOf, findRootErrors, type Policy, type RootErrors } from "./root-errors.ts";
-import { type Cost, type Savings } from "./savings.ts";
+import { countOf, findRootErrors, type RootErrors } from "./root-errors.ts";
+import type { Cost, Policy, Savings } from "./savings.ts";
 import { Timeouts } from "./timeouts.ts";
+import { Traffic } from "./traffic.ts";
 
-export const BLAME_METRICS: MetricKey[] = ["info", "verdicts", "rootErrors", ...CALL_GRAPH_METRICS];
+export const BLAME_METRICS: MetricKey[] = ["rootErrors", ...CALL_GRAPH_METRICS];
 
 /** The errors of one owner at one endpoint of a gateway. */
 export interface Root extends Savings {
@@ -28,6 +31,8 @@ export interface Owner extends Savings {
   owner: string;
   /** Errors that its own sidecars claimed; null if they are not among the sources. */
   claimed: number | null;
+  /** The requests that it got for each first attempt; null if nothing counts its requests. */
+  amplification: number | null;
   /** Calls to it that timed out while it was waiting for no call of its own. */
   timeouts: number;
   /** Errors that reached a gateway. */
@@ -58,6 +63,7 @@ function savingsOf(errors: RootErrors[]): Savings {
   const all = (key: keyof Savings): number => Math.round(sum(errors, ({ count, cost }) => count * cost[key]));
   return {
     prevented: all("prevented"),
+    perhapsPrevented: all("perhapsPrevented"),
     preventable: all("preventable"),
     preventableInApps: all("preventableInApps"),
   };
@@ -92,10 +98,10 @@ function unseenDependencies(graph: CallGraph): Blame["unseenDependencies"] {
 }
 
 /** The attempts of the hop with the most failed calls, among those that show a retry policy. */
-function usualAttempts(graph: CallGraph): number | undefined {
-  return graph.hops
-    .map((hop) => ({ failed: hop.calls(...UNSUCCESSFUL), ...attemptsAlong([hop])[0]! }))
-    .filter(({ made, isAssumed }) => made.envoy > 1 && !isAssumed)
+function usualAttempts(traffic: Traffic): number | undefined {
+  return traffic.graph.hops
+    .map((hop) => ({ failed: hop.calls(...UNSUCCESSFUL), ...attemptsAlong([hop], traffic)[0]! }))
+    .filter(({ made }) => made.envoy > 1)
     .sort((a, b) => b.failed - a.failed)
     .map(({ plain }) => Math.max(2, Math.round(plain.envoy)))[0];
 }
@@ -120,11 +126,12 @@ function findAbandoned(
   return abandoned;
 }
 
-function findSuspects(fleet: Fleet, graph: CallGraph, policy: Policy): (Suspect & { owner: Owner })[] {
+function findSuspects(fleet: Fleet, traffic: Traffic, policy: Policy): (Suspect & { owner: Owner })[] {
+  const { graph } = traffic;
   const verdictsOf = fleet.verdicts.index("workload");
   const timeouts = new Timeouts(graph);
-  const follower = new Follower(graph, timeouts, verdictsOf);
-  const errorsOf = groupBy(findRootErrors(fleet.rootErrors, graph, follower, policy), ({ owner }) => owner);
+  const follower = new Follower(traffic, timeouts, verdictsOf);
+  const errorsOf = groupBy(findRootErrors(fleet.rootErrors, traffic, follower, policy), ({ owner }) => owner);
   const abandonedOf = findAbandoned(fleet, graph, timeouts, follower);
   const services = new Set([
     ...fleet.verdicts.values("workload"),
@@ -143,6 +150,7 @@ function findSuspects(fleet: Fleet, graph: CallGraph, policy: Policy): (Suspect 
     const owner = {
       owner: service,
       claimed: isSeen ? verdicts.total - verdicts.where({ reason: ["passed", "resting"] }).total : null,
+      amplification: factorOf(service, traffic),
       timeouts: caused.timeouts,
       rootErrors: countOf(errors),
       traced: countOf(errors.filter(({ isTraced }) => isTraced)),
@@ -166,13 +174,14 @@ function findSuspects(fleet: Fleet, graph: CallGraph, policy: Policy): (Suspect 
 /** Who owns the errors, the worst first. `retries` overrules what the stats show of each hop's policy. */
 export function findBlame(fleet: Fleet, retries?: number): Blame {
   const graph = new CallGraph(fleet);
+  const traffic = new Traffic(graph);
   const isStated = retries !== undefined;
-  const usual = isStated ? undefined : usualAttempts(graph);
+  const usual = isStated ? undefined : usualAttempts(traffic);
   const attempts = isStated ? retries + 1 : (usual ?? ASSUMED_ATTEMPTS);
-  const suspects = findSuspects(fleet, graph, { attempts, isStated });
+  const suspects = findSuspects(fleet, traffic, { attempts, isStated });
   const errors = suspects.flatMap((suspect) => suspect.errors);
   const worst = suspects.find(({ owner, harm }) => owner.rootErrors > 0 || harm > 0);
-  const conclusion = worst ? conclude(worst, graph) : null;
+  const conclusion = worst ? conclude(worst, traffic) : null;
   const measured = new Set(errors.map(({ cost }) => cost.measured));
   if (usual !== undefined && measured.delete("none")) measured.add("partly");
 
@@ -187,6 +196,6 @@ export function findBlame(fleet: Fleet, retries?: number): Blame {
       .map(({ owner }) => owner)
       .filter(({ claimed, timeouts, rootErrors }) => rootErrors > 0 || timeouts > 0 || (claimed ?? 0) > 0),
     unseenDependencies: unseenDependencies(graph),
-    blindSpots: findBlindSpots(graph, conclusion ?? undefined),
+    blindSpots: findBlindSpots(traffic, conclusion ?? undefined),
   };
 }

@@ -1,18 +1,22 @@
 /** What the metrics cannot show, where it bears on the answer at hand. */
 import { repeatsAfterSignals } from "./attempts.ts";
-import { type CallGraph, FAILED, type Hop } from "./call-graph.ts";
+import type { CallGraph } from "./call-graph.ts";
+import { FAILED, type Hop } from "./hop.ts";
 import { OVERFLOW } from "./metrics.ts";
+import type { Traffic } from "./traffic.ts";
 
 export interface BlindSpot {
   kind:
     | "no-filter" // a failing service's stats are not among the sources
     | "tcp" // the owner's own dependency may not speak HTTP
     | "slow-call" // the owner may be waiting for a call that has not timed out
+    | "unseen-callers" // some of the owner's callers are not among the sources
+    | "end-clients" // a gateway's release does not count its clients' retries
     | "swallowed" // the app answers with no error after a failed call
     | "ignores-stop-signals";
   service: string;
   dependencies: string[];
-  /** The requests or repeats, for the last two kinds. */
+  /** The requests or repeats, for the kinds that count any. */
   count: number | null;
 }
 
@@ -30,8 +34,22 @@ function onHops(graph: CallGraph, kind: BlindSpot["kind"], countOf: (hop: Hop) =
     .sort((a, b) => b.count - a.count);
 }
 
-export function findDeafApps(graph: CallGraph): BlindSpot[] {
-  return onHops(graph, "ignores-stop-signals", (hop) => repeatsAfterSignals(hop, "enforce"));
+/** Apps that pay no heed to stop signals, and whose sidecars refuse none of their repeats. */
+export function findDeafApps(traffic: Traffic): BlindSpot[] {
+  return onHops(traffic.graph, "ignores-stop-signals", (hop) =>
+    hop.refused > 0 ? 0 : repeatsAfterSignals(hop, "enforce", traffic),
+  );
+}
+
+/** The retries above a service that its amplification leaves out. */
+function uncounted(traffic: Traffic, owner: string): BlindSpot[] {
+  const top = traffic.graph.failingPathTo(owner)[0]?.caller ?? owner;
+  const { proxy, runsOldRelease } = traffic.graph.workload(top);
+  if (proxy === "gateway")
+    return runsOldRelease ? [{ kind: "end-clients", service: top, dependencies: [], count: null }] : [];
+  const { unseen, received } = traffic.loadOn(top);
+  if (unseen <= NOTABLE * received) return [];
+  return [{ kind: "unseen-callers", service: top, dependencies: [], count: Math.round(unseen) }];
 }
 
 function behind(graph: CallGraph, service: string, symptom: string): BlindSpot[] {
@@ -44,7 +62,8 @@ function behind(graph: CallGraph, service: string, symptom: string): BlindSpot[]
   return [...(symptom === "timeouts" && called.length > 0 ? spot("slow-call", called) : []), ...spot("tcp")];
 }
 
-export function findBlindSpots(graph: CallGraph, worst?: { owner: string; symptom: string }): BlindSpot[] {
+export function findBlindSpots(traffic: Traffic, worst?: { owner: string; symptom: string }): BlindSpot[] {
+  const { graph } = traffic;
   const unseen = graph.hops
     .filter((hop) => hop.callee !== worst?.owner && !graph.directory.sees(hop.callee))
     .filter((hop) => hop.calls("failure", "timeout") > 0)
@@ -52,7 +71,8 @@ export function findBlindSpots(graph: CallGraph, worst?: { owner: string; sympto
   return [
     ...(worst ? behind(graph, worst.owner, worst.symptom) : []),
     ...[...new Set(unseen)].flatMap((service) => behind(graph, service, "errors")),
-    ...findDeafApps(graph),
+    ...(worst ? uncounted(traffic, worst.owner) : []),
+    ...findDeafApps(traffic),
     ...onHops(graph, "swallowed", (hop) => hop.survived),
   ];
 }

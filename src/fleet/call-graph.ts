@@ -1,84 +1,14 @@
 import { groupBy } from "../io/collections.ts";
-import type { Sample } from "../metrics/exposition.ts";
 import { Directory } from "./directory.ts";
+import { callsOf, Hop, HOP_METRICS, UNSUCCESSFUL } from "./hop.ts";
 import { memoized } from "./memoized.ts";
-import { type Fleet, labelOf, type MetricKey, type Series, sum } from "./metrics.ts";
+import { type Fleet, type MetricKey, type Series } from "./metrics.ts";
+import { type Workload, WORKLOAD_METRICS, workloadsOf } from "./workloads.ts";
 
-export const CALL_GRAPH_METRICS: MetricKey[] = [
-  "calls",
-  "attempts",
-  "appRetries",
-  "retriesRemoved",
-  "edgeSamples",
-  "edgeFailures",
-  "edgeScore",
-  "servedBy",
-];
+export const CALL_GRAPH_METRICS: MetricKey[] = [...HOP_METRICS, ...WORKLOAD_METRICS, "servedBy"];
 
 /** No origin counts more hops. */
 export const MAX_HOPS = 64;
-
-export const FAILED = ["failure", "timeout", "unreached"];
-export const UNSUCCESSFUL = [...FAILED, "cancelled"];
-
-/** All calls of one workload to one dependency. */
-export class Hop {
-  /** The hop of the relay that carries these calls, and the share of its own that they are. */
-  relay?: { hop: Hop; share: number };
-
-  constructor(
-    readonly caller: string,
-    readonly dependency: string,
-    /** The service behind the dependency. */
-    readonly callee: string,
-    private readonly series: (key: MetricKey) => Series,
-  ) {}
-
-  /** A relay answers its own timeout with an error, which counts here as the timeout that it was. */
-  calls(...outcomes: string[]): number {
-    const count = this.#count("calls", outcomes);
-    if (!this.relay) return count;
-    const { hop, share } = this.relay;
-    const timeouts = Math.min(this.#count("calls", ["failure"]), Math.round(share * hop.calls("timeout")));
-    return count + timeouts * (Number(outcomes.includes("timeout")) - Number(outcomes.includes("failure")));
-  }
-
-  attempts(...outcomes: string[]): number {
-    return this.#count("attempts", outcomes);
-  }
-
-  removed(mode: string, ...mechanism: string[]): number {
-    return this.series("retriesRemoved").where({ mode, mechanism }).total;
-  }
-
-  /** Failed calls that repeated a failed call. */
-  get appRetries(): number {
-    return this.series("appRetries").total;
-  }
-
-  /** Requests that the caller answered after such a call had failed. */
-  get samples(): number {
-    return this.series("edgeSamples").total;
-  }
-
-  /** Those of them that it answered with no error. */
-  get survived(): number {
-    return Math.max(0, this.samples - this.series("edgeFailures").total);
-  }
-
-  /** The chance that a request fails when such a call does. Without samples, as at rest, by what was learned before. */
-  get needed(): number {
-    if (this.samples > 0) return 1 - this.survived / this.samples;
-    const scores = this.series("edgeScore").samples.map(({ value }) => value / 1000);
-    return scores.length > 0 ? scores.reduce((a, b) => Math.max(a, b)) : 1;
-  }
-
-  #count(key: MetricKey, outcomes: string[]): number {
-    const isWanted = (sample: Sample): boolean =>
-      outcomes.length === 0 || outcomes.includes(labelOf(sample, "outcome"));
-    return sum(this.series(key).samples, (sample) => (isWanted(sample) ? sample.value : 0));
-  }
-}
 
 /** A way down through the graph. `failed` is the fewest failed calls on any of its hops. */
 interface Way {
@@ -94,27 +24,35 @@ function withRelays(path: Hop[]): Hop[] {
   return path.flatMap((hop) => (hop.relay ? [hop, hop.relay.hop] : [hop]));
 }
 
+const nameOf = (hop: Hop): string => `${hop.caller}\0${hop.dependency}`;
+
 /** Who calls whom. */
 export class CallGraph {
   readonly directory: Directory;
   readonly hops: Hop[];
+  readonly workload: (name: string) => Workload;
   readonly #byCaller: Map<string, Hop[]>;
   readonly #byCallee: Map<string, Hop[]>;
   readonly #failed: Map<Hop, number>;
 
   constructor(fleet: Fleet) {
     this.directory = new Directory(fleet);
-    const indexes = new Map(
-      CALL_GRAPH_METRICS.map((key) => [key, fleet[key].index("workload", "dependency")]),
-    );
-    this.hops = fleet.calls.by("workload", "dependency").map(([{ workload, dependency }]) => {
-      const series = memoized((key: MetricKey): Series => indexes.get(key)!(workload, dependency));
-      return new Hop(workload, dependency, this.directory.serviceOf(dependency), series);
-    });
+    this.workload = workloadsOf(fleet);
+    this.hops = this.#hopsOf(fleet);
+    const before = groupBy(fleet.before ? this.#hopsOf(fleet.before.fleet) : [], nameOf);
+    for (const hop of this.hops) hop.before = before.get(nameOf(hop))?.[0];
     this.#byCaller = groupBy(this.hops, (hop) => hop.caller);
     this.#byCallee = groupBy(this.hops, (hop) => hop.callee);
     this.#findRelays(new Set(fleet.info.where({ role: "relay" }).values("workload")));
     this.#failed = new Map(this.hops.map((hop) => [hop, hop.calls(...UNSUCCESSFUL)]));
+  }
+
+  #hopsOf(fleet: Fleet): Hop[] {
+    const indexes = new Map(HOP_METRICS.map((key) => [key, fleet[key].index("workload", "dependency")]));
+    return fleet.calls.by("workload", "dependency").map(([{ workload, dependency }]) => {
+      const series = memoized((key: MetricKey): Series => indexes.get(key)!(workload, dependency));
+      return new Hop(workload, dependency, this.directory.serviceOf(dependency), series);
+    });
   }
 
   from(caller: string): Hop[] {
@@ -181,8 +119,4 @@ export class CallGraph {
       this.#byCallee.set(callee, others);
     }
   }
-}
-
-export function callsOf(hops: readonly Hop[], ...outcomes: string[]): number {
-  return sum(hops, (hop) => hop.calls(...outcomes));
 }

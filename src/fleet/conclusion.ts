@@ -1,8 +1,16 @@
 import { groupBy } from "../io/collections.ts";
-import { CallGraph, callsOf } from "./call-graph.ts";
-import { type Fleet, type Selection, sum } from "./metrics.ts";
+import { type Amplification, findAmplification, loadPerFailure } from "./amplification.ts";
+import { CallGraph } from "./call-graph.ts";
+import { callsOf } from "./hop.ts";
+import { type Fleet, type Selection } from "./metrics.ts";
 import { countOf, type RootErrors } from "./root-errors.ts";
-import { type Cost, costAlong } from "./savings.ts";
+import { layersAlong } from "./savings.ts";
+import { STORM_FROM, type Traffic } from "./traffic.ts";
+
+/** Below this multiple of its first attempts, taking more retries away would hardly relieve a service. */
+export const LITTLE_BELOW = 1.5;
+/** An overloaded service fails at least this share of its requests. One that answers all with errors is down. */
+const OVERLOADED_FROM = 0.1;
 
 /** What there is to say of the worst owner. */
 export interface Conclusion {
@@ -14,10 +22,14 @@ export interface Conclusion {
   abandoned: number;
   /** The root endpoints, the worst first. */
   endpoints: string[];
-  /** Whether more than one hop retries most of its errors; null if no caller is among the sources. */
+  /** Whether it is in a retry storm, or more than one hop retries most of its errors; null as `load` is. */
   multiplying: boolean | null;
-  /** The requests that it gets for each that fails. */
+  /** The requests that it gets for each that fails; null if no caller is among the sources. */
   load: number | null;
+  /** Of all its requests in the window. */
+  amplification: Amplification | null;
+  /** Whether it looks overloaded though retries add little, so that its first attempts alone may be too many. */
+  overloadedWithoutRetries: boolean;
 }
 
 /** A service, with the failures that began there by their kind. */
@@ -29,15 +41,25 @@ export interface Suspect {
   harm: number;
 }
 
-export function conclude({ owner, errors, caused }: Suspect, graph: CallGraph): Conclusion {
+function isOverloadedWithoutRetries(
+  symptom: Conclusion["symptom"],
+  { factor, failing }: Amplification,
+): boolean {
+  const isStruggling = symptom === "timeouts" || (symptom === "errors" && failing < 1);
+  return isStruggling && failing >= OVERLOADED_FROM && factor < LITTLE_BELOW;
+}
+
+export function conclude({ owner, errors, caused }: Suspect, traffic: Traffic): Conclusion {
+  const { graph } = traffic;
   const symptoms = Object.keys(caused) as Conclusion["symptom"][];
   const symptom = symptoms.reduce((worst, next) => (caused[next] > caused[worst] ? next : worst));
-  const path = graph.failingPathTo(owner.owner);
-  const unrooted = { mode: "", hops: path.length, layers: undefined };
-  const costs =
-    errors.length > 0 ? errors : path.length > 0 ? [{ count: 1, cost: costAlong(path, unrooted) }] : [];
-  const mean = (valueOf: (cost: Cost) => number): number =>
-    sum(costs, ({ count, cost }) => count * valueOf(cost)) / sum(costs, ({ count }) => count);
+  const amplification = findAmplification(owner.owner, traffic);
+  const load = loadPerFailure(owner.owner, traffic);
+  const isStacked =
+    errors.length > 0
+      ? countOf(errors.filter(({ cost }) => cost.layers > 1)) >= countOf(errors) / 2
+      : layersAlong(graph.failingPathTo(owner.owner), traffic) > 1;
+  const isStorm = (amplification?.factor ?? 1) >= STORM_FROM;
   const failedCalls = callsOf(graph.into(owner.owner), "failure", "unreached") + owner.timeouts;
   return {
     owner: owner.owner,
@@ -48,8 +70,10 @@ export function conclude({ owner, errors, caused }: Suspect, graph: CallGraph): 
     endpoints: [...groupBy(errors, ({ endpoint }) => endpoint)]
       .sort(([, a], [, b]) => countOf(b) - countOf(a))
       .map(([endpoint]) => endpoint),
-    multiplying: costs.length > 0 ? mean((cost) => Number(cost.layers > 1)) >= 0.5 : null,
-    load: costs.length > 0 ? Math.round(10 * mean((cost) => cost.load)) / 10 : null,
+    multiplying: isStorm || isStacked || (load === null ? null : false),
+    load,
+    amplification,
+    overloadedWithoutRetries: amplification !== null && isOverloadedWithoutRetries(symptom, amplification),
   };
 }
 

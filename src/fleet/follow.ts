@@ -1,12 +1,15 @@
 /**
  * Follows errors past an owner that a gateway named for want of a better: one that did not answer in time, or one
- * that was at rest and had kept no record of its calls. The counts of failed calls show where those errors began.
+ * that was at rest or could not link its calls. The counts of failed calls show where those errors began.
  */
 import { classOf } from "../metrics/edge-class.ts";
-import { type CallGraph, callsOf, FAILED, type Hop, MAX_HOPS } from "./call-graph.ts";
+import { type CallGraph, MAX_HOPS } from "./call-graph.ts";
+import { callsOf, FAILED, type Hop, SUCCESSFUL } from "./hop.ts";
 import { memoized } from "./memoized.ts";
-import { type Series, sum } from "./metrics.ts";
+import { clamp, type Series, sum } from "./metrics.ts";
+import { MOST_TRIES } from "./repeats.ts";
 import type { Timeouts } from "./timeouts.ts";
+import type { Traffic } from "./traffic.ts";
 
 /** The reasons with which a service says that the error began there. */
 const OWN_REASONS = ["own", "coincidence"];
@@ -26,11 +29,15 @@ function scaled(leads: Lead[], total: number): Lead[] {
 }
 
 export class Follower {
+  private readonly graph: CallGraph;
+
   constructor(
-    private readonly graph: CallGraph,
+    private readonly traffic: Traffic,
     private readonly timeouts: Timeouts,
     private readonly verdictsOf: (service: string) => Series,
-  ) {}
+  ) {
+    this.graph = traffic.graph;
+  }
 
   /** Whose are so many `errors` that name `service`, as shares. `hops` are the calls to it by which they came. */
   ownersBehind(
@@ -52,7 +59,7 @@ export class Follower {
     const leads: Lead[] = [
       { service, kind: "owner", weight: own },
       { service, kind: "late", weight: late },
-      { service, kind: "passed", weight: resting + perVerdict * this.#overtaken(service) },
+      { service, kind: "passed", weight: resting + perVerdict * this.#misclaimed(service) },
     ];
     const callers = this.#mistakenBy(hops);
     const mistaken = Math.min(1, sum(callers, (lead) => lead.weight) / errors);
@@ -84,27 +91,50 @@ export class Follower {
   }
 
   #own(service: string): number {
-    return this.verdictsOf(service).where({ reason: OWN_REASONS }).total - this.#overtaken(service);
+    return this.verdictsOf(service).where({ reason: OWN_REASONS }).total - this.#misclaimed(service);
   }
 
   /** Failed requests for which the sidecar knew of no failed call, though there may have been one. */
   #unrecorded(service: string): number {
-    return this.verdictsOf(service).where({ reason: "resting" }).total + this.#overtaken(service);
+    return this.verdictsOf(service).where({ reason: "resting" }).total + this.#misclaimed(service);
+  }
+
+  /** The errors that a service called its own, though a call of its had failed. */
+  readonly #misclaimed = memoized((service: string): number =>
+    Math.max(this.#overtaken(service), this.#unlinked(service)),
+  );
+
+  /** Without a link, a sidecar cannot know that the request which failed is the one whose call did. */
+  #unlinked(service: string): number {
+    const unlinked = 1 - (this.graph.workload(service).linked ?? 1);
+    const verdicts = this.verdictsOf(service);
+    const own = verdicts.where({ reason: "own" }).total;
+    // With many more of them than errors, even for a request that makes several, the app does without those calls.
+    const { requests } = this.graph.workload(service);
+    const most = 2 * verdicts.total + this.timeouts.into(service);
+    const needed = this.graph.from(service).map((hop) => {
+      const givenUp = this.traffic.givenUp(hop);
+      const perRequest = clamp((givenUp + hop.calls(...SUCCESSFUL)) / (requests || 1), 1, MOST_TRIES);
+      return givenUp <= most * perRequest ? hop.needed * givenUp : 0;
+    });
+    return clamp(sum(needed, Number) - (verdicts.total - own), 0, unlinked * own);
   }
 
   /**
    * An app that gives up on a call answers at once, and the answer may reach the sidecar before the hang-up does.
    * Such errors pass for its own. They show as calls given up for which no other failed request accounts.
    */
-  readonly #overtaken = memoized((service: string): number => {
-    const givenUp = sum(this.graph.from(service), (hop) => this.timeouts.deadlines(hop));
+  #overtaken(service: string): number {
+    const givenUp = sum(this.graph.from(service), (hop) =>
+      Math.min(this.timeouts.deadlines(hop), this.traffic.givenUp(hop)),
+    );
     if (givenUp === 0) return 0;
     const verdicts = this.verdictsOf(service);
     const own = verdicts.where({ reason: "own" }).total;
     const left = givenUp - (verdicts.total - own) - this.timeouts.into(service);
     // With many more of them than errors, the app does without those calls.
     return left > 0 && left <= 2 * own ? Math.min(own, left) : 0;
-  });
+  }
 
   /** Step by step, since calls may go round in a cycle. What is still going round at the end is left out. */
   #follow(first: Lead[]): Map<string, number> {

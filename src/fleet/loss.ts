@@ -1,97 +1,103 @@
 /**
  * An upper bound on the requests that `enforce` would lose, from what `observe` counted.
  *
- * A request is lost only if one of its calls succeeded on a retry that enforcing removes. So the recovered calls
- * bound the loss. Most of them would keep their retry, though: it goes only if the callee vetoed it, or if a
- * bucket, the budget or the timeout guard denied it. Those events are a second bound, and the smaller one holds.
+ * A request is lost only if one of its calls succeeded on a retry that enforcing removes. So the calls that a retry
+ * saved bound the loss. Most of them would keep their retry, though: it goes only if it is vetoed, denied or refused,
+ * or if the app is told to stop. Those events are a second bound, and the smaller one holds.
  */
-import { groupBy } from "../io/collections.ts";
-import { DENYING } from "./attempts.ts";
-import { CallGraph, callsOf, FAILED, type Hop } from "./call-graph.ts";
-import { type Fleet, type Series, sum } from "./metrics.ts";
+import type { CallGraph } from "./call-graph.ts";
+import { callsOf, DENYING, FAILED, type Hop, SUCCESSFUL } from "./hop.ts";
+import { memoized } from "./memoized.ts";
+import { type Fleet, sum } from "./metrics.ts";
+import type { Traffic } from "./traffic.ts";
 
 export interface Loss {
-  /** Through retries that Envoy would no longer make. */
-  envoy: number;
-  /** In addition, if apps retry in their own code and would be stopped. */
-  apps: number;
+  /** Through the retries of its own calls, and through those of its callers that run no filter. */
+  atMost: number;
+  /** In addition, if its app obeys stop signals and retries in a way that no count shows. */
+  inAppsAtMost: number;
 }
 
-/** Releases before 0.2 count no vetoes, and send one with every error that they unclaim. */
-function countsVetoes(info: Series): boolean {
-  const versions = info.values("version");
-  return versions.length > 0 && versions.every((version) => !/^0\.[01]\./.test(version));
+/** Which calls lose their retries is chance, so `enforce` would hit others: allow three standard deviations. */
+function withMargin(events: number): number {
+  return Math.ceil(events + 3 * Math.sqrt(2 * events));
 }
 
 /**
- * For each workload, at most how many of its errors would newly carry a veto. In `observe`, lifts are earned by cures
- * that retries further down helped to make. So an error may lose its lift wherever one of those would be removed.
+ * For each workload, at most how many retries of its errors it would newly veto or refuse. In `observe`, lifts are
+ * earned by cures that retries further down helped to make. So an error may lose its lift wherever one of those goes.
  */
-function ownVetoes(fleet: Fleet, graph: CallGraph, relays: Set<string>): (workload: string) => number {
-  const infoOf = fleet.info.index("workload");
+function ownStops(fleet: Fleet, graph: CallGraph): (workload: string) => number {
   const passedOf = fleet.verdicts.where({ reason: "passed", mode: "observe" }).index("workload");
   const vetoesOf = fleet.vetoes.where({ mode: "observe" }).index("workload");
   const known = new Map<string, number>();
 
-  return function vetoesBy(workload: string): number {
+  return function stopsBy(workload: string): number {
     if (known.has(workload)) return known.get(workload)!;
+    const { proxy, wouldRefuse } = graph.workload(workload);
     const hops = graph.from(workload);
     const counted = vetoesOf(workload).total;
-    const unclaimed = relays.has(workload)
-      ? Math.max(counted, callsOf(hops, ...FAILED))
-      : passedOf(workload).total;
-    if (!countsVetoes(infoOf(workload))) return unclaimed;
-    known.set(workload, counted); // for a cycle
-    const below = sum(hops, (hop) => vetoesBy(hop.callee) + hop.removed("observe", ...DENYING));
-    known.set(workload, Math.min(unclaimed, Math.max(counted, below)));
+    const unclaimed = proxy === "relay" ? callsOf(hops, ...FAILED) : passedOf(workload).total;
+    known.set(workload, counted + wouldRefuse); // for a cycle
+    const below = sum(hops, (hop) => stopsBy(hop.callee) + hop.removed("observe", ...DENYING, "absorb"));
+    known.set(workload, Math.max(counted, Math.min(unclaimed, below)) + wouldRefuse);
     return known.get(workload)!;
   };
 }
 
-/** For each callee, at most how many of the errors that its callers got would newly carry a veto. */
-function possibleVetoes(fleet: Fleet, graph: CallGraph): Map<string, number> {
-  const verdictsOf = fleet.verdicts.index("workload");
-  const relays = new Set(fleet.info.where({ role: "relay" }).values("workload"));
-  const vetoesBy = ownVetoes(fleet, graph, relays);
-  const failedAttempts = (hop: Hop): number =>
-    hop.attempts("recovered", "failure", "timeout") - hop.calls("recovered");
-
-  const vetoes = new Map<string, number>();
-  for (const [callee, hops] of groupBy(graph.hops, (hop) => hop.callee)) {
-    if (!graph.directory.sees(callee)) continue;
-    // Errors that callers saw and the callee did not count may come from pods that are not among the sources.
-    const counted = relays.has(callee) ? callsOf(graph.from(callee), ...FAILED) : verdictsOf(callee).total;
-    const unexplained = Math.max(0, sum(hops, failedAttempts) - counted);
-    // A caller may reach it through a relay without knowing, as through an egress gateway.
-    const onTheWay = sum(hops, ({ caller }) => (relays.has(caller) ? vetoesBy(caller) : 0));
-    vetoes.set(callee, vetoesBy(callee) + unexplained + onTheWay);
-  }
-  return vetoes;
+/** At most how many of the errors that its callers got from a service would newly go without a retry. */
+function possibleStops(callee: string, graph: CallGraph, stopsBy: (workload: string) => number): number {
+  if (!graph.directory.sees(callee)) return Infinity;
+  const { proxy, failed } = graph.workload(callee);
+  const hops = graph.into(callee).flatMap((hop) => (hop.relay ? [hop, hop.relay.hop] : hop));
+  const distinct = [...new Set(hops)];
+  const failedAttempts = sum(
+    distinct,
+    (hop) => hop.attempts("recovered", "failure", "timeout") - hop.calls("recovered"),
+  );
+  // Errors that callers saw and the callee did not count may come from pods that are not among the sources.
+  const counted = proxy === "relay" ? callsOf(graph.from(callee), ...FAILED) : failed;
+  // A caller may reach it through a relay without knowing, as through an egress gateway.
+  const relays = distinct.filter(({ caller }) => graph.workload(caller).proxy === "relay");
+  return (
+    stopsBy(callee) + Math.max(0, failedAttempts - counted) + sum(relays, ({ caller }) => stopsBy(caller))
+  );
 }
 
-/** The calls that succeeded on a retry which the caller's own filter would have denied. */
-function deniedCures(hop: Hop, cures: Series): number {
-  // A pod of 0.1 counts no cures, so any of its recovered calls may be one whose retries it would deny.
-  const uncounted = Math.max(0, hop.calls("recovered") - cures.total);
-  const denials = hop.removed("observe", "budget", "timeout_guard");
-  const denied = cures.where({ kind: "denied" }).total;
-  // Which calls are denied is chance, so `enforce` would deny others: allow three standard deviations of the difference.
-  return Math.ceil(denied + 3 * Math.sqrt(2 * denied)) + Math.min(uncounted, denials);
+function lossOn(hop: Hop, stops: number, traffic: Traffic): Loss {
+  const succeeded = hop.calls(...SUCCESSFUL);
+  // A repeat that the filter does not know looks like any other successful call.
+  const unknown = Math.max(
+    0,
+    traffic.repeats(hop) - Math.max(hop.recognized("proven", "likely"), hop.appRetries),
+  );
+  const saved = Math.min(succeeded, Math.max(hop.calls("recovered"), hop.cures()) + unknown);
+  const savedByApp = Math.min(saved, hop.curedByRepeat + unknown);
+  // After 0.2.0, a success that would have been refused counts among the denied cures.
+  const refusals = traffic.graph.workload(hop.caller).runsOldRelease ? ["absorb"] : [];
+  const toldToStop = hop.removed("observe", "stop_signal", ...refusals);
+  const byApp = Math.min(savedByApp, toldToStop);
+  return {
+    atMost: Math.min(saved, stops + withMargin(hop.cures("denied")) + byApp),
+    inAppsAtMost: Math.min(succeeded, toldToStop) - byApp,
+  };
 }
 
-/** The bound for the calls of each workload. */
-export function boundLosses(fleet: Fleet, graph = new CallGraph(fleet)): Map<string, Loss> {
-  const vetoes = possibleVetoes(fleet, graph);
-  const curesOf = fleet.cures.index("workload", "dependency");
-  const losses = new Map<string, Loss>();
+/** The bound for each workload. */
+export function boundLosses(fleet: Fleet, traffic: Traffic): (workload: string) => Loss {
+  const { graph } = traffic;
+  const stopsBy = ownStops(fleet, graph);
+  const stopsAt = memoized((callee: string) => possibleStops(callee, graph, stopsBy));
 
-  for (const hop of graph.hops) {
-    const denied = deniedCures(hop, curesOf(hop.caller, hop.dependency));
-    const loss = losses.get(hop.caller) ?? { envoy: 0, apps: 0 };
-    loss.envoy += Math.min(hop.calls("recovered"), (vetoes.get(hop.callee) ?? Infinity) + denied);
-    // An app's retry that is not linked, or has another URL, looks like any other successful call.
-    loss.apps += Math.min(hop.removed("observe", "stop_signal", "absorb"), hop.calls("success", "recovered"));
-    losses.set(hop.caller, loss);
-  }
-  return losses;
+  return (workload) => {
+    const losses = graph.from(workload).map((hop) => lossOn(hop, stopsAt(hop.callee), traffic));
+    // Nothing counts the retries of a caller without the filter, so any success of its may have been one.
+    const { proxy, requests, failed } = graph.workload(workload);
+    const unseen = proxy === "gateway" ? 0 : Math.min(traffic.loadOn(workload).unseen, requests - failed);
+    const ofUnseen = Math.max(0, Math.min(unseen, stopsBy(workload)));
+    return {
+      atMost: Math.ceil(ofUnseen + sum(losses, (loss) => loss.atMost)),
+      inAppsAtMost: Math.ceil(sum(losses, (loss) => loss.inAppsAtMost)),
+    };
+  };
 }

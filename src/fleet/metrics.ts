@@ -3,7 +3,7 @@ import type { Sample } from "../metrics/exposition.ts";
 
 export interface Metric {
   name: string;
-  /** The labels that tell its series apart, `workload` included. */
+  /** All the labels that tell its series apart, `workload` included. */
   labels: readonly string[];
   /** How pods combine: counters and `sum` gauges add up, a `mean` gauge is averaged. */
   kind: "counter" | "sum" | "mean";
@@ -13,15 +13,19 @@ function metric(name: string, kind: Metric["kind"], ...labels: string[]): Metric
   return { name: `buckstop_${name}`, kind, labels: ["workload", ...labels] };
 }
 
-/** The metrics that the commands read. docs/metrics.md says what each counts. */
+/** The metrics that the commands and the dashboard read. docs/metrics.md says what each counts. */
 export const METRICS = {
   info: metric("info", "sum", "filter", "role", "mode", "version"),
   requests: metric("requests_total", "counter"),
   requestsAtRest: metric("requests_at_rest_total", "counter"),
-  verdicts: metric("verdicts_total", "counter", "reason", "mode"),
+  wakes: metric("wakes_total", "counter", "kind"),
+  verdicts: metric("verdicts_total", "counter", "endpoint", "reason", "mode"),
   calls: metric("calls_total", "counter", "dependency", "outcome"),
   attempts: metric("attempts_total", "counter", "dependency", "outcome"),
   appRetries: metric("app_retries_total", "counter", "dependency"),
+  repeats: metric("repeats_total", "counter", "dependency", "kind"),
+  retriedRequests: metric("retried_requests_total", "counter"),
+  refusedRequests: metric("refused_requests_total", "counter", "mode"),
   lifts: metric("lifts_total", "counter", "dependency", "mode"),
   cures: metric("cures_total", "counter", "dependency", "kind", "mode"),
   vetoes: metric("vetoes_total", "counter", "mode"),
@@ -29,6 +33,7 @@ export const METRICS = {
   retriesRemoved: metric("retries_removed_total", "counter", "dependency", "mechanism", "mode"),
   links: metric("links_total", "counter", "kind"),
   ledgerFull: metric("ledger_full_total", "counter"),
+  tableFull: metric("table_full_total", "counter", "kind"),
   edgeSamples: metric("edge_samples_total", "counter", "endpoint", "dependency"),
   edgeFailures: metric("edge_failures_total", "counter", "endpoint", "dependency"),
   edgeScore: metric("edge_score_permille", "mean", "endpoint", "dependency"),
@@ -47,6 +52,10 @@ export function labelOf(sample: Sample, label: string): string {
 
 export function sum<T>(items: readonly T[], valueOf: (item: T) => number): number {
   return items.reduce((total, item) => total + valueOf(item), 0);
+}
+
+export function clamp(value: number, least: number, most: number): number {
+  return Math.max(least, Math.min(value, most));
 }
 
 /** Orders text the same way in every locale. */
@@ -102,6 +111,8 @@ function keyOf(sample: Sample, labels: readonly string[]): string {
 export interface Fleet extends Record<MetricKey, Series> {
   /** The workload behind a Service, where the user has said so. */
   services: ReadonlyMap<string, string>;
+  /** What was counted before the window, where the source knows, and how many such windows that took. */
+  before?: { fleet: Fleet; windows?: number };
 }
 
 export function toFleet(samples: readonly Sample[]): Fleet {
@@ -135,6 +146,8 @@ export interface Reading {
   warnings: string[];
   /** Pods whose Envoy answered, and runs no filter. */
   withoutFilter: string[];
+  /** Sources whose Envoy is draining listeners, and so may still report a filter that has been removed. */
+  draining: string[];
   /** Only Prometheus has one. */
   history?: (counter: Selection) => Promise<History>;
 }

@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../errors.ts";
-import { displayUrl, fetchText, isAddress, parseAddress } from "../io/http.ts";
+import { displayUrl, isAddress, parseAddress } from "../io/http.ts";
 import { displayName, readText } from "../io/text.ts";
+import { fetchStats, hasWasmFilter, MAX_STATS_MIB } from "../metrics/admin.ts";
 import type { Sample } from "../metrics/exposition.ts";
 import { HOW_TO_RETRY_DOWNLOAD, parsePodStats, type PodStats } from "../metrics/pods.ts";
+import { asBypassed, BYPASSED_FROM } from "./bypassed.ts";
 import { METRICS, type Reading, toFleet } from "./metrics.ts";
 
-const MAX_STATS_MIB = 256;
-const ADMIN_LIMITS = { maxMib: MAX_STATS_MIB, timeoutSeconds: 10 };
 const SCRAPES_AT_ONCE = 16;
 const COUNTERS = new Set(
   Object.values(METRICS).flatMap(({ name, kind }) => (kind === "counter" ? name : [])),
@@ -16,24 +16,6 @@ const COUNTERS = new Set(
 
 function nameOf(source: string): string {
   return isAddress(source) ? displayUrl(parseAddress(source)) : displayName(source);
-}
-
-async function fetchStats(address: string): Promise<string> {
-  const url = parseAddress(address);
-  // Plain /stats needs no stats tags. Istio's ports 15020 and 15090 serve only /stats/prometheus.
-  const paths =
-    url.pathname === "/"
-      ? ["/stats?filter=buckstop|^server.live$|istio_requests_total", "/stats/prometheus"]
-      : [url.href];
-  let status = 0;
-  for (const path of paths) {
-    const response = await fetchText(new URL(path, url), ADMIN_LIMITS);
-    if (response.status === 200) return response.text;
-    status = response.status;
-  }
-  throw new UserError(
-    `${displayUrl(url)}: HTTP ${status} instead of Envoy's stats. If this is a Prometheus, give it to --prometheus.`,
-  );
 }
 
 /** What a source gave, and the pods in it that gave nothing, each with the cause. */
@@ -51,7 +33,14 @@ async function readOne(source: string): Promise<Scrape> {
   if (stats.samples.length + problems.length === 0) {
     problems.push(`${nameOf(source)}: no buckstop metrics. Is the filter installed?`);
   }
-  return { ...stats, problems };
+  const hasWasm = stats.isDraining && isAddress(source) ? await hasWasmFilter(source) : undefined;
+  if (hasWasm === undefined) return { ...stats, problems };
+  return {
+    ...stats,
+    problems,
+    isDraining: false,
+    samples: hasWasm ? stats.samples : stats.samples.map(asBypassed),
+  };
 }
 
 /** In an incident some pods will not answer, and the others still have a story. A bad file is always an error. */
@@ -60,7 +49,14 @@ async function scrape(source: string): Promise<Scrape> {
     return await readOne(source);
   } catch (error) {
     if (!(error instanceof UserError && isAddress(source))) throw error;
-    return { samples: [], joins: [], withoutFilter: [], problems: [error.message] };
+    return {
+      samples: [],
+      joins: [],
+      withoutFilter: [],
+      served: 0,
+      isDraining: false,
+      problems: [error.message],
+    };
   }
 }
 
@@ -96,6 +92,11 @@ function growth(before: Sample[], after: Sample[]): Sample[] | undefined {
   return [...counters.values(), ...after.filter(({ name }) => !COUNTERS.has(name))];
 }
 
+function isBypassed(grown: Sample[], served: number): boolean {
+  const { requests, calls } = toFleet(grown);
+  return served >= BYPASSED_FROM && requests.total + calls.total === 0;
+}
+
 function combine(sources: string[], period: Reading["period"], later: Scrape[], earlier?: Scrape[]): Reading {
   const warnings: string[] = [];
   const samples = later.flatMap((after, index) => {
@@ -111,10 +112,18 @@ function combine(sources: string[], period: Reading["period"], later: Scrape[], 
         `${nameOf(sources[index]!)}: a counter fell, as after a restart. Counted from the pod's start.`,
       );
     }
+    if (grown && isBypassed(grown, after.served - before.served)) return grown.map(asBypassed);
     return grown ?? after.samples;
   });
   const fleet = toFleet([...samples, ...later.flatMap(({ joins }) => joins)]);
-  return { fleet, period, warnings, withoutFilter: later.flatMap(({ withoutFilter }) => withoutFilter) };
+  if (earlier) fleet.before = { fleet: toFleet(earlier.flatMap((scrape) => scrape.samples)) };
+  return {
+    fleet,
+    period,
+    warnings,
+    withoutFilter: later.flatMap(({ withoutFilter }) => withoutFilter),
+    draining: sources.filter((_, index) => later[index]!.isDraining).map(nameOf),
+  };
 }
 
 function refuseRepeats(sources: string[]): void {

@@ -1,23 +1,28 @@
 import { UserError } from "../errors.ts";
+import { OWN_LISTENERS } from "../metrics/envoy-activity.ts";
 import { HOW_TO_EXTRACT_LABELS, UNEXTRACTED_MARK } from "../metrics/envoy-stats.ts";
 import type { Labels, Sample } from "../metrics/exposition.ts";
 import { fromIstioSample, ISTIO_JOIN_LABELS, ISTIO_REQUESTS } from "../metrics/istio-services.ts";
 import { oneOf, type Prometheus, quote } from "../metrics/prometheus.ts";
 import { formatWindow } from "../metrics/window.ts";
+import { asBypassed, BYPASSED_FROM, COUNTING_MODES } from "./bypassed.ts";
 import { Directory } from "./directory.ts";
 import {
   type Fleet,
   type History,
-  type Metric,
   type MetricKey,
   METRICS,
   type Reading,
   type Selection,
   toFleet,
 } from "./metrics.ts";
+import { queryFor, selectorOf } from "./queries.ts";
 
 const STEPS_IN_WINDOW = 10;
 const WINDOWS_IN_HISTORY = 24;
+/** The hour before the window shows how many calls a request makes while all is well. */
+const SECONDS_BEFORE = 3600;
+const METRICS_BEFORE: MetricKey[] = ["requests", "verdicts", "calls", "attempts"];
 
 export interface PrometheusScope {
   windowSeconds: number;
@@ -25,25 +30,6 @@ export interface PrometheusScope {
   at?: Date;
   /** Labels that every series must have. */
   labels?: Labels;
-}
-
-/**
- * How much each counter grew. The filter creates a counter at its first event, and `increase` alone misses all
- * that a series counted before it was first scraped: the start of every incident. It also extrapolates. So it is
- * kept for the series that were reset, and the others are subtracted, a new one from zero.
- */
-function growthOf(selector: string, seconds: number): string {
-  const range = `${selector}[${formatWindow(seconds)}]`;
-  const last = `last_over_time(${range})`;
-  const before = `last_over_time(${selector}[10m] offset ${formatWindow(seconds)})`;
-  return `(increase(${range}) and resets(${range}) > 0) or (${last} - ${before} >= 0) or ${last}`;
-}
-
-function queryFor({ name, kind, labels }: Metric, matchers: string[], seconds: number): string {
-  const selector = `${name}{${matchers.join(",")}}`;
-  const grouping = labels.flatMap((label) => [label, `exported_${label}`]).join(", ");
-  if (kind === "counter") return `round(sum by (${grouping}) (${growthOf(selector, seconds)}))`;
-  return `${kind === "sum" ? "sum" : "avg"} by (${grouping}) (${selector})`;
 }
 
 /** For a query that only adds to a report. Managed services refuse some, such as a pattern for a metric's name. */
@@ -78,6 +64,37 @@ async function askIstio(
   return (await ifAllowed(prometheus.query(query, at))).flatMap(fromIstioSample);
 }
 
+/**
+ * The gauges of the pods that served requests between their last two scrapes, while their filter counted none.
+ * Envoy's counters have many series, so they are asked only about pods whose filter is silent.
+ */
+async function findBypassed(prometheus: Prometheus, matchers: string[], at: Date): Promise<Sample[]> {
+  const grown = (name: string, ...more: string[]): string =>
+    `sum by (job, instance) (idelta(${selectorOf(name, [...more, ...matchers])}[5m]))`;
+  const running = `${selectorOf(METRICS.info.name, [oneOf("mode", COUNTING_MODES), ...matchers])} > 0`;
+  const silent = [METRICS.requests, METRICS.calls].reduce(
+    (pods, { name }) => `${pods} unless on (job, instance) ${grown(name)} > 0`,
+    running,
+  );
+  const pods = await ifAllowed(prometheus.query(`count by (instance) (${silent})`, at));
+  if (pods.length === 0) return [];
+  const ofPods = oneOf(
+    "instance",
+    pods.map(({ labels }) => labels.instance ?? ""),
+  );
+  const byEnvoy = grown(
+    "envoy_http_downstream_rq_total",
+    ofPods,
+    `envoy_http_conn_manager_prefix!~"${OWN_LISTENERS}"`,
+  );
+  const serving = `(${grown(ISTIO_REQUESTS, ofPods)} or ${byEnvoy}) >= ${BYPASSED_FROM}`;
+  const query = queryFor(METRICS.info, matchers, 0, `(${silent}) and on (job, instance) ${serving}`);
+  return (await ifAllowed(prometheus.query(query, at))).flatMap((found) => {
+    const sample = { ...found, name: METRICS.info.name };
+    return [asBypassed(sample), { ...sample, value: -sample.value }];
+  });
+}
+
 async function readHistory(
   prometheus: Prometheus,
   { key, labels }: Selection,
@@ -107,17 +124,23 @@ export async function readPrometheus(
   const at = scope.at ?? (await serverTime(prometheus));
   const matchers = Object.entries(scope.labels ?? {}).map(([label, value]) => `${label}=${quote(value)}`);
 
-  const read = async (key: MetricKey) => {
-    const samples = await prometheus.query(queryFor(METRICS[key], matchers, scope.windowSeconds), at);
-    return samples.map((sample) => ({ ...sample, name: METRICS[key].name }));
+  const read = async (wanted: readonly MetricKey[], seconds: number, end: Date): Promise<Sample[]> => {
+    const readOne = async (key: MetricKey): Promise<Sample[]> => {
+      const samples = await prometheus.query(queryFor(METRICS[key], matchers, seconds), end);
+      return samples.map((sample) => ({ ...sample, name: METRICS[key].name }));
+    };
+    return (await Promise.all([...new Set(wanted)].map(readOne))).flat();
   };
+  const start = new Date(at.getTime() - scope.windowSeconds * 1000);
+  const wantedBefore = METRICS_BEFORE.filter((key) => keys.includes(key));
   const mangledInfo = [`__name__=~"buckstop_.*${UNEXTRACTED_MARK}info"`, ...matchers].join(",");
-  const [mangled, ...results] = await Promise.all([
+  const [mangled, samples, before, bypassed] = await Promise.all([
     ifAllowed(prometheus.query(`count(count by (job, instance) ({${mangledInfo}}))`, at)),
-    ...[...new Set<MetricKey>(["info", ...keys])].map(read),
+    read(["info", ...keys], scope.windowSeconds, at),
+    read(wantedBefore, SECONDS_BEFORE, start),
+    keys.includes("info") ? findBypassed(prometheus, matchers, at) : [],
   ]);
 
-  const samples = results.flat();
   const warnings = mangled.map(
     ({ value }) =>
       `${prometheus.name}: ${value} of its targets did not extract the labels. ${HOW_TO_EXTRACT_LABELS}`,
@@ -133,10 +156,14 @@ export async function readPrometheus(
     );
   }
   return {
-    fleet: toFleet([...samples, ...joins]),
+    fleet: {
+      ...toFleet([...samples, ...bypassed, ...joins]),
+      before: { fleet: toFleet(before), windows: SECONDS_BEFORE / scope.windowSeconds },
+    },
     period: scope.windowSeconds,
     warnings,
     withoutFilter: [],
+    draining: [],
     history: (counter) => readHistory(prometheus, counter, matchers, scope.windowSeconds, at),
   };
 }

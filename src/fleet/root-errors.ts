@@ -1,9 +1,9 @@
 import type { Sample } from "../metrics/exposition.ts";
-import type { CallGraph } from "./call-graph.ts";
 import type { Follower } from "./follow.ts";
 import { memoized } from "./memoized.ts";
 import { labelOf, type Series, sum } from "./metrics.ts";
-import { type Cost, costAlong, costAtEveryHop, layersAlong } from "./savings.ts";
+import { type Cost, costAlong, costAtEveryHop, layersAlong, type Policy } from "./savings.ts";
+import type { Traffic } from "./traffic.ts";
 
 /** Errors at a gateway that are alike. `cost` is that of each. */
 export interface RootErrors {
@@ -15,12 +15,6 @@ export interface RootErrors {
   hops: number;
   count: number;
   cost: Cost;
-}
-
-/** The attempts at every hop: as the user states them, or else for paths that the sources do not show. */
-export interface Policy {
-  attempts: number;
-  isStated: boolean;
 }
 
 export function countOf(errors: RootErrors[]): number {
@@ -48,10 +42,11 @@ function apportion(count: number, shares: Map<string, number>): [string, number]
 /** The gateways' errors, each with its real owner and its cost. */
 export function findRootErrors(
   errors: Series,
-  graph: CallGraph,
+  traffic: Traffic,
   follower: Follower,
   policy: Policy,
 ): RootErrors[] {
+  const { graph } = traffic;
   const grown = errors.by("workload", "owner", "hops").filter(([, alike]) => alike.total > 0);
   return grown.flatMap(([{ workload: gateway, owner: label }, alike]) => {
     const named = graph.directory.serviceOf(label);
@@ -75,8 +70,8 @@ export function findRootErrors(
         const layers = countIn(series.samples[0]!, "layers");
         const cost =
           path && !policy.isStated
-            ? costAlong(path, { mode, hops, layers: isTraced ? undefined : layers })
-            : costAtEveryHop({ mode, hops, layers: layers + layersAlong(beyond) }, policy.attempts);
+            ? costAlong(path, { mode, hops, layers: isTraced ? undefined : layers }, traffic)
+            : costAtEveryHop({ mode, hops, layers: layers + layersAlong(beyond, traffic) }, policy);
         return { gateway, endpoint, owner, isTraced, hops, count, cost };
       }),
     );

@@ -1,13 +1,16 @@
 /** What one error at a gateway cost its owner, and what it would have cost with more retries or fewer. */
-import { attemptsAlong, cureRate, type HopAttempts, isEnforcedOn, total } from "./attempts.ts";
-import type { Hop } from "./call-graph.ts";
+import { attemptsAlong, cureRate, type HopAttempts, total } from "./attempts.ts";
+import type { Hop } from "./hop.ts";
+import type { Traffic } from "./traffic.ts";
 
 /** A hop counts as a layer of retries from so many attempts for each call. */
 const RETRIED_FROM = 1.5;
 
 export interface Savings {
-  /** Requests that `enforce` kept from the owner. */
+  /** Requests that `enforce` is known to have kept from the owner. */
   prevented: number;
+  /** So many more, if the hops that have only been vetoed or told to stop would have retried. */
+  perhapsPrevented: number;
   /** Requests that reached the owner in `observe`, and that enforcing would keep from it. */
   preventable: number;
   /** The part of `preventable` that needs apps to obey stop signals. */
@@ -15,8 +18,6 @@ export interface Savings {
 }
 
 export interface Cost extends Savings {
-  /** Requests that reached the owner. */
-  load: number;
   /** The hops that retried. */
   layers: number;
   /** Of how many of the hops the attempts were counted. */
@@ -30,16 +31,23 @@ export interface RootError {
   layers: number | undefined;
 }
 
+/** The attempts at every hop: as the user states them, or else for paths that the sources do not show. */
+export interface Policy {
+  attempts: number;
+  isStated: boolean;
+}
+
 const product = (factors: number[]): number => factors.reduce((all, factor) => all * factor, 1);
 
 /** With n attempts at each of k layers, an error costs its owner n^k requests. Ownership leaves one layer. */
-export function costAtEveryHop({ mode, hops, layers = 0 }: RootError, attempts: number): Cost {
+export function costAtEveryHop({ mode, hops, layers = 0 }: RootError, { attempts, isStated }: Policy): Cost {
   const spared = (from: number, to: number): number => Math.max(0, attempts ** from - attempts ** to);
+  const prevented = mode === "enforce" ? spared(hops, layers) : 0;
   return {
-    prevented: mode === "enforce" ? spared(hops, layers) : 0,
+    prevented: isStated ? prevented : 0,
+    perhapsPrevented: isStated ? 0 : prevented,
     preventable: mode === "observe" ? spared(layers, 1) : 0,
     preventableInApps: 0,
-    load: attempts ** layers,
     layers,
     measured: "none",
   };
@@ -50,35 +58,43 @@ function untilCured(attempts: number, cureChance: number): number {
   return cureChance > 0 ? (1 - (1 - cureChance) ** attempts) / cureChance : attempts;
 }
 
-export function layersAlong(path: readonly Hop[]): number {
-  return attemptsAlong(path).filter(({ made }) => total(made) >= RETRIED_FROM).length;
+export function layersAlong(path: readonly Hop[], traffic: Traffic): number {
+  return attemptsAlong(path, traffic).filter(({ made }) => total(made) >= RETRIED_FROM).length;
 }
 
 /** An origin says how many hops retried, but not which: those that retry most often are the likeliest. */
-function loadOf(hops: HopAttempts[], layers: number | undefined): number {
-  if (layers === undefined) return product(hops.map(({ made }) => total(made)));
+function loadOf(hops: HopAttempts[], layers: number): number {
   const retried = hops.toSorted((a, b) => total(b.made) - total(a.made)).slice(0, layers);
-  return product(retried.map(({ made, plain }) => (made.app > 1 ? total(made) : plain.envoy)));
+  return product(retried.map(({ plain }) => plain.envoy));
+}
+
+/** An origin counts Envoy's retries of errors. It misses most repeats, and all below a timeout or a refusal. */
+function isToldByOrigin(hop: Hop, traffic: Traffic): boolean {
+  const refusals = hop.refused + traffic.graph.workload(hop.callee).refused;
+  return traffic.repeats(hop) + hop.calls("timeout", "cancelled") + refusals === 0;
 }
 
 /** The same from the attempts that each hop on the way to the owner has counted. */
-export function costAlong(path: readonly Hop[], error: RootError): Cost {
-  const hops = attemptsAlong(path);
-  const load = loadOf(hops, error.layers);
-  const loadIf = (state: "made" | "plain" | "enforced" | "obeying"): number =>
-    product(hops.map((hop) => total(hop[state])));
-  const layers = error.layers ?? layersAlong(path);
+export function costAlong(path: readonly Hop[], error: RootError, traffic: Traffic): Cost {
+  const hops = attemptsAlong(path, traffic);
+  const loadIf = (state: keyof HopAttempts): number => product(hops.map((hop) => total(hop[state])));
+  const told = path.every((hop) => isToldByOrigin(hop, traffic)) ? error.layers : undefined;
+  const load = told === undefined ? loadIf("made") : loadOf(hops, told);
+  const layers = told ?? layersAlong(path, traffic);
   const mayBeObserved = error.mode === "observe" || layers > 1;
   const preventableIf = (state: "enforced" | "obeying"): number =>
     mayBeObserved && loadIf(state) < loadIf("made") ? Math.max(0, load - loadIf(state)) : 0;
+  const preventedIf = (state: "plain" | "assumed"): number =>
+    loadIf(state) > loadIf("made")
+      ? untilCured(Math.max(0, loadIf(state) - load), cureRate(path.at(-1)!, traffic))
+      : 0;
 
-  const spared = path.some(isEnforcedOn) ? Math.max(0, loadIf("plain") - load) : 0;
   return {
-    prevented: untilCured(spared, cureRate(path.at(-1)!)),
+    prevented: preventedIf("plain"),
+    perhapsPrevented: preventedIf("assumed") - preventedIf("plain"),
     preventable: preventableIf("obeying"),
     preventableInApps: preventableIf("obeying") - preventableIf("enforced"),
-    load,
     layers,
-    measured: hops.some((hop) => hop.isAssumed) ? "partly" : "all",
+    measured: loadIf("assumed") > loadIf("plain") ? "partly" : "all",
   };
 }

@@ -1,8 +1,9 @@
 import { groupBy } from "../io/collections.ts";
 import { forTerminal } from "../io/escape.ts";
 import { formatTable } from "../io/table.ts";
+import type { Amplification } from "./amplification.ts";
 import type { Blame } from "./blame.ts";
-import type { Conclusion } from "./conclusion.ts";
+import { type Conclusion, LITTLE_BELOW } from "./conclusion.ts";
 import { OVERFLOW, type Period, sum } from "./metrics.ts";
 import type { Onset } from "./onset.ts";
 import { count, counted, describeBlindSpot, during, left, list, paragraphs, right, some } from "./words.ts";
@@ -15,6 +16,13 @@ const SYMPTOMS = {
   unreachable: "cannot be reached",
 };
 
+const TOO_MANY_FIRST_ATTEMPTS =
+  "If it is overloaded, first attempts alone are too many, and removing retries cannot end that. Add capacity, or " +
+  "limit its concurrency with Envoy's circuit breaker or adaptive concurrency filter. Requests over the limit then fail at once.";
+
+const times = (factor: number | null): string =>
+  factor === null ? "-" : `${count(Number(factor.toFixed(factor < 10 ? 1 : 0)))}x`;
+
 function since(onset: Onset | undefined): string {
   if (!onset) return "";
   const time = onset.time.toISOString().replace(/T(.{8}).*/, " $1 UTC");
@@ -22,21 +30,37 @@ function since(onset: Onset | undefined): string {
 }
 
 function harmOf(
-  { rootErrors, abandoned, endpoints, failures, multiplying }: Conclusion,
+  { rootErrors, abandoned, endpoints, failures, load }: Conclusion,
   blame: Blame,
   period: Period,
 ): string {
   if (abandoned > rootErrors) return `clients gave up on ${counted(abandoned, "request")} ${during(period)}`;
   if (rootErrors > 0)
     return `${counted(rootErrors, "request")} to ${some(endpoints)} failed ${during(period)}`;
-  const what =
-    multiplying === null ? `${count(failures)} of its requests` : `${counted(failures, "call")} to it`;
+  const what = load === null ? `${count(failures)} of its requests` : `${counted(failures, "call")} to it`;
   return `${what} failed ${during(period)}${blame.seesGateway ? ", though no gateway answered with its error" : ""}`;
 }
 
-function retriesOf({ multiplying, load }: Conclusion): string {
-  if (multiplying === null) return "";
-  return `, and retries are ${multiplying ? "" : "not "}multiplying (${count(load)}x for each failed request)`;
+function retriers({ envoy, apps, clients }: Amplification["retriedBy"]): string {
+  const places = [
+    envoy.length > 0 && `by Envoy at ${some(envoy)}`,
+    apps.length > 0 && `in the app code of ${some(apps)}`,
+    clients.length > 0 && `by the end clients of ${some(clients)}`,
+  ].filter(Boolean);
+  return places.length > 0 ? ` They are made ${places.join("; ")}.` : "";
+}
+
+function showRetries({ amplification, load, overloadedWithoutRetries }: Conclusion): string[] {
+  if (!amplification || (load === null && amplification.factor === 1)) return [];
+  const { factor, requests, firstAttempts, retriedBy } = amplification;
+  const effect = factor < LITTLE_BELOW ? "Retries add little to its load" : "Retries multiply its load";
+  const isThinned = load !== null && load >= LITTLE_BELOW * factor;
+  return [
+    `${effect}: ${times(factor)}, or ${counted(requests, "request")} for ${counted(firstAttempts, "first attempt")}.` +
+      (isThinned ? ` Each first attempt that fails becomes ${count(load)} requests.` : "") +
+      (factor >= LITTLE_BELOW || isThinned ? retriers(retriedBy) : ""),
+    ...(overloadedWithoutRetries ? [TOO_MANY_FIRST_ATTEMPTS] : []),
+  ];
 }
 
 function showConclusion(blame: Blame, period: Period, onset: Onset | undefined): string {
@@ -45,31 +69,31 @@ function showConclusion(blame: Blame, period: Period, onset: Onset | undefined):
     return `Requests failed ${during(period)}, but the sources do not show where the errors began.`;
   const others = owners.filter(({ owner, rootErrors }) => owner !== conclusion.owner && rootErrors > 0);
   const rest = `${some(others.map(({ owner }) => owner))} caused ${count(sum(others, (row) => row.rootErrors))} more.`;
-  return forTerminal(
+  const opening =
     `${conclusion.owner === OVERFLOW ? PAST_THE_LIMITS : conclusion.owner} ${SYMPTOMS[conclusion.symptom]}${since(onset)}: ` +
-      `${harmOf(conclusion, blame, period)}${retriesOf(conclusion)}.${others.length > 0 ? ` ${rest}` : ""}`,
-  );
+    `${harmOf(conclusion, blame, period)}.${others.length > 0 ? ` ${rest}` : ""}`;
+  return [opening, ...showRetries(conclusion)].map(forTerminal).join("\n");
 }
 
 function showEstimate(blame: Blame): string {
-  const { prevented, preventable, preventableInApps: inApps } = blame;
-  if (!blame.seesGateway) return "No source is a gateway, so there are no roots and no estimate.";
-  const basis = {
-    all: "By the attempts counted at each hop",
-    partly: "By the attempts counted, and as many at the hops that show none (--retries)",
-    none: `With ${counted(blame.retries, "retry", "retries")} at each hop (--retries)`,
-  }[blame.retriesMeasured];
+  const { prevented, perhapsPrevented, preventable, preventableInApps: inApps } = blame;
+  if (!blame.seesGateway) return "No source is a gateway, so there is no estimate of the requests prevented.";
+  const isAssumed = blame.retriesMeasured === "none" && prevented + preventable > 0;
   const proviso = inApps > 0 ? `, ${count(inApps)} of them only if apps obey stop signals` : "";
-  return (
-    `${basis}, about ${counted(prevented, "request")} to the owners ${prevented === 1 ? "was" : "were"} prevented.` +
-    (preventable > 0 ? `\nEnforcing would prevent about ${count(preventable)} more${proviso}.` : "")
-  );
-}
-
-function showTraced({ owners }: Blame): string {
-  const traced = sum(owners, (owner) => owner.traced);
-  if (traced === 0) return "";
-  return `\nThe owners of ${counted(traced, "root error")} are inferred from where timeouts and failed calls end.`;
+  const traced = sum(blame.owners, (owner) => owner.traced);
+  return [
+    prevented > 0 && `buckstop kept about ${counted(prevented, "request")} from the owners.`,
+    perhapsPrevented > 0 &&
+      `Some hops were never seen to retry. If they would have, it kept about ${count(perhapsPrevented)}` +
+        `${prevented > 0 ? " more" : " requests from the owners"}. --retries states their policy.`,
+    preventable > 0 &&
+      `Enforcing would have kept about ${counted(preventable, "request")} from the owners${proviso}.`,
+    isAssumed && `That is with ${counted(blame.retries, "retry", "retries")} at each hop (--retries).`,
+    traced > 0 &&
+      `The owners of ${counted(traced, "error")} are inferred from where timeouts and failed calls end.`,
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 function showBlindSpots({ blindSpots }: Blame): string | false {
@@ -89,24 +113,20 @@ function showTables({ owners, unseenDependencies }: Blame): (string | false)[] {
   return [
     owners.length > 0 &&
       formatTable(
-        [...left("OWNER"), ...right("CLAIMED", "TIMEOUTS", "ROOT ERRORS", "PREVENTED", "PREVENTABLE")],
+        [
+          ...left("OWNER"),
+          ...right("LOAD", "CLAIMED", "TIMEOUTS", "AT GATEWAYS", "PREVENTED", "PREVENTABLE"),
+        ],
         owners.map((row) => [
           row.owner,
+          times(row.amplification),
           ...[row.claimed, row.timeouts, row.rootErrors, row.prevented, row.preventable].map(count),
         ]),
       ),
     roots.length > 0 &&
       formatTable(
-        [...left("OWNER", "GATEWAY", "ROOT ENDPOINT"), ...right("ERRORS", "HOPS", "LAYERS", "MULTIPLIED")],
-        roots.map((row) => [
-          row.owner,
-          row.gateway,
-          row.endpoint,
-          count(row.errors),
-          row.hops,
-          row.layers,
-          count(row.multiplied),
-        ]),
+        [...left("OWNER", "GATEWAY", "ENDPOINT"), ...right("ERRORS", "HOPS", "HOPS THAT RETRIED")],
+        roots.map((row) => [row.owner, row.gateway, row.endpoint, count(row.errors), row.hops, row.layers]),
       ),
     unseenDependencies.length > 0 &&
       formatTable(
@@ -127,7 +147,7 @@ export function showBlame(blame: Blame, period: Period, onset?: Onset): string {
   return paragraphs(
     showConclusion(blame, period, onset),
     ...showTables(blame),
-    showEstimate(blame) + showTraced(blame),
+    showEstimate(blame),
     showBlindSpots(blame),
   );
 }

@@ -1,10 +1,12 @@
 import { forTerminal } from "../io/escape.ts";
 import { formatTable } from "../io/table.ts";
 import { HOW_TO_RETRY_DOWNLOAD } from "../metrics/pods.ts";
+import { BYPASSED } from "./bypassed.ts";
 import { type Reading, sum } from "./metrics.ts";
 import type { Forecast, WorkloadStatus } from "./status.ts";
-import { count, describeBlindSpot, during, left, list, paragraphs, right } from "./words.ts";
+import { count, counted, describeBlindSpot, during, left, list, paragraphs, right, some } from "./words.ts";
 
+const NO_FILTER = "no filter";
 const PROXY_OF_ROLE: Record<string, string> = { inbound: "sidecar", outbound: "sidecar", edge: "gateway" };
 
 /** Rounded down, so that 100% means all. */
@@ -31,13 +33,13 @@ const COLUMNS: StatusColumn[] = [
     cell: (row) => list([...new Set(row.roles.map((role) => PROXY_OF_ROLE[role] ?? role))]),
   },
   { title: "VERSION", isText: true, cell: (row) => list(row.versions) },
-  { title: "MODE", isText: true, cell: (row) => list(row.modes) },
+  { title: "MODE", isText: true, cell: (row) => (row.pods > 0 ? list(row.modes) : NO_FILTER) },
   { title: "REQUESTS", cell: (row) => count(row.requests) },
   { title: "AT REST", cell: (row) => percent(row.atRest), isShown: hasRested },
   { title: "CALLS", cell: (row) => count(row.calls) },
   { title: "LINKED", cell: (row) => percent(row.linked) },
   { title: "RETRIES", cell: (row) => count(row.retries) },
-  { title: "IN APP", cell: (row) => count(row.appRetries), isShown: (row) => row.appRetries > 0 },
+  { title: "REPEATS", cell: (row) => count(row.repeats) },
   { title: "REMOVED", cell: (row) => count(row.retriesRemoved) },
   {
     title: "WOULD REMOVE",
@@ -54,49 +56,108 @@ function showTable(workloads: WorkloadStatus[], withoutFilter: string[]): string
     [
       ...workloads.map((status) => columns.map(({ cell }) => cell(status))),
       ...withoutFilter.map((pod) =>
-        columns.map(({ title }) => ({ WORKLOAD: pod, PODS: "1", MODE: "no filter" })[title] ?? "-"),
+        columns.map(({ title }) => ({ WORKLOAD: pod, PODS: "1", MODE: NO_FILTER })[title] ?? "-"),
       ),
     ],
   );
 }
 
+const retriesOf = (row: WorkloadStatus): number => row.retries + row.repeats + row.retriesFromUnseen;
+
+/** A line for each kind of place that retries, with what buckstop can do about it. */
+function showRetries(workloads: WorkloadStatus[]): string | false {
+  const line = (
+    rows: WorkloadStatus[],
+    countOf: (row: WorkloadStatus) => number,
+    place: string,
+    hold: (retrying: WorkloadStatus[]) => string,
+  ): string[] => {
+    const retrying = rows.filter((row) => countOf(row) > 0).sort((a, b) => countOf(b) - countOf(a));
+    if (retrying.length === 0) return [];
+    const names = some(retrying.map(({ workload }) => workload));
+    return [forTerminal(`- ${count(sum(retrying, countOf))} ${place} ${names}. ${hold(retrying)}`)];
+  };
+  const holdOfRepeats = (rows: WorkloadStatus[]): string => {
+    const [all, known] = [sum(rows, (row) => row.repeats), sum(rows, (row) => row.repeatsRecognized)];
+    if (known === all) return "buckstop can refuse these.";
+    return rows.every(({ versions }) => versions.includes("0.2.0"))
+      ? "Release 0.2.0 can hold these only if the client heeds stop signals or numbers its tries."
+      : `buckstop can refuse the ${count(known)} that it knew for repeats.`;
+  };
+  const isGateway = (row: WorkloadStatus): boolean => row.roles.includes("edge");
+  const sidecars = workloads.filter((row) => !isGateway(row));
+  const lines = [
+    ...line(
+      workloads,
+      (row) => row.retries,
+      "by Envoy at",
+      () => "buckstop can veto or deny these.",
+    ),
+    ...line(sidecars, (row) => row.repeats, "in the app code of", holdOfRepeats),
+    ...line(workloads.filter(isGateway), (row) => row.repeats, "by the end clients of", holdOfRepeats),
+    ...line(
+      workloads,
+      (row) => row.retriesFromUnseen,
+      "by callers without the filter, to",
+      () => "The sidecar that they reach can refuse these.",
+    ),
+  ];
+  return lines.length > 0 && ["Retries were made:", ...lines].join("\n");
+}
+
 function showForecast(workloads: WorkloadStatus[]): string {
   const all = (key: keyof Forecast): number => sum(workloads, ({ ifEnforced }) => ifEnforced?.[key] ?? 0);
-  const retries = sum(workloads, (workload) => workload.retries + workload.appRetries);
-  const [stoppable, inApps] = [all("appRetriesStopped"), all("lostInAppsAtMost")];
+  const [retries, removed, stoppable] = [
+    sum(workloads, retriesOf),
+    all("retriesRemoved"),
+    all("appRetriesStopped"),
+  ];
+  const gain =
+    retries === 0
+      ? "No retries were seen, so enforcing would have removed none."
+      : removed === 0
+        ? `Enforcing would not have removed any of the ${counted(retries, "retry", "retries")}.`
+        : `Enforcing would have removed ${count(removed)} of the ${counted(retries, "retry", "retries")}, and the calls that those led to.`;
   return [
-    `Enforcing would remove ${count(all("retriesRemoved"))} of ${count(retries)} retries and all that those caused, ` +
-      `and lose at most ${count(all("lostAtMost"))} requests.`,
-    stoppable > 0 &&
-      `Apps that obey stop signals would leave out ${count(stoppable)} more of their own retries.`,
-    inApps > 0 &&
-      `If apps retry in their own code, stopping them could lose at most ${count(inApps)} more.` +
-        (workloads.some(({ appRetries }) => appRetries > 0) ? "" : " None was seen to."),
+    gain,
+    stoppable > 0 && `Apps that obey stop signals would have left out ${count(stoppable)} more.`,
+    `It would have lost ${all("lostAtMost") > 0 ? `at most ${counted(all("lostAtMost"), "request")}` : "no request"}.`,
   ]
     .filter(Boolean)
     .join("\n");
 }
 
-function problemsOf({ workload, modes, ledgerFull, blindSpots }: WorkloadStatus): string[] {
+function problemsOf({ workload, modes, ledgerFull, tablesFull, blindSpots }: WorkloadStatus): string[] {
   return [
     modes.includes("inert") &&
       `${workload}: a filter is inert, because its config is bad. Envoy's log has the cause.`,
+    modes.includes(BYPASSED) &&
+      `${workload}: Envoy serves requests without the filter. It was removed, or it has crashed.`,
     ledgerFull > 0 &&
-      `${workload}: the ledger had no room for ${count(ledgerFull)} records. Such errors are claimed.`,
+      `${workload}: the table of open requests had no room for ${count(ledgerFull)} records. Callers retry the errors of such requests.`,
+    ...Object.entries(tablesFull).map(
+      ([table, turnedAway]) =>
+        `${workload}: the table "${table}" was full ${counted(turnedAway, "time")}. docs/limits.md says what that costs.`,
+    ),
     ...blindSpots.map(describeBlindSpot),
   ].flatMap((problem) => (problem === false ? [] : forTerminal(problem)));
 }
 
-export function showStatus(workloads: WorkloadStatus[], { period, withoutFilter }: Reading): string {
-  const summary = [
-    `Counted ${during(period)}.` +
-      (workloads.some(hasRested) ? " At rest, successful calls and their retries are estimates." : ""),
-    ...(workloads.some(isForecast) ? [showForecast(workloads)] : []),
-  ];
+export function showStatus(
+  workloads: WorkloadStatus[],
+  { period, withoutFilter, draining }: Reading,
+): string {
   return paragraphs(
     showTable(workloads, withoutFilter),
-    summary.join("\n"),
+    `Counted ${during(period)}.` +
+      (workloads.some(hasRested) ? " At rest, successful calls and their retries are estimates." : ""),
+    showRetries(workloads),
+    workloads.some(isForecast) && showForecast(workloads),
     workloads.flatMap(problemsOf).join("\n"),
+    draining.length > 0 &&
+      forTerminal(
+        `Envoy is draining listeners in ${some(draining)}. If the filter has just been removed, MODE is out of date until that ends.`,
+      ),
     withoutFilter.length > 0 && HOW_TO_RETRY_DOWNLOAD,
   );
 }

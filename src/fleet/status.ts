@@ -1,40 +1,34 @@
 import { groupBy } from "../io/collections.ts";
-import { DENYING, repeatsAfterSignals } from "./attempts.ts";
+import { repeatsAfterSignals } from "./attempts.ts";
 import { type BlindSpot, findDeafApps } from "./blind-spots.ts";
-import { CALL_GRAPH_METRICS, CallGraph, type Hop } from "./call-graph.ts";
+import { CALL_GRAPH_METRICS, CallGraph } from "./call-graph.ts";
+import { DENYING, type Hop } from "./hop.ts";
 import { boundLosses, type Loss } from "./loss.ts";
-import { type Fleet, type MetricKey, type Series, sum } from "./metrics.ts";
+import { clamp, type Fleet, type MetricKey, OVERFLOW, type Series, sum } from "./metrics.ts";
+import { Traffic } from "./traffic.ts";
 
 export const STATUS_METRICS: MetricKey[] = [
-  "info",
-  "requests",
+  ...CALL_GRAPH_METRICS,
   "requestsAtRest",
-  "verdicts",
-  "vetoes",
   "lifts",
-  "cures",
-  "links",
   "ledgerFull",
-  ...CALL_GRAPH_METRICS.filter((key) => !key.startsWith("edge")),
+  "tableFull",
 ];
-
-/** Stop signals are left out: they are counted whether or not the app would have retried. */
-const REMOVING = ["veto", ...DENYING, "absorb"];
 
 export interface Forecast {
   /** Retries that were made, and that enforcing would remove. */
   retriesRemoved: number;
   /** Further retries in the app's own code that came after what would have been a stop signal. */
   appRetriesStopped: number;
-  /** Enforcing would lose at most so many requests through Envoy's retries. */
+  /** Enforcing would lose at most so many requests. */
   lostAtMost: number;
-  /** And at most so many more, if the app retries in its own code. */
+  /** And at most so many more, if the app obeys stop signals and retries in a way that no count shows. */
   lostInAppsAtMost: number;
 }
 
 export interface WorkloadStatus {
   workload: string;
-  /** Pods that run the filter now. */
+  /** Pods that report the filter now. */
   pods: number;
   versions: string[];
   modes: string[];
@@ -47,45 +41,65 @@ export interface WorkloadStatus {
   linked: number | null;
   /** Retries that Envoy made for this workload's calls. */
   retries: number;
+  /** Retries that its app made or, at a gateway, its end clients. */
+  repeats: number;
+  /** Those of them that the filter knew for repeats, and so could refuse. */
+  repeatsRecognized: number;
   /** Failed calls with which the app repeated a failed call. */
   appRetries: number;
+  /** Retries that reached it from callers whose filter is not among the sources. */
+  retriesFromUnseen: number;
   /** Calls that asked the callee to leave out its veto, or in `observe` would have. */
   lifts: number;
   /** Calls that succeeded on one of Envoy's retries. */
   cures: number;
-  /** Retries that `enforce` took from them, by the filter's estimate. */
+  /** Retries that `enforce` is known to have taken from its calls, and retries that its own sidecar refused. */
   retriesRemoved: number;
   ledgerFull: number;
-  /** What would happen to this workload's calls if the whole fleet enforced; null if it already does. */
+  /** For each other table that was full, the names or records that found no room. */
+  tablesFull: Record<string, number>;
+  /** What would happen at this workload if the whole fleet enforced; null if it already does. */
   ifEnforced: Forecast | null;
   blindSpots: BlindSpot[];
-}
-
-function linkedShare(links: Series): number | null {
-  const linked = links.where({ kind: ["token", "trace"] }).total;
-  const all = linked + links.where({ kind: "none" }).total;
-  return all > 0 ? linked / all : null;
 }
 
 function isObserving({ info, verdicts, retriesRemoved }: Fleet): boolean {
   return [info, verdicts, retriesRemoved].some((series) => series.where({ mode: "observe" }).total > 0);
 }
 
-function forecast(removed: Series, hops: Hop[], loss: Loss | undefined): Forecast {
-  const unabsorbed = (hop: Hop): number =>
-    repeatsAfterSignals(hop, "observe") - hop.removed("observe", "absorb");
+/** Stop signals are left out: they are counted whether or not the app heeds them. */
+const wouldRemove = (hop: Hop): number => hop.removed("observe", "veto", ...DENYING, "absorb");
+
+function forecast(workload: string, traffic: Traffic, loss: Loss): Forecast {
+  const { graph } = traffic;
+  const hops = graph.from(workload);
+  const unrefused = (hop: Hop): number =>
+    repeatsAfterSignals(hop, "observe", traffic) - hop.removed("observe", "absorb");
+  // What its callers would remove never reaches its own sidecar.
+  const refused = graph.workload(workload).wouldRefuse - sum(graph.into(workload), wouldRemove);
+  const made = (hop: Hop): number => hop.envoyRetries + traffic.repeats(hop);
   return {
-    retriesRemoved: removed.where({ mode: "observe" }).total,
-    appRetriesStopped: sum(hops, (hop) => Math.max(0, unabsorbed(hop))),
-    lostAtMost: loss?.envoy ?? 0,
-    lostInAppsAtMost: loss?.apps ?? 0,
+    retriesRemoved:
+      sum(hops, (hop) => Math.min(made(hop), wouldRemove(hop))) +
+      Math.round(clamp(refused, 0, traffic.loadOn(workload).unseenRetries)),
+    appRetriesStopped: sum(hops, (hop) => Math.max(0, unrefused(hop))),
+    lostAtMost: loss.atMost,
+    lostInAppsAtMost: loss.inAppsAtMost,
   };
+}
+
+/** Release 0.2.0 shows a full table only by the name that it gives to what found no room. */
+function fullTables(tableFull: Series, calls: Series, runsOldRelease: boolean): Record<string, number> {
+  const counts = tableFull.by("kind").map(([{ kind }, { total }]): [string, number] => [kind, total]);
+  if (runsOldRelease) counts.unshift(["dependencies", calls.where({ dependency: OVERFLOW }).total]);
+  return Object.fromEntries(counts.filter(([, count]) => count > 0));
 }
 
 export function findStatus(fleet: Fleet): WorkloadStatus[] {
   const graph = new CallGraph(fleet);
-  const losses = isObserving(fleet) ? boundLosses(fleet, graph) : undefined;
-  const deafApps = groupBy(findDeafApps(graph), (spot) => spot.service);
+  const traffic = new Traffic(graph);
+  const lossOf = isObserving(fleet) ? boundLosses(fleet, traffic) : undefined;
+  const deafApps = groupBy(findDeafApps(traffic), (spot) => spot.service);
   const indexes = new Map(STATUS_METRICS.map((key) => [key, fleet[key].index("workload")]));
   const workloads = new Set(
     STATUS_METRICS.flatMap((key) => (key === "servedBy" ? [] : fleet[key].values("workload"))),
@@ -97,16 +111,9 @@ export function findStatus(fleet: Fleet): WorkloadStatus[] {
       own("info")
         .by(label)
         .flatMap(([labels, series]) => (series.total > 0 ? labels[label]! : []));
-    const requests = own("requests").total;
+    const { requests, refused, linked, runsOldRelease } = graph.workload(workload);
+    const hops = graph.from(workload);
     const filters = own("info").by("filter", "role");
-    const removed = own("retriesRemoved").where({ mechanism: REMOVING });
-    const attemptsOf = own("attempts").index("dependency", "outcome");
-    // A call that found no route made no attempt, and must not cancel another call's retry.
-    const retries = own("calls")
-      .by("dependency", "outcome")
-      .map(([{ dependency, outcome }, calls]) =>
-        Math.max(0, attemptsOf(dependency, outcome).total - calls.total),
-      );
     return {
       workload,
       pods: Math.max(0, ...filters.map(([, series]) => series.total)),
@@ -116,14 +123,21 @@ export function findStatus(fleet: Fleet): WorkloadStatus[] {
       requests,
       atRest: requests > 0 ? Math.min(1, own("requestsAtRest").total / requests) : null,
       calls: own("calls").total,
-      linked: linkedShare(own("links")),
-      retries: retries.reduce((a, b) => a + b, 0),
+      linked,
+      retries: sum(hops, (hop) => hop.envoyRetries),
+      repeats: sum(hops, traffic.repeats),
+      repeatsRecognized: sum(hops, (hop) =>
+        Math.min(traffic.repeats(hop), hop.recognized("proven", "likely")),
+      ),
       appRetries: own("appRetries").total,
+      retriesFromUnseen: Math.round(traffic.loadOn(workload).unseenRetries),
       lifts: own("lifts").total,
       cures: own("cures").total,
-      retriesRemoved: removed.where({ mode: "enforce" }).total,
+      retriesRemoved:
+        refused + sum(hops, (hop) => traffic.vetoed(hop) + hop.removed("enforce", ...DENYING) + hop.refused),
       ledgerFull: own("ledgerFull").total,
-      ifEnforced: losses ? forecast(removed, graph.from(workload), losses.get(workload)) : null,
+      tablesFull: fullTables(own("tableFull"), own("calls"), runsOldRelease),
+      ifEnforced: lossOf ? forecast(workload, traffic, lossOf(workload)) : null,
       blindSpots: deafApps.get(workload) ?? [],
     };
   });

@@ -3,7 +3,8 @@
  * service on the way looks guilty. The guilty one is the first that is not itself waiting for a call.
  * The dashboard has the same rule in PromQL (scripts/dashboard/timeouts.ts).
  */
-import type { CallGraph, Hop } from "./call-graph.ts";
+import type { CallGraph } from "./call-graph.ts";
+import type { Hop } from "./hop.ts";
 import { memoized } from "./memoized.ts";
 import { sum } from "./metrics.ts";
 

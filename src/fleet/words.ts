@@ -37,6 +37,13 @@ export function describeBlindSpot({ kind, service, dependencies, count }: BlindS
       return `The filter sees only HTTP and gRPC: if ${service} uses Redis, SQL or a queue, their faults count as its own.`;
     case "slow-call":
       return `${service} may be waiting for a call that is slow but does not time out. It calls ${called}.`;
+    case "unseen-callers":
+      return (
+        `${counted(count!, "request")} reached ${service} from callers with no filter among the sources. ` +
+        "Some of their retries may count as first attempts."
+      );
+    case "end-clients":
+      return `${service} runs 0.2.0, so the retries of its end clients count as first attempts.`;
     case "swallowed":
       return (
         `${service} answered ${counted(count!, "request")} with no error though ${called} had failed. ` +
@@ -45,7 +52,7 @@ export function describeBlindSpot({ kind, service, dependencies, count }: BlindS
     case "ignores-stop-signals":
       return (
         `${service} repeated ${counted(count!, "call")} to ${called} in its own code after a stop signal. ` +
-        'With "absorb: repeats", its sidecar answers repeated GETs of an unclaimed error itself.'
+        'With "absorb: repeats" its sidecar refuses such repeats, and with them any that would have succeeded.'
       );
   }
 }

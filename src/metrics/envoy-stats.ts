@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { messageOf, UserError } from "../errors.ts";
+import { UserError } from "../errors.ts";
+import { parseDocuments } from "../io/documents.ts";
 import { parseExposition, type Sample } from "./exposition.ts";
 
 const RAW_PREFIX = "wasmcustom.buckstop.";
@@ -12,7 +13,9 @@ export const HOW_TO_EXTRACT_LABELS =
   'Add the stats tags that "buckstop render envoy" prints, or the pod annotation that "buckstop render istio" ' +
   "names, and restart the pods. Envoy's admin address and its plain /stats work without them.";
 
-const JsonStats = z.object({
+/** /stats?format=json, or the same as YAML, as `istioctl x envoy-stats -o yaml` prints it. */
+const IS_DOCUMENT = /^\s*\{|(^|\n)stats:\s*\n/;
+const StatsDocument = z.object({
   stats: z.array(z.object({ name: z.string().optional(), value: z.unknown().optional() })),
 });
 
@@ -27,21 +30,16 @@ function fromRawName(raw: string, value: number): Sample {
   return { name, labels: Object.fromEntries(labels), value };
 }
 
-function parseJsonStats(text: string, source: string): Sample[] {
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch (error) {
-    throw new UserError(`${source}: not valid JSON: ${messageOf(error)}`);
-  }
-  const stats = JsonStats.safeParse(json).data?.stats;
-  if (!stats)
-    throw new UserError(`${source}: not Envoy's /stats?format=json, which has a list named "stats"`);
-  return stats.flatMap(({ name, value }) => {
-    if (!name?.startsWith(RAW_PREFIX)) return [];
-    if (typeof value !== "number") throw new UserError(`${source}: the value of ${name} is not a number`);
-    return [fromRawName(name, value)];
+/** Stats in JSON or YAML as the lines of Envoy's plain /stats. Other text stays as it is. */
+export function toLines(text: string, source: string): string {
+  if (!IS_DOCUMENT.test(text)) return text;
+  const lines = parseDocuments(text, source).flatMap(({ value: document }) => {
+    const stats = StatsDocument.safeParse(document).data?.stats;
+    if (!stats)
+      throw new UserError(`${source}: not Envoy's /stats?format=json, which has a list named "stats"`);
+    return stats.flatMap(({ name, value }) => (name === undefined ? [] : `${name}: ${String(value)}`));
   });
+  return lines.join("\n");
 }
 
 function parsePlainStats(text: string, source: string): Sample[] {
@@ -67,11 +65,7 @@ function parseExposedStats(text: string, source: string): Sample[] {
   return samples;
 }
 
-/**
- * The filter's samples in the text of Envoy's /stats, /stats?format=json or /stats/prometheus.
- * The text of several pods may follow one another, except as JSON.
- */
+/** The filter's samples in the text of Envoy's /stats or /stats/prometheus, of one pod or several. */
 export function parseEnvoyStats(text: string, source: string): Sample[] {
-  if (text.trimStart().startsWith("{")) return parseJsonStats(text, source);
   return [...parsePlainStats(text, source), ...parseExposedStats(text, source)];
 }

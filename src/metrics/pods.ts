@@ -1,5 +1,6 @@
 /** Tells pods apart in the stats of several, so that one whose sidecar runs no filter is not passed over. */
-import { parseEnvoyStats } from "./envoy-stats.ts";
+import { type Activity, parseActivity } from "./envoy-activity.ts";
+import { parseEnvoyStats, toLines } from "./envoy-stats.ts";
 import type { Sample } from "./exposition.ts";
 import { fromIstioStats } from "./istio-services.ts";
 
@@ -15,7 +16,7 @@ const LIVE_LINE = /^[ \t]*(?:server\.live:|envoy_server_live[{ ])/m;
 const IS_ENVOY = /server[._]live/;
 const INFO_LINE = /;\.;info:|buckstop_info[{ ]/;
 
-export interface PodStats {
+export interface PodStats extends Activity {
   samples: Sample[];
   /** Which workload is behind which Service, by Istio's own metrics. */
   joins: Sample[];
@@ -34,7 +35,9 @@ function unnamedWithoutFilter(text: string, source: string): string[] {
 }
 
 export function parsePodStats(text: string, source: string): PodStats {
-  const [unnamed = "", ...named] = text.split(POD_LINE);
+  const [first = "", ...named] = text.split(POD_LINE);
+  const unnamed = toLines(first, source);
+  const texts = [unnamed];
   const samples = [parseEnvoyStats(unnamed, source)];
   const withoutFilter = unnamedWithoutFilter(unnamed, source);
   const silent: string[] = [];
@@ -42,9 +45,18 @@ export function parsePodStats(text: string, source: string): PodStats {
     withoutFilter.push(source);
 
   for (let index = 0; index < named.length; index += 2) {
-    const [pod, own] = [named[index]!, named[index + 1]!.slice(1)];
+    const pod = named[index]!;
+    const own = toLines(named[index + 1]!.slice(1), `${source}, ${pod}`);
+    texts.push(own);
     samples.push(parseEnvoyStats(own, `${source}, ${pod}`));
     if (samples.at(-1)!.length === 0) (IS_ENVOY.test(own) ? withoutFilter : silent).push(pod);
   }
-  return { samples: samples.flat(), joins: fromIstioStats(text), withoutFilter, silent };
+  const all = texts.join("\n");
+  return {
+    samples: samples.flat(),
+    joins: fromIstioStats(all),
+    withoutFilter,
+    silent,
+    ...parseActivity(all),
+  };
 }

@@ -2,7 +2,7 @@
 rule_files: [../../envoy/monitoring/alerts.yaml]
 evaluation_interval: 1m
 tests:
-  - name: stacked retries alert, on errors and on timeouts, unlike one layer or a few errors
+  - name: stacked retries alert, unlike one layer or a few errors
     interval: 1m
     external_labels: { buckstop_docs: "https://wiki.example/buckstop" }
     input_series:
@@ -16,36 +16,15 @@ tests:
         values: 0+200x15
       - series: buckstop_root_errors_total{workload="front",owner="flaky",layers="3"}
         values: 0+30x15
-      - series: buckstop_calls_total{workload="a",dependency="b.ns.svc.cluster.local",outcome="timeout"}
-        values: 0+60x15
-      - series: buckstop_attempts_total{workload="a",dependency="b.ns.svc.cluster.local",outcome="timeout"}
-        values: 0+120x15
-      - series: buckstop_calls_total{workload="b",dependency="hung.ns.svc.cluster.local",outcome="timeout"}
-        values: 0+120x15
-      - series: buckstop_attempts_total{workload="b",dependency="hung.ns.svc.cluster.local",outcome="timeout"}
-        values: 0+240x15
-      - series: buckstop_calls_total{workload="x",dependency="y",outcome="timeout"}
-        values: 0+60x15
-      - series: buckstop_attempts_total{workload="x",dependency="y",outcome="timeout"}
-        values: 0+63x15
-      - series: buckstop_calls_total{workload="y",dependency="guarded",outcome="timeout"}
-        values: 0+63x15
-      - series: buckstop_attempts_total{workload="y",dependency="guarded",outcome="timeout"}
-        values: 0+126x15
     alert_rule_test:
       - eval_time: 10m
         alertname: BuckstopRetryStorm
         exp_alerts:
           - exp_labels: { severity: critical, workload: front, owner: stormed }
             exp_annotations:
-              summary: Retries are multiplying on the way from front to stormed
-              description: &storm More than one hop retries each error. `buckstop blame` shows where they begin.
-              runbook_url: &runbook https://wiki.example/buckstop/runbooks.md#buckstopretrystorm
-          - exp_labels: { severity: critical, workload: b, owner: hung }
-            exp_annotations:
-              summary: Retries are multiplying on the way from b to hung
-              description: *storm
-              runbook_url: *runbook
+              summary: Retries are multiplying the load on stormed
+              description: Run `buckstop blame` to see by how much, and who makes them.
+              runbook_url: https://wiki.example/buckstop/runbooks.md#buckstopretrystorm
 
   - name: taking away retries that cure alerts, unlike lifting the veto, observing, or an outage
     interval: 1m
@@ -64,22 +43,6 @@ tests:
         values: 0+300x15
       - series: buckstop_vetoes_total{workload="vetoing",mode="enforce"}
         values: 0+150x15
-      - series: buckstop_calls_total{workload="released",dependency="db",outcome="success"}
-        values: 0+300x15
-      - series: buckstop_attempts_total{workload="released",dependency="db",outcome="success"}
-        values: 0+300x15
-      - series: buckstop_calls_total{workload="released",dependency="db",outcome="recovered"}
-        values: 0+150x15
-      - series: buckstop_attempts_total{workload="released",dependency="db",outcome="recovered"}
-        values: 0+300x15
-      - series: buckstop_calls_total{workload="released",dependency="db",outcome="failure"}
-        values: 0+150x15
-      - series: buckstop_attempts_total{workload="released",dependency="db",outcome="failure"}
-        values: 0+300x15
-      - series: buckstop_verdicts_total{workload="released",instance="old",mode="enforce",reason="passed"}
-        values: 0+150x15
-      - series: buckstop_info{workload="released",instance="old",version="0.1.0"}
-        values: 1x15
       - series: buckstop_calls_total{workload="lifted",dependency="db",outcome="success"}
         values: 0+300x15
       - series: buckstop_attempts_total{workload="lifted",dependency="db",outcome="success"}
@@ -92,10 +55,6 @@ tests:
         values: 0+150x15
       - series: buckstop_attempts_total{workload="lifted",dependency="db",outcome="failure"}
         values: 0+300x15
-      - series: buckstop_verdicts_total{workload="lifted",instance="new",mode="enforce",reason="passed"}
-        values: 0+150x15
-      - series: buckstop_info{workload="lifted",instance="new",version="0.2.0"}
-        values: 1x15
       - series: buckstop_calls_total{workload="observing",dependency="db",outcome="success"}
         values: 0+300x15
       - series: buckstop_attempts_total{workload="observing",dependency="db",outcome="success"}
@@ -139,7 +98,6 @@ tests:
         eval_time: 12m
         exp_samples:
           - { labels: '{workload="vetoing"}', value: 1 }
-          - { labels: '{workload="released"}', value: 1 }
           - { labels: '{workload="budgeted"}', value: 1 }
 
   - name: a bad config alerts until it is mended

@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { findBlame } from "../../src/fleet/blame.ts";
-import { toFleet } from "../../src/fleet/metrics.ts";
+import { sum, toFleet } from "../../src/fleet/metrics.ts";
 import { findOnset } from "../../src/fleet/onset.ts";
 import { showBlame } from "../../src/fleet/show-blame.ts";
+import { findStatus } from "../../src/fleet/status.ts";
 import { compareForecast } from "./forecast.ts";
 import { hang, HANGS, withAds } from "./hangs.ts";
 import { chain, play } from "./model.ts";
@@ -102,9 +103,11 @@ describe("with a relay in the chain", () => {
     "the service is blamed for %j, and the relay is a hop",
     async (fault) => {
       const [plain, enforced] = [await relayed(fault, false), await relayed(fault)];
-      const { owners, prevented } = findBlame(enforced.fleet);
+      const { owners, prevented, perhapsPrevented, conclusion } = findBlame(enforced.fleet);
       expect(owners).toMatchObject([{ owner: "stock", rootErrors: 40, roots: [{ hops: 4 }] }]);
-      expect(prevented / (plain.received("stock") - enforced.received("stock"))).toBeCloseTo(1, 1);
+      const spared = plain.received("stock") - enforced.received("stock");
+      expect((prevented + perhapsPrevented) / spared).toBeCloseTo(1, 1);
+      expect(conclusion!.amplification!.factor).toBeCloseTo(enforced.received("stock") / 40, 1);
     },
   );
 
@@ -168,12 +171,15 @@ describe("the requests prevented, against a run without the filter", () => {
     stock: {},
   };
 
+  const onlyLastHopRetries = { ...lastHopDoesNotRetry, orders: { calls: ["stock"], retries: 2 } };
+
   async function estimates({ filter = {}, ...scenario }: any) {
     const plain = await play({ ...scenario, ...few, filter: false });
     const observed = await play({ ...scenario, ...few, filter: { ...filter, mode: "observe" } });
     const enforced = await play({ ...scenario, ...few, filter });
     const spared = plain.received("stock") - enforced.received("stock");
-    return { spared, observed: findBlame(observed.fleet), enforced: findBlame(enforced.fleet) };
+    const removed = sum(findStatus(enforced.fleet), (row) => row.retriesRemoved);
+    return { spared, removed, observed: findBlame(observed.fleet), enforced: findBlame(enforced.fleet) };
   }
 
   test.each([
@@ -187,16 +193,27 @@ describe("the requests prevented, against a run without the filter", () => {
     ["apps whose repeats are absorbed", inApps({ counter: true }), 20 * (9 - 3)],
   ])("%s", async (_, scenario, expected) => {
     const { spared, observed, enforced } = await estimates(scenario);
-    expect([spared, enforced.prevented, observed.preventable]).toEqual([expected, expected, expected]);
-    expect([observed.prevented, enforced.preventable]).toEqual([0, 0]);
-    expect([observed.conclusion?.multiplying, enforced.conclusion?.multiplying]).toEqual([true, false]);
+    const prevented = enforced.prevented + enforced.perhapsPrevented;
+    expect([spared, prevented, observed.preventable]).toEqual([expected, expected, expected]);
+    expect([observed.prevented, observed.perhapsPrevented, enforced.preventable]).toEqual([0, 0, 0]);
   });
 
   test("apps that ignore stop signals save only Envoy's retries, and are named", async () => {
     const { spared, observed, enforced } = await estimates(inApps({}, 1));
     expect(spared).toBe(20 * (72 - 18));
-    expect([enforced.prevented, observed.preventable - observed.preventableInApps]).toEqual([spared, spared]);
-    expect(showBlame(enforced, 60)).toMatch(/web repeated 40 calls to orders .*absorb: repeats/);
+    expect(enforced.prevented + enforced.perhapsPrevented).toBe(spared);
+    expect(observed.preventable - observed.preventableInApps).toBe(spared);
+    expect(showBlame(enforced, 60)).toMatch(
+      /web repeated 40 calls to orders .*absorb: repeats.*would have succeeded/,
+    );
+  });
+
+  test.each([
+    ["apps that ignore stop signals", inApps({})],
+    ["routes without retries above the last", chain({}, { ...DOWN, services: onlyLastHopRetries })],
+  ])("with %s, nothing was prevented or removed", async (_, scenario) => {
+    const { spared, enforced, removed } = await estimates(scenario);
+    expect([spared, enforced.prevented, removed]).toEqual([0, 0, 0]);
   });
 
   test("--retries overrules the stats", async () => {
@@ -211,13 +228,13 @@ describe("the requests prevented, against a run without the filter", () => {
 });
 
 describe("the report", () => {
-  test("opens with who, where, how many, since when, and whether retries multiply", async () => {
+  test("opens with who, where, how many, since when, and what retries add", async () => {
     const { fleet } = await play(chain({ retries: 1 }, { ...DOWN, filter: { mode: "observe" } }));
     const onset = { time: new Date("2026-03-01T03:10:00Z"), orEarlier: false };
-    expect(showBlame(findBlame(fleet), 300, onset).split("\n")[0]).toBe(
-      "stock is failing (since about 2026-03-01 03:10:00 UTC): 60 requests to GET /main failed in 5m, " +
-        "and retries are multiplying (8x for each failed request).",
-    );
+    expect(showBlame(findBlame(fleet), 300, onset).split("\n").slice(0, 2)).toEqual([
+      "stock is failing (since about 2026-03-01 03:10:00 UTC): 60 requests to GET /main failed in 5m.",
+      "Retries multiply its load: 8x, or 480 requests for 60 first attempts. They are made by Envoy at orders, web and gateway.",
+    ]);
   });
 
   test("without a gateway, does not open with a service that only hands a retry up", async () => {

@@ -1,11 +1,17 @@
-import { writeFileSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { startEnvoy } from "../../src/drill/envoy/process.ts";
+import { waitFor } from "../../src/drill/envoy/wait.ts";
+import { httpFilter } from "../../src/filter/envoy-filter.ts";
+import { httpListener, TYPES } from "../../src/filter/listener.ts";
+import { modulePath } from "../../src/package.ts";
 import { findBlame } from "../../src/fleet/blame.ts";
 import { findEdges } from "../../src/fleet/edges.ts";
 import { readPods } from "../../src/fleet/read-pods.ts";
 import { findStatus } from "../../src/fleet/status.ts";
-import { scratchFolder } from "../support/cli.ts";
+import { buckstop, scratchFolder } from "../support/cli.ts";
+import { expectWithin } from "./forecast.ts";
 import { adminsOf, meshFor, report } from "./mesh.ts";
 import { chain, variantOf } from "./model.ts";
 
@@ -86,7 +92,8 @@ test("what status and blame foretell in observe is what enforce then does", asyn
   expect(spared).toBe(25 * (8 - 2));
   const blame = await report("blame", ...adminsOf(enforcing), "--since-start");
   expect(blame).toMatchObject({
-    prevented: spared,
+    prevented: 0,
+    perhapsPrevented: spared,
     owners: [
       { owner: "db", claimed: 50, rootErrors: 25, roots: [{ gateway: "gateway", hops: 3, layers: 1 }] },
     ],
@@ -106,35 +113,65 @@ test("what status and blame foretell in observe is what enforce then does", asyn
   const [stacked, single] = await play(300, { service: "db", errors: 0.5 });
   const lost = stacked.overall.succeeded - single.overall.succeeded;
   const fleet = await read(observing);
-  const bound = total(findStatus(fleet), (status) => status.ifEnforced.lostAtMost);
+  const [lastHop, ...others] = findStatus(fleet);
   expect(lost).toBeGreaterThan(30);
+  expect(lastHop).toMatchObject({ workload: "cart", ifEnforced: { lostAtMost: 0 } });
+  const bound = total(others, (status) => status.ifEnforced.lostAtMost);
   expect(bound).toBeGreaterThanOrEqual(lost);
-  expect(bound).toBeLessThan(fleet.calls.where({ outcome: "recovered" }).total / 2);
+  expect(bound).toBeLessThanOrEqual(total(others, (status) => status.cures));
 });
 
-test("the bound on lost requests covers what a retry budget takes from the last hop", async () => {
-  const play = async (mode: string) => {
-    const mesh = await meshFor({
-      filter: { mode, retryBudget: { percent: 10 } },
-      services: { web: { calls: ["db"], retries: 1, backoff: "1ms" }, db: {} },
-      faults: [{ service: "db", errors: 0.3 }],
-      load: { requests: 400, clients: 4 },
-    });
-    const { succeeded } = (await mesh.run()).overall;
-    return { succeeded, workloads: findStatus((await readPods(adminsOf(mesh))).fleet) };
+test.each(["observe", "enforce"])(
+  "in %s, blame measures a hang that apps and end clients retry",
+  async (mode) => {
+    const twice = { attempts: 2, backoff: "10ms" };
+    const mesh = await meshFor(
+      chain(
+        {},
+        {
+          filter: { preset: "adaptive", mode },
+          gateway: true,
+          defaults: { appTimeout: "1s", appRetries: twice, forwards: "none" },
+          faults: [{ service: "stock", hangs: 1 }],
+          load: { requests: 40, clients: 40, clientRetries: twice },
+        },
+      ),
+    );
+    const { load } = (await mesh.run()).overall.services.stock!;
+    const { conclusion } = findBlame((await readPods(adminsOf(mesh))).fleet);
+    expect(conclusion).toMatchObject({ owner: "stock", symptom: "timeouts" });
+    expectWithin(0.15, conclusion!.amplification!.factor, load);
+    expect(load > 6).toBe(mode === "observe");
+  },
+);
+
+test("once the filter is taken off a listener, status no longer says enforce, though Envoy still reports it", async () => {
+  const file = join(scratchFolder(), "listeners.json");
+  const listenWith = (...filters: object[]) => {
+    const routes = [{ match: { prefix: "/" }, direct_response: { status: 200 } }];
+    const listener = {
+      "@type": `${TYPES}.config.listener.v3.Listener`,
+      ...httpListener({ name: "in", filters, routes }),
+    };
+    writeFileSync(`${file}.new`, JSON.stringify({ resources: [listener] }));
+    renameSync(`${file}.new`, file);
   };
-  const [observed, enforced] = await Promise.all([play("observe"), play("enforce")]);
-  const lost = observed.succeeded - enforced.succeeded;
-  expect(lost).toBeGreaterThan(20);
-  expect(total(observed.workloads, (status) => status.ifEnforced.lostAtMost)).toBeGreaterThanOrEqual(lost);
-});
+  const filterIn = (mode: string) => httpFilter({ role: "inbound", mode }, modulePath());
+  listenWith(filterIn("observe"));
+  const envoy = await startEnvoy({
+    node: { id: "cart", cluster: "cart" },
+    dynamic_resources: { lds_config: { path_config_source: { path: file } } },
+  });
+  onTestFinished(() => envoy.stop());
+  const modesWith = async (draining: number, ...filters: object[]) => {
+    listenWith(...filters);
+    const stat = "listener_manager.total_filter_chains_draining";
+    await waitFor("the old filter chain to drain", async () => (await envoy.stats(stat))[stat] === draining);
+    return findStatus((await readPods([envoy.admin])).fleet)[0]!.modes;
+  };
 
-test("a hang is blamed on the service that hangs", async () => {
-  const policy = { retries: 1, backoff: "1ms", perTryTimeout: "400ms" };
-  const load = { requests: 8, clients: 8 };
-  const mesh = await meshFor(chain(policy, { faults: [{ service: "stock", hangs: 1 }], load }));
-  await mesh.run();
-  const { conclusion, owners } = findBlame((await readPods(adminsOf(mesh))).fleet);
-  expect(conclusion).toMatchObject({ owner: "stock", symptom: "timeouts", rootErrors: 8 });
-  expect(owners).toMatchObject([{ owner: "stock", roots: [{ hops: 3 }] }]);
+  expect(await modesWith(1, filterIn("enforce"))).toEqual(["enforce"]);
+  expect(await modesWith(2)).toEqual(["bypassed"]);
+  const { stdout } = await buckstop(["status", "-"], { input: await envoy.get("/stats") });
+  expect(stdout).toMatch(/draining listeners .* MODE is out of date/);
 });

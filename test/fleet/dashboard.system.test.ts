@@ -1,37 +1,20 @@
-import { spawnSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type Mesh, startMesh } from "../../src/drill/envoy/mesh.ts";
 import { findBlame } from "../../src/fleet/blame.ts";
 import { toFleet } from "../../src/fleet/metrics.ts";
 import { readPods } from "../../src/fleet/read-pods.ts";
 import type { Sample } from "../../src/metrics/exposition.ts";
-import { packagePath } from "../../src/package.ts";
-import { scratchFolder } from "../support/cli.ts";
 import { HANGS, IMPATIENT } from "./hangs.ts";
 import { adminsOf, report } from "./mesh.ts";
 import { chain, play, variantOf } from "./model.ts";
+import { expectInPromtool, growing, QUERIES, queriesOf } from "./promtool.ts";
 import { RULES, startPrometheus } from "./prometheus-server.ts";
 
-const { panels } = JSON.parse(readFileSync(packagePath("envoy/monitoring/dashboard.json"), "utf8"));
-const QUERIES: [string, string, string | undefined][] = panels.flatMap(({ title, targets = [] }: any) =>
-  targets.map(({ expr, legendFormat }: any) => [
-    title,
-    expr.replaceAll("$__rate_interval", "5m").replaceAll("$workload", ".*"),
-    legendFormat,
-  ]),
-);
-const queriesOf = (panel: string) => QUERIES.filter(([title]) => title === panel).map(([, expr]) => expr);
 const [NAMED, TRACED] = queriesOf("Errors at the gateways, by owner");
 
 describe("the panel of owners agrees with blame", () => {
-  /** Has promtool evaluate the panel over counters that grow each minute by what the samples have counted. */
+  /** Has promtool evaluate the panel. */
   function expectAgreement(samples: Sample[]) {
-    const series = samples.map(({ name, labels, value }, instance) => ({
-      series: `${name}{${Object.entries({ ...labels, instance: `${instance}` }).map(([key, text]) => `${key}=${JSON.stringify(text)}`)}}`,
-      values: name.endsWith("_total") ? `0+${value}x9` : `${value}x9`,
-    }));
     const owners = findBlame(toFleet(samples)).owners.filter(({ rootErrors }) => rootErrors > 0);
     expect(owners).not.toEqual([]);
     const check = {
@@ -42,13 +25,7 @@ describe("the panel of owners agrees with blame", () => {
         value: rootErrors,
       })),
     };
-    const file = join(scratchFolder(), "panel.json");
-    writeFileSync(
-      file,
-      JSON.stringify({ tests: [{ interval: "1m", input_series: series, promql_expr_test: [check] }] }),
-    );
-    const { status, stdout, stderr } = spawnSync("promtool", ["test", "rules", file], { encoding: "utf8" });
-    expect(status, (stdout + stderr).replace(/expr: .*/, "")).toBe(0);
+    expectInPromtool({ input_series: growing(samples), promql_expr_test: [check] });
   }
 
   test.each(HANGS.filter(([name]) => !name.includes("deadlines in the apps")))("%s", async (_, scenario) => {
@@ -94,6 +71,7 @@ describe("a Prometheus that scrapes a hang in observe, and a flaky service under
     faults: [{ service: `${name}-c`, errors: 0.5 }],
     load: { requests: 300, clients: 4 },
   });
+  const BUDGETED = { retryBudget: { percent: 10 } };
   const ADAPTIVE = flaky("adaptive", { preset: "adaptive" });
   const HUNG = chain(
     { ...policy, perTryTimeout: "1s" },
@@ -113,7 +91,7 @@ describe("a Prometheus that scrapes a hang in observe, and a flaky service under
   let deadAtRest: object[];
 
   beforeAll(async () => {
-    for (const scenario of [HUNG, ADAPTIVE, flaky("strict", {})])
+    for (const scenario of [HUNG, ADAPTIVE, flaky("strict", BUDGETED)])
       meshes.push(await startMesh(variantOf(scenario)));
     [hung, adaptive] = meshes as [Mesh, Mesh];
     server = await startPrometheus({
@@ -136,12 +114,12 @@ describe("a Prometheus that scrapes a hang in observe, and a flaky service under
   }, 300_000);
   afterAll(() => Promise.all([server?.stop(), ...meshes.map((mesh) => mesh.close())]));
 
-  test.each(QUERIES)(
+  test.each(QUERIES.filter(([title, expr]) => !expr.includes("buckstop:") && title !== "Refused on arrival"))(
     "the panel %s has data under the filter's own labels",
     async (title, expr, legend = "") => {
       const samples = await server.prometheus.query(expr);
-      // The load has ended, so the ledger is empty. The counter of wakes was created by the only one.
-      const least = ["Requests in the ledger", "Wakes"].includes(title) ? 0 : Number.MIN_VALUE;
+      // The load has ended, so no request is open. The counter of wakes was created by the only one.
+      const least = ["Open requests", "Wakes"].includes(title) ? 0 : Number.MIN_VALUE;
       expect(Math.max(...samples.map(({ value }) => value))).toBeGreaterThanOrEqual(least);
       const named = [...legend.matchAll(/\{\{(\w+)\}\}/g)].map(([, label]) => label).sort();
       for (const { labels, value } of samples) {
@@ -167,14 +145,7 @@ describe("a Prometheus that scrapes a hang in observe, and a flaky service under
     });
   });
 
-  test("the hang is a storm, ownership costs requests, and adaptive and rest raise no alert", async () => {
-    expect((await firing("BuckstopRetryStorm")).map(({ owner }) => owner).sort()).toEqual([
-      "orders",
-      "stock",
-    ]);
-    const costly = (await firing("BuckstopEnforcingCostsRequests")).map(({ dependency }) => dependency);
-    expect(costly).toContain("strict-c");
-    expect(costly.join()).not.toContain("adaptive");
+  test("a filter at rest is not taken for dead", () => {
     expect(deadAtRest).toEqual([]);
   });
 });

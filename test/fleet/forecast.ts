@@ -1,3 +1,4 @@
+import { expect } from "vitest";
 import { findStatus } from "../../src/fleet/status.ts";
 import type { Fleet } from "../../src/fleet/metrics.ts";
 import { sum } from "../../src/fleet/metrics.ts";
@@ -18,4 +19,10 @@ export function compareForecast(observed: Run, enforced: Run) {
     lostAtMost: sum(workloads, (row) => row.ifEnforced!.lostAtMost),
     lost: observed.succeeded - enforced.succeeded,
   };
+}
+
+export function expectWithin(share: number, estimate: number, truth: number, atLeast = 0) {
+  expect(Math.abs(estimate - truth), `${estimate} for ${truth}`).toBeLessThanOrEqual(
+    Math.max(atLeast, share * truth),
+  );
 }

@@ -1,14 +1,19 @@
 import { modelRunner } from "../../src/drill/model/runner.ts";
 import { resolveScenario } from "../../src/drill/scenario/resolve.ts";
+import type { Variant } from "../../src/drill/scenario/types.ts";
 import { toFleet } from "../../src/fleet/metrics.ts";
 
-export function variantOf(scenario: object) {
-  return resolveScenario({ ...scenario, variants: { only: {} } }).variants[0]!;
+/** Unless a scenario names another, its preset is `ownership`, under which counts can be worked out by hand. */
+export function variantOf({ filter = {}, ...scenario }: any) {
+  const config = filter && { preset: "ownership", ...filter };
+  return resolveScenario({ ...scenario, filter: config, variants: { only: {} } }).variants[0]!;
 }
 
-/** Plays a scenario in the model. `fleet` is what the commands would read from its pods. */
-export async function play(scenario: object) {
-  const { overall, metrics } = await modelRunner().run(variantOf(scenario));
+export const play = (scenario: object) => playVariant(variantOf(scenario));
+
+/** Plays in the model. `fleet` is what the commands would read from the pods. */
+export async function playVariant(variant: Variant) {
+  const { overall, metrics } = await modelRunner().run(variant, { maxRequests: Infinity });
   const received = (service: string) => overall.services[service]!.received;
   return { ...overall, metrics, received, fleet: toFleet(metrics) };
 }

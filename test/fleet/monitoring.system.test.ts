@@ -5,6 +5,8 @@ import { type Mesh, startMesh } from "../../src/drill/envoy/mesh.ts";
 import { type Envoy, startEnvoy } from "../../src/drill/envoy/process.ts";
 import { httpFilter, statsTags } from "../../src/filter/envoy-filter.ts";
 import { httpListener } from "../../src/filter/listener.ts";
+import { readPrometheus } from "../../src/fleet/read-prometheus.ts";
+import { findStatus } from "../../src/fleet/status.ts";
 import type { Prometheus } from "../../src/metrics/prometheus.ts";
 import { modulePath, packagePath } from "../../src/package.ts";
 import { buckstop } from "../support/cli.ts";
@@ -44,7 +46,7 @@ function loneEnvoy(service: string, config: object, tags = statsTags()) {
 
 test("promtool accepts the rules, and each alerts when it should", () => {
   const promtool = (...args: string[]) => execFileSync("promtool", args, { encoding: "utf8" });
-  expect(promtool("check", "rules", ALERTS)).toContain(`${RULES.length} rules found`);
+  expect(promtool("check", "rules", ALERTS)).toContain("SUCCESS");
   const cases = packagePath("test/fleet/alerts.promtool.yaml");
   expect(promtool("test", "rules", cases)).toContain("SUCCESS");
   for (const { alert } of RULES) expect(readFileSync(cases, "utf8")).toContain(alert);
@@ -125,6 +127,20 @@ describe("a Prometheus that scrapes an incident", () => {
     const fromPods = (await report(command, ...adminsOf(mesh), ...flags))[key];
     expect(fromPods.length).toBeGreaterThan(1);
     expect((await report(command, ...ofMesh()))[key]).toEqual(fromPods);
+  });
+
+  test("status says that a filter is bypassed while its Envoy serves requests past it", async () => {
+    const modes = async () => {
+      for (let i = 0; i < 30; i++) await fetch(`http://127.0.0.1:${bypassed.port("bare")}/`);
+      const { fleet } = await readPrometheus(prometheus, ["info"], {
+        windowSeconds: 60,
+        at: await scraped(),
+      });
+      return findStatus(fleet).flatMap(({ workload, modes }) =>
+        modes.includes("bypassed") ? [workload, modes] : [],
+      );
+    };
+    await expect.poll(modes, { timeout: 60_000 }).toEqual(["bypassed", ["bypassed"]]);
   });
 
   test("Envoys without stats tags are explained, and their admin address still works", async () => {

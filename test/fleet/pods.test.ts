@@ -84,7 +84,7 @@ describe("a Service whose workload has another name", () => {
   test("is joined by Istio's counter in Prometheus", async () => {
     const prometheus = await serve((_, __, form) => {
       const answers: [RegExp, object][] = [
-        [/^sum by.*buckstop_info/, { workload: "ledger" }],
+        [/^sum by.*buckstop_info\{\}/, { workload: "ledger" }],
         [/buckstop_calls_total/, { workload: "gateway", dependency: SERVICE, outcome: "failure" }],
         [
           /istio_requests_total.*eu-ledger/,

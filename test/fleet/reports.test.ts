@@ -1,10 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { findBlame } from "../../src/fleet/blame.ts";
-import { boundLosses } from "../../src/fleet/loss.ts";
 import { showStatus } from "../../src/fleet/show-status.ts";
 import { findStatus } from "../../src/fleet/status.ts";
 import { buckstop } from "../support/cli.ts";
-import { calls, edge, fleetOf, info, stat, verdicts } from "./stats.ts";
+import { calls, edge, fleetOf, info, requests, stat, verdicts } from "./stats.ts";
 
 const removed = (mechanism: string, count: number, mode = "observe") =>
   stat("retries_removed_total", "web", { dependency: "cart", mechanism, mode }, count);
@@ -35,7 +34,13 @@ describe("status", () => {
 describe("status as text", () => {
   const shown = (...lines: string[]) => {
     const fleet = fleetOf(...lines);
-    return showStatus(findStatus(fleet), { fleet, period: 60, warnings: [], withoutFilter: [] });
+    return showStatus(findStatus(fleet), {
+      fleet,
+      period: 60,
+      warnings: [],
+      withoutFilter: [],
+      draining: [],
+    });
   };
 
   test("names gateways and relays, which link no calls", () => {
@@ -44,7 +49,7 @@ describe("status as text", () => {
       info("egress", "enforce", "relay"),
       calls("egress", "api", "failure", 4, 8),
     );
-    expect(text).toMatch(/^egress +1 +relay +1\.0\.0 +enforce +0 +4 +- +4 +0$/m);
+    expect(text).toMatch(/^egress +1 +relay +1\.0\.0 +enforce +0 +4 +- +4 +0 +0$/m);
     expect(text).toMatch(/^front +1 +gateway /m);
   });
 
@@ -56,72 +61,99 @@ describe("status as text", () => {
     );
   });
 
+  const inApp = calls("web", "cart", "failure", 30) + verdicts("web", "passed", 10) + requests("web", 10);
+  const repeats = (workload: string, count: number) =>
+    stat("repeats_total", workload, { dependency: "cart", kind: "likely" }, count);
+
   test("counts the app's retries among those of which enforcing removes some", () => {
-    const repeats =
-      calls("web", "cart", "failure", 30) + stat("app_retries_total", "web", { dependency: "cart" }, 20);
-    const text = shown(info("web"), repeats, removed("absorb", 5), removed("stop_signal", 30));
-    expect(text).toMatch(/would remove 5 of 20 retries[^]*leave out 15 more/);
+    const text = shown(
+      info("web"),
+      inApp,
+      repeats("web", 20),
+      removed("absorb", 5),
+      removed("stop_signal", 30),
+    );
+    expect(text).toMatch(/would have removed 5 of the 20 retries[^]*left out 15 more/);
+  });
+
+  test("says where retries are made, and which of them buckstop can hold", () => {
+    const gateway =
+      info("front", "enforce", "edge") + calls("front", "cart", "failure", 9, 18) + repeats("front", 6);
+    const unseen =
+      info("db") +
+      requests("db", 40) +
+      verdicts("db", "own", 40) +
+      stat("retried_requests_total", "db", {}, 30);
+    expect(shown(gateway, info("web"), inApp, repeats("web", 20), unseen)).toContain(
+      [
+        "- 9 by Envoy at front. buckstop can veto or deny these.",
+        "- 20 in the app code of web. buckstop can refuse these.",
+        "- 6 by the end clients of front. buckstop can refuse these.",
+        "- 30 by callers without the filter, to db. The sidecar that they reach can refuse these.",
+      ].join("\n"),
+    );
+    expect(shown(info("web", "enforce", "inbound", 1, "0.2.0"), inApp)).toMatch(
+      /- 20 in the app code of web. Release 0.2.0 can hold these only if/,
+    );
+  });
+
+  test("names each table that was full", () => {
+    const full = (kind: string, count: number) => stat("table_full_total", "web", { kind }, count);
+    const text = shown(info("web"), full("endpoint", 7), full("owner", 0));
+    expect(text).toContain('web: the table "endpoint" was full 7 times');
+    expect(text).not.toContain("owner");
+  });
+
+  test("a workload whose pods have all lost the filter shows no mode", () => {
+    expect(shown(verdicts("web", "own", 5, "enforce"))).toMatch(/^web +0 .* no filter /m);
   });
 });
 
-describe("the bound on requests lost, with 40 calls saved by their first retry", () => {
-  const saved = calls("web", "cart", "recovered", 40, 80) + calls("web", "cart", "success", 60);
-
-  test.each([
-    ["the callee is not among the sources", "", 40],
-    ["the callee claimed every error", verdicts("cart", "own", 40), 0],
-    ["the callee unclaimed 10", verdicts("cart", "calm", 30) + verdicts("cart", "passed", 10), 10],
-    ["the callee unclaimed more than were saved", verdicts("cart", "passed", 500), 40],
-    ["the callee's pods explain only 25 errors", verdicts("cart", "own", 25), 15],
-    ["the budget would deny 7", verdicts("cart", "own", 40) + removed("budget", 7), 7],
-  ])("%s", (_, lines, bound) => {
-    expect(boundLosses(fleetOf(saved, lines)).get("web")).toEqual({ envoy: bound, apps: 0 });
-  });
-
+describe("the bound on requests lost, with 40 calls saved by Envoy's first retry", () => {
   const cures = (kind: string, count: number) =>
     stat("cures_total", "web", { dependency: "cart", kind, mode: "observe" }, count);
   const vetoes = (workload: string, count: number) =>
     stat("vetoes_total", workload, { mode: "observe" }, count);
+  const saved = info("web") + calls("web", "cart", "recovered", 40, 80) + calls("web", "cart", "success", 60);
+  const forecastOf = (workload: string, ...lines: string[]) =>
+    findStatus(fleetOf(...lines)).find((row) => row.workload === workload)!.ifEnforced!;
+
+  const claimed = info("cart") + verdicts("cart", "own", 40);
   const unclaimed = info("cart") + verdicts("cart", "passed", 40);
-  const released = info("cart", "observe", "inbound", 1, "0.1.0");
   const relay = info("egress", "observe", "relay") + calls("egress", "cart", "success", 1);
+  const vetoedBelow =
+    calls("cart", "db", "failure", 1) + info("db") + verdicts("db", "passed", 12) + vetoes("db", 12);
 
   test.each([
-    ["lifts spared all but 6 errors their veto", unclaimed + vetoes("cart", 6) + cures("lifted", 40), 6],
+    ["the callee is not among the sources", "", 40],
+    ["the callee claimed every error", claimed, 0],
+    ["the callee would veto more than were saved", unclaimed + vetoes("cart", 500), 40],
+    ["the callee's pods explain only 25 errors", info("cart") + verdicts("cart", "own", 25), 15],
+    ["lifts spared all but 6 errors their veto", unclaimed + vetoes("cart", 6), 6],
+    ["lifts spared every one", unclaimed, 0],
+    ["the callee's own retries would be vetoed 12 times", unclaimed + vetoedBelow, 12],
     [
-      "its own retries would be vetoed 12 times",
-      unclaimed +
-        calls("cart", "db", "failure", 1) +
-        info("db") +
-        verdicts("db", "passed", 12) +
-        vetoes("db", 12),
-      12,
+      "the callee would refuse 8",
+      claimed + stat("refused_requests_total", "cart", { mode: "observe" }, 8),
+      8,
     ],
-    ["lifts spared every one", unclaimed + cures("lifted", 40), 0],
-    ["a pod of the callee runs 0.1.0, which knows no lifts", unclaimed + released + vetoes("cart", 6), 40],
-    [
-      "3 cures would be denied, and by chance 8 more",
-      unclaimed + cures("plain", 37) + cures("denied", 3) + removed("budget", 90),
-      11,
-    ],
-    [
-      "a caller's pod counts no cures",
-      unclaimed + cures("plain", 27) + cures("denied", 3) + removed("budget", 90),
-      21,
-    ],
-    [
-      "a relay on the way would veto 9",
-      info("cart") + verdicts("cart", "own", 40) + relay + vetoes("egress", 9),
-      9,
-    ],
+    ["a relay on the way would veto 9", claimed + relay + vetoes("egress", 9), 9],
   ])("%s", (_, lines, bound) => {
-    expect(boundLosses(fleetOf(saved, lines)).get("web")?.envoy).toBe(bound);
+    expect(forecastOf("web", saved, cures("plain", 40), lines).lostAtMost).toBe(bound);
+  });
+
+  test("3 cures would be denied, and by chance 8 more", () => {
+    expect(forecastOf("web", saved, claimed, cures("plain", 37), cures("denied", 3)).lostAtMost).toBe(11);
+  });
+
+  test("callers without the filter may lose a request to each veto", () => {
+    expect(forecastOf("cart", unclaimed, vetoes("cart", 30), requests("cart", 100)).lostAtMost).toBe(30);
   });
 
   test("stop signals could each cost a request, but not more than succeeded", () => {
     const lossWith = (signals: number) =>
-      boundLosses(fleetOf(saved, removed("stop_signal", signals))).get("web");
-    expect([lossWith(5)?.apps, lossWith(500)?.apps]).toEqual([5, 100]);
+      forecastOf("web", saved, cures("plain", 40), removed("stop_signal", signals)).lostInAppsAtMost;
+    expect([lossWith(5), lossWith(500)]).toEqual([5, 100]);
   });
 });
 

@@ -2,12 +2,12 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseEnvoyStats } from "../../src/metrics/envoy-stats.ts";
 import { parseExposition } from "../../src/metrics/exposition.ts";
+import { parsePodStats } from "../../src/metrics/pods.ts";
 import { readPods, readPodsSince, watchPods } from "../../src/fleet/read-pods.ts";
 import { readFleet } from "../../src/fleet/read.ts";
 import { scratchFolder } from "../support/cli.ts";
-import { info, serve, stat, verdicts } from "./stats.ts";
+import { info, requests, serve, stat, verdicts } from "./stats.ts";
 
 function saved(content: string | Buffer) {
   const path = join(scratchFolder(), "stats.txt");
@@ -47,22 +47,25 @@ describe("Envoy's stats", () => {
   test.each([
     ["plain", `server.live: 1\n${plain}server.time: P0(nan,1)\n`],
     ["JSON", JSON.stringify({ stats: [{ name: plain.slice(0, -4), value: 7 }, { histograms: {} }] })],
+    ["YAML", `stats:\r\n- name: "${plain.slice(0, -4)}"\r\n  value: 7\r\n- histograms: {}\r\n`],
     [
       "Prometheus",
       `envoy_live{} 1\nbuckstop_verdicts_total{workload="cart",endpoint="${labels.endpoint}"} 7`,
     ],
   ])("the %s form gives the same samples", (_, text) => {
-    expect(parseEnvoyStats(text, "pod")).toEqual([{ name: "buckstop_verdicts_total", labels, value: 7 }]);
+    expect(parsePodStats(text, "pod").samples).toEqual([
+      { name: "buckstop_verdicts_total", labels, value: 7 },
+    ]);
   });
 
   test.each([
     ["buckstop_workload___cart___requests_total{} 3", /did not extract the labels[^]*stats tags/],
     [plain.slice(0, 50), /pod, line 1/],
     ['{"configs": []}', /not Envoy's \/stats/],
-    ['{"stats": [', /not valid JSON/],
+    ['{"stats": [', /pod:1: not YAML or JSON/],
     ["buckstop_requests_total NaN", /not a count/],
   ])("refuses %s", (text, message) => {
-    expect(() => parseEnvoyStats(text, "pod")).toThrow(message);
+    expect(() => parsePodStats(text, "pod")).toThrow(message);
   });
 });
 
@@ -106,6 +109,26 @@ describe("pods", () => {
     const answers = [own(100), own(103) + verdicts("cart", "calm", 2)];
     const { fleet } = await watchPods([await serve(() => answers.shift())], 0.01);
     expect([fleet.verdicts.total, fleet.info.total]).toEqual([5, 1]);
+  });
+
+  test.each([
+    ["Envoy's plain stats", (count: number) => `http.inbound_0.0.0.0_80.downstream_rq_total: ${count}\n`],
+    ["Istio's counter", (count: number) => `istio_requests_total{reporter="destination"} ${count}\n`],
+    [
+      "Istio's plain stats",
+      (count: number) => `istiocustom.istio_requests_total.reporter.source: ${count}\n`,
+    ],
+  ])("a filter that counts nothing is bypassed, if %s show traffic", async (_, served) => {
+    const scraped = (count: number) => `http.admin.downstream_rq_total: ${count}\n`;
+    const modesAfter = async (later: string) => {
+      const earlier = info("cart", "enforce") + requests("cart", 5) + served(5) + scraped(1);
+      return (
+        await readPodsSince([saved(info("cart", "enforce") + later)], [saved(earlier)])
+      ).fleet.info.values("mode");
+    };
+    expect(await modesAfter(requests("cart", 5) + served(50))).toEqual(["bypassed"]);
+    expect(await modesAfter(requests("cart", 50) + served(50))).toEqual(["enforce"]);
+    expect(await modesAfter(requests("cart", 5) + served(5) + scraped(50))).toEqual(["enforce"]);
   });
 
   test("a pod that restarted counts from its new start", async () => {

@@ -41,6 +41,10 @@ export function verdicts(workload: string, reason: string, count: number, mode =
   return stat("verdicts_total", workload, { endpoint: "GET /", reason, mode }, count);
 }
 
+export function requests(workload: string, count: number) {
+  return stat("requests_total", workload, {}, count);
+}
+
 export function fleetOf(...lines: string[]) {
   return toFleet(parseEnvoyStats(lines.join(""), "stats"));
 }

@@ -21,11 +21,11 @@ async function blame(sources: string[], options: FleetOptions & { retries?: numb
 export function addBlameCommand(program: Command): void {
   addFleetCommand(program, "blame", BLAME)
     .description(
-      "show who is failing or hanging now, which root endpoints that reaches, and if retries multiply",
+      "show who is failing or hanging now, which endpoints that reaches, and how much retries add to its load",
     )
     .option(
       "--retries <count>",
-      "retries at each hop, for the estimate of requests prevented (default: as the stats show, or 1)",
+      "retries at each hop, for the estimate of requests prevented (default: as the stats show)",
       toCount(10),
     )
     .addHelpText(

@@ -19,13 +19,16 @@ async function status(sources: string[], options: FleetOptions): Promise<void> {
   const reading = await readSources(sources, options, STATUS);
   const workloads = ofWorkloads(findStatus(reading.fleet), reading, options.workload);
   if (workloads.some(({ modes }) => modes.includes("inert"))) process.exitCode = ExitCode.failed;
-  if (options.json) printReport(reading, { workloads, podsWithoutFilter: reading.withoutFilter });
+  if (options.json)
+    printReport(reading, { workloads, podsWithoutFilter: reading.withoutFilter, draining: reading.draining });
   else printResult(showStatus(workloads, reading));
 }
 
 export function addStatusCommand(program: Command): void {
   addFleetCommand(program, "status", STATUS)
-    .description("show what each workload runs, and what enforcing would save and cost")
+    .description(
+      "show what each workload runs, where retries are made, and what enforcing would save and cost",
+    )
     .addOption(workloadOption())
     .addHelpText(
       "after",

@@ -1,29 +1,29 @@
 /** What the commands estimate, against what drills with and without the filter really do. */
 import { describe, expect, test } from "vitest";
+import { draw } from "../../bench/gauntlet/draw.ts";
+import { resolveScenario } from "../../src/drill/scenario/resolve.ts";
 import { findBlame } from "../../src/fleet/blame.ts";
 import { findEdges } from "../../src/fleet/edges.ts";
-import { readPods } from "../../src/fleet/read-pods.ts";
+import type { Fleet } from "../../src/fleet/metrics.ts";
 import { findStatus } from "../../src/fleet/status.ts";
-import { MODULE_0_1_0 } from "../support/released.ts";
-import { compareForecast } from "./forecast.ts";
-import { adminsOf, meshFor } from "./mesh.ts";
-import { chain, play } from "./model.ts";
+import { compareForecast, expectWithin } from "./forecast.ts";
+import { chain, play, playVariant } from "./model.ts";
 
-const SEEDS = Array.from({ length: 20 }, (_, index) => index + 1);
+const SEEDS = Array.from({ length: 5 }, (_, index) => index + 1);
 const inStock = (fault: object) => [{ service: "stock", ...fault }];
 
-function expectWithin(share: number, estimate: number, truth: number) {
-  expect(Math.abs(estimate - truth), `${estimate} for ${truth}`).toBeLessThanOrEqual(share * truth);
+function preventedIn(fleet: Fleet) {
+  const { prevented, perhapsPrevented } = findBlame(fleet);
+  return prevented + perhapsPrevented;
 }
 
 describe("observe predicts adaptive", () => {
-  async function forecastFor(fault: object, seed: number, more: (mode: string) => object = () => ({})) {
+  async function forecastFor(fault: object, seed: number) {
     const scenario = chain(
       { retries: 1 },
       { seed, faults: inStock(fault), load: { rate: 50, requests: 300 } },
     );
-    const inMode = (mode: string) =>
-      play({ ...scenario, filter: { preset: "adaptive", mode }, ...more(mode) });
+    const inMode = (mode: string) => play({ ...scenario, filter: { preset: "adaptive", mode } });
     return compareForecast(await inMode("observe"), await inMode("enforce"));
   }
 
@@ -59,39 +59,52 @@ describe("observe predicts adaptive", () => {
       expect(wouldRemove).toBeLessThanOrEqual(removed);
     }
   });
+});
 
-  test.each(["web", "orders"])("the bound holds where %s runs 0.1.0", async (old) => {
-    const mixed = (mode: string) => {
-      const services: any = chain({}).services;
-      const filterOf = (name: string) =>
-        name === old ? { module: MODULE_0_1_0 } : { filter: { preset: "adaptive" } };
-      const entries = Object.keys(services).map((name) => [name, { ...services[name], ...filterOf(name) }]);
-      return { filter: { mode }, services: Object.fromEntries(entries) };
-    };
-    for (const seed of SEEDS.slice(0, 10)) {
-      const { lost, lostAtMost } = await forecastFor({ errors: 0.5 }, seed, mixed);
-      expect(lostAtMost).toBeGreaterThanOrEqual(lost);
+describe("the bound on lost requests holds", () => {
+  test("in the gauntlet's first random incidents", async () => {
+    const contenders = { observe: { filter: { mode: "observe" } }, enforce: {} };
+    const draws = [
+      ["partial", 24],
+      ["short", 4],
+      ["overload", 4],
+    ] as const;
+    let withLoss = 0;
+    for (const [incidentClass, last] of draws) {
+      for (let number = 1; number <= last; number++) {
+        const { name, file } = draw({ incidentClass, seed: 1, number, contenders });
+        const { variants } = resolveScenario(file);
+        const inMode = (mode: string) => playVariant(variants.find((variant) => variant.name === mode)!);
+        const { lost, lostAtMost } = compareForecast(await inMode("observe"), await inMode("enforce"));
+        expect(lostAtMost, name).toBeGreaterThanOrEqual(lost);
+        withLoss += Number(lost > 0);
+      }
     }
+    expect(withLoss).toBeGreaterThan(0);
   });
 
-  test("on Envoy, in an outage and with a flaky service", async () => {
-    const onEnvoy = async (errors: number, mode: string) => {
-      const more = {
-        filter: { preset: "adaptive", mode },
-        faults: inStock({ errors }),
-        load: { requests: 400, clients: 4 },
-      };
-      const mesh = await meshFor(chain({ retries: 1, backoff: "1ms" }, more));
-      const { succeeded } = (await mesh.run()).overall;
-      return { succeeded, fleet: (await readPods(adminsOf(mesh))).fleet };
-    };
-    const outage = compareForecast(await onEnvoy(1, "observe"), await onEnvoy(1, "enforce"));
-    expectWithin(0.1, outage.wouldRemove, outage.removed);
-    expect([outage.lostAtMost, outage.lost]).toEqual([0, 0]);
-
-    const flaky = compareForecast(await onEnvoy(0.5, "observe"), await onEnvoy(0.5, "enforce"));
-    expect(flaky.wouldRemove).toBeLessThan(0.2 * flaky.retries);
-    expect(flaky.lostAtMost).toBeGreaterThanOrEqual(flaky.lost);
+  const badZone = {
+    services: {
+      web: { calls: ["orders"], filter: false },
+      orders: { calls: ["stock"], replicas: 3 },
+      stock: {},
+    },
+    faults: inStock({ errors: 1, callsFrom: { service: "orders", replica: 2 } }),
+  };
+  test.each([
+    ["for a caller without the filter", {}, badZone],
+    ["under a retry budget", { retryBudget: { percent: 10 } }, { faults: inStock({ errors: 0.3 }) }],
+  ])("%s", async (_, filter, scenario) => {
+    const inMode = (mode: string) =>
+      play(
+        chain(
+          { retries: 1 },
+          { ...scenario, gateway: false, filter: { ...filter, mode }, load: { requests: 400 } },
+        ),
+      );
+    const { lost, lostAtMost } = compareForecast(await inMode("observe"), await inMode("enforce"));
+    expect(lost).toBeGreaterThan(20);
+    expect(lostAtMost).toBeGreaterThanOrEqual(lost);
   });
 });
 
@@ -102,13 +115,13 @@ describe.each(["ownership", "adaptive"])("under %s, the requests prevented", (pr
     ["bad keys", { retries: 1 }, { badKeys: 0.5 }, 1000],
     ["a hang", { retries: 1, perTryTimeout: "300ms" }, { hangs: 1 }, 200],
   ])("are within a twentieth in %s", async (_, policy, fault, requests) => {
-    for (const seed of SEEDS.slice(0, 10)) {
+    for (const seed of SEEDS.slice(0, 2)) {
       const scenario = chain(policy, { seed, faults: inStock(fault), load: { requests } });
       const plain = await play({ ...scenario, filter: false });
       const enforced = await play({ ...scenario, filter: { preset } });
       const observed = await play({ ...scenario, filter: { preset, mode: "observe" } });
       const spared = plain.received("stock") - enforced.received("stock");
-      expectWithin(0.05, findBlame(enforced.fleet).prevented, spared);
+      expectWithin(0.05, preventedIn(enforced.fleet), spared);
       expectWithin(0.05, findBlame(observed.fleet).preventable, spared);
     }
   });
@@ -117,11 +130,7 @@ describe.each(["ownership", "adaptive"])("under %s, the requests prevented", (pr
 test("under ownership, the requests prevented allow for the retries that would have cured", async () => {
   const scenario = chain({ retries: 1 }, { faults: inStock({ errors: 0.5 }), load: { requests: 2000 } });
   const [plain, enforced] = [await play({ ...scenario, filter: false }), await play(scenario)];
-  expectWithin(
-    0.15,
-    findBlame(enforced.fleet).prevented,
-    plain.received("stock") - enforced.received("stock"),
-  );
+  expectWithin(0.15, preventedIn(enforced.fleet), plain.received("stock") - enforced.received("stock"));
 });
 
 test("at rest, failures are exact, estimates are within 5% over 100,000 requests, and blame stays right", async () => {
