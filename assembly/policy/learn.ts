@@ -123,6 +123,7 @@ function learnSuccess(health: Health, call: Call, report: Report): void {
   health.failuresInARow = health.failuresOfClient = health.clientsInARow = health.unanswered = 0;
   health.trouble = nextTrouble(health.trouble, false, report.weight);
   health.lastSuccess = max(health.lastSuccess, time);
+  health.servedUrl = <u32>call.url;
 }
 
 /** What is usual follows a slow-down, but one that comes of an overload only over minutes. */

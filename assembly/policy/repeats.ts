@@ -32,7 +32,8 @@ export function isRepeatOf(last: LastTry, touched: Time, hasIds: bool, health: H
   // Another request's call is no repeat, though it may be made for one.
   if (last.request != 0 && call.request != 0 && last.request != call.request) return false;
   if (last.isPending && now - last.since < <Time>health.usualLatency + NO_PAUSE) return false;
-  // With no ids, a repeat looks like anyone's call to that URL.
+  // With no ids, only a key in the URL tells a repeat from anyone's call. One that was served before holds none.
+  if (!hasIds && <u32>call.url == health.servedUrl) return false;
   return (hasIds && !last.isPending) || health.isDown(call.client, now);
 }
 

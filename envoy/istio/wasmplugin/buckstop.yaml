@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: d0e6ccbf791d3b7ce150ff36feae0d227394665aa32ce6d782de37fbb42d3b37
+  sha256: 1424ad6ef3ef2ece3bea41ebe562a00202f1a1175c32ad755f4781c98b59a4e8
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -41,7 +41,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: d0e6ccbf791d3b7ce150ff36feae0d227394665aa32ce6d782de37fbb42d3b37
+  sha256: 1424ad6ef3ef2ece3bea41ebe562a00202f1a1175c32ad755f4781c98b59a4e8
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -66,7 +66,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: d0e6ccbf791d3b7ce150ff36feae0d227394665aa32ce6d782de37fbb42d3b37
+  sha256: 1424ad6ef3ef2ece3bea41ebe562a00202f1a1175c32ad755f4781c98b59a4e8
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
