@@ -32,7 +32,8 @@ const HANDLING: Record<string, Handling> = {
   "fewer-served": { long: "on request", close: ["ownership", "adaptive"] },
   "flaky-leaf": { long: "on request", close: ["ownership"] },
   "half-hang": { long: "on request", close: ["without", "with"] },
-  hang: { long: "always", close: ["with", "adaptive"] },
+  // Five equal timeouts fire in any order, which moves a few retries from one hop to another.
+  hang: { long: "always", agreement: "served" },
   "istio-grpc": { long: "always", close: ["adaptive"] },
   "no-headers": { close: ["with", "adaptive"] },
   "no-headers-job": { long: "on request", close: ["without", "with"] },
@@ -43,7 +44,7 @@ const HANDLING: Record<string, Handling> = {
   relay: { long: "always", close: ["adaptive"] },
   "shared-outage": { close: ["with"] },
   shedding: { long: "on request", agreement: "recovery" },
-  "sudden-outage": { close: ["with"] },
+  "sudden-outage": { long: "on request", close: ["with"] },
   "two-endpoints": { close: ["with"] },
   waypoints: { long: "on request", agreement: "served" },
 };

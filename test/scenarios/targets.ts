@@ -102,7 +102,8 @@ function mixedFleet(others: "0.2.0" | "no filter", adaptiveOn: "even" | "odd") {
     variants: { "0.2.0 alone": fleet(OLD), mixed: fleet(ADAPTIVE) },
     expect: [
       { variant: "mixed", phase: "flaky", served: { atLeast: "0.2.0 alone", within: "1%" } },
-      { variant: "mixed", phase: "outage", load: { s4: { atMost: "0.2.0 alone", within: 0 } } },
+      // Both retry one call in ten, so the edges of the phase may each take in one retry more.
+      { variant: "mixed", phase: "outage", load: { s4: { atMost: "0.2.0 alone", within: 2 / 80 } } },
     ],
   };
 }

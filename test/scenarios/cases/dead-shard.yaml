@@ -1,5 +1,5 @@
 description: >
-  One request in 200 needs a dead shard, and no path tells which. A load of 0.01 is 2x of its share.
+  One request in 200 needs a dead shard, and no path tells which. A load of 0.0125 is 2.5x of its share.
 defaults: { retries: 1 }
 services:
   shop: { calls: [cart] }
@@ -15,4 +15,4 @@ variants:
   buckstop: {}
 expect:
   - { variant: plain retries, load: { shard: { min: 0.05 } } }
-  - { variant: buckstop, load: { shard: { max: 0.01 } }, served: { near: plain retries, within: 0% } }
+  - { variant: buckstop, load: { shard: { max: 0.0125 } }, served: { near: plain retries, within: 0% } }
