@@ -40,7 +40,7 @@ export type Chain = Awaited<ReturnType<typeof startChain>>;
 export async function startChain(options: ChainOptions) {
   const { libraries, hasFilter, isTraced, method = "GET", timeoutSeconds = 300, isLeafOutside } = options;
   const isGrpc = libraries.includes("grpc-go");
-  const ports = inject("appPorts")[isTraced ? "traced" : "untraced"];
+  const ports = inject("appPorts")[isTraced ? "traced" : hasFilter ? "untraced" : "control"];
   const leaf = new Leaf(isGrpc);
 
   const sidecars: Envoy[] = [];
@@ -69,11 +69,11 @@ export async function startChain(options: ChainOptions) {
     requests: () => requests,
 
     /** Sends requests at a steady rate, whether or not the earlier ones have been answered. */
-    async send(count: number): Promise<Answer[]> {
+    async send(count: number, rate = REQUESTS_A_SECOND): Promise<Answer[]> {
       const start = performance.now();
       const answers = [];
       for (let sent = 0; sent < count; sent++) {
-        await sleep(Math.max(0, start + (1000 * sent) / REQUESTS_A_SECOND - performance.now()));
+        await sleep(Math.max(0, start + (1000 * sent) / rate - performance.now()));
         answers.push(ask());
       }
       return Promise.all(answers);

@@ -50,18 +50,20 @@ export function flaky(requests: number): Fault {
 }
 
 /** The leaf stops listening for 4 s. The load is that of those seconds. */
-export const restart: Fault = async (chain) => {
-  const count = async () => ({ attempts: await chain.attemptsAtLeafSidecar(), requests: chain.requests() });
-  const answers = chain.send(8 * REQUESTS_A_SECOND);
-  await sleep(2000);
-  const before = await count();
-  chain.leaf.shut();
-  await sleep(4000);
-  const after = await count();
-  chain.leaf.open();
-  const load = (after.attempts - before.attempts) / (after.requests - before.requests);
-  return { load, ...outcomes(await answers) };
-};
+export const restart =
+  (rate: number): Fault =>
+  async (chain) => {
+    const count = async () => ({ attempts: await chain.attemptsAtLeafSidecar(), requests: chain.requests() });
+    const answers = chain.send(8 * rate, rate);
+    await sleep(2000);
+    const before = await count();
+    chain.leaf.shut();
+    await sleep(4000);
+    const after = await count();
+    chain.leaf.open();
+    const load = (after.attempts - before.attempts) / (after.requests - before.requests);
+    return { load, ...outcomes(await answers) };
+  };
 
 /**
  * The leaf serves one attempt at a time, in order, also if its caller has left. It has twice the capacity that the

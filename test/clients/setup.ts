@@ -1,6 +1,6 @@
 /**
- * Starts each app twice, with OpenTelemetry and without. One process serves all the pods that run an app: a pod's
- * sidecar tells it, in headers, which library to call with and where.
+ * Starts each app with OpenTelemetry, without it, and once more for control runs, whose storms would slow the others.
+ * One process serves many pods: a pod's sidecar tells it, in headers, which library to call with and where.
  */
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -45,7 +45,7 @@ export type App = keyof ReturnType<typeof commands>;
 
 declare module "vitest" {
   interface ProvidedContext {
-    appPorts: Record<"traced" | "untraced", Record<App, number>>;
+    appPorts: Record<"traced" | "untraced" | "control", Record<App, number>>;
   }
 }
 
@@ -66,7 +66,7 @@ export default async function setUp(project: TestProject) {
   const startAll = async (isTraced: boolean) =>
     Object.fromEntries(await Promise.all(Object.entries(commands(folders, isTraced)).map(start)));
 
-  const [traced, untraced] = await Promise.all([startAll(true), startAll(false)]);
-  project.provide("appPorts", { traced, untraced });
+  const [traced, untraced, control] = await Promise.all([true, false, false].map(startAll));
+  project.provide("appPorts", { traced, untraced, control });
   return async () => void (await Promise.all(processes.map((app) => app.stop())));
 }

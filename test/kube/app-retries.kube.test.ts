@@ -24,10 +24,10 @@ async function recordOutage() {
 /** The series of a scrape, with a label for the pod as Prometheus would add. Each pod has its own workload. */
 async function seriesIn(file: string) {
   const nameOf = ({ name, labels }: Sample) => {
-    const pairs = Object.entries({ ...labels, job: "pods", instance: labels.workload });
+    const pairs = Object.entries({ ...labels, job: "pods", instance: labels.workload ?? "" });
     return `${name}{${pairs.map(([label, value]) => `${label}=${JSON.stringify(value)}`).join()}}`;
   };
-  const samples = parseExposition(await sh(`grep '^buckstop_.*_total' ${file}`));
+  const samples = parseExposition(await sh(`grep '^buckstop_' ${file}`));
   return new Map(samples.map((sample) => [nameOf(sample), sample.value]));
 }
 
@@ -36,7 +36,7 @@ async function expectStormAlerts(owners: string[]) {
   const [before, after] = [await seriesIn("before.txt"), await seriesIn("after.txt")];
   const input_series = [...after].map(([series, value]) => ({
     series,
-    values: `0+${value - (before.get(series) ?? 0)}x10`,
+    values: series.includes("_total{") ? `0+${value - (before.get(series) ?? 0)}x10` : `${value}+0x10`,
   }));
   const firing = {
     expr: 'group by (owner) (ALERTS{alertname="BuckstopRetryStorm", alertstate="firing"})',

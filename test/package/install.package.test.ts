@@ -38,7 +38,7 @@ async function run(cwd: string, command: string, ...args: string[]) {
 }
 
 const moduleIn = (folder: string) => readFileSync(join(folder, "dist/buckstop.wasm"));
-const DEMO_TABLE = /load on [^]*served|served[^]*load on /;
+const DEMO_TABLE = /without buckstop +with buckstop/;
 
 beforeAll(async () => {
   // The work tree as a repository of its own, so that changes are tested before they are committed.
