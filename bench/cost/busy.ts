@@ -3,7 +3,7 @@
 import { excess, type Figure, shareAtRest, summarize } from "./figures.ts";
 import { Filler } from "./fill.ts";
 import { type Bench, Group, type Round, WARM_UP_SECONDS } from "./paired.ts";
-import { type Sidecar, withDependency } from "./sidecar.ts";
+import { FILL_NAMES, type Sidecar, withDependency } from "./sidecar.ts";
 import { HEALTHY, TARGETS } from "./targets.ts";
 import type { VariantName } from "./variants.ts";
 
@@ -28,7 +28,7 @@ async function fillNames(filler: Filler, sidecar: Sidecar): Promise<void> {
   // Each name must recur to earn its place, and there are more names than places.
   await filler.failEdges(
     sidecar,
-    grid(300, 10).map(([name]) => [name, name]),
+    grid(FILL_NAMES.length, 10).map(([name]) => [name, name]),
   );
   if (!sidecar.variant.isBuckstop) return;
   const edges = (await sidecar.envoy.metrics()).filter(({ name }) => name === "buckstop_edge_samples_total");

@@ -6,7 +6,7 @@ import http2 from "node:http2";
 import type { AddressInfo } from "node:net";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import { newTraceparent } from "./traffic.ts";
-import type { Sidecar } from "./sidecar.ts";
+import { FILL_NAMES, type Sidecar } from "./sidecar.ts";
 
 /** Below Envoy's limit of concurrent streams on one connection. */
 const STREAMS_PER_CONNECTION = 500;
@@ -18,11 +18,6 @@ const REPLACED_AT_ONCE = 8;
 
 function traceId(): string {
   return randomBytes(16).toString("hex");
-}
-
-/** A word for each number, since the filter folds digits away. */
-function word(number: number): string {
-  return `w${[...String(number)].map((digit) => "ghijklmnop"[Number(digit)]).join("")}`;
 }
 
 function sendHeld(session: http2.ClientHttp2Session, number: number): void {
@@ -72,8 +67,8 @@ export class Filler {
     for (const session of [this.connect(sidecar), this.connect(sidecar)]) {
       for (const [endpoint, dependency] of pairs) {
         const request = session.request({
-          ":path": `/fill/${word(endpoint)}`,
-          ":authority": word(dependency),
+          ":path": `/fill/${FILL_NAMES[endpoint]}`,
+          ":authority": FILL_NAMES[dependency],
         });
         await once(request.resume(), "close");
       }

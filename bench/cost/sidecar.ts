@@ -41,7 +41,7 @@ export interface Setup {
   traffic?: TrafficName;
   /** The port of the dependency. */
   dependency?: number;
-  /** The port of an HTTP/2 server that holds requests to /hold open. Requests to /fill then fail directly. */
+  /** The port of an HTTP/2 server that holds requests to /hold open. Requests to /fill then fail, at the cluster that their authority names. */
   holder?: number;
   /** Turns on TLS in and out, and access logs on every listener. */
   certificate?: Certificate;
@@ -52,6 +52,17 @@ function answer(prefix: string, status: number): object {
 }
 
 const ANSWERS = [answer("/fail", 503), answer("/", 200)];
+
+const FILL_ROUTE = {
+  match: { prefix: "/fill" },
+  route: { cluster_header: ":authority", prefix_rewrite: "/fail" },
+};
+
+/** More names than the filter's tables hold. They are words, since the filter folds digits away. */
+export const FILL_NAMES = Array.from(
+  { length: 300 },
+  (_, number) => `w${[...String(number)].map((digit) => "ghijklmnop"[Number(digit)]).join("")}`,
+);
 
 function tls(side: "Upstream" | "Downstream", context: object): object {
   const type = `${TYPES}.extensions.transport_sockets.tls.v3.${side}TlsContext`;
@@ -81,7 +92,7 @@ function resources(variant: Variant, setup: Setup, outboundPort: number): object
   };
   const front = { transportSocket: certificate && serveTls(certificate) };
   const inward = [...(holder ? [routeTo("holder", "/hold")] : []), routeTo("app")];
-  const outward = [...(holder ? [answer("/fill", 503)] : []), routeTo("dependency")];
+  const outward = [...(holder ? [FILL_ROUTE] : []), routeTo("dependency")];
   const protocol = setup.traffic === "grpc" ? upstreamProtocol(ONLY_HTTP2) : {};
   const secured = { transport_socket: certificate && tls("Upstream", {}) };
   return {
@@ -94,6 +105,7 @@ function resources(variant: Variant, setup: Setup, outboundPort: number): object
     clusters: [
       cluster("app", outboundPort, protocol),
       cluster("dependency", dependency!, { ...secured, ...protocol }),
+      ...(holder ? FILL_NAMES.map((name) => cluster(name, dependency!)) : []),
       ...(holder ? [cluster("holder", holder, upstreamProtocol(ONLY_HTTP2))] : []),
     ],
   };
