@@ -116,7 +116,7 @@ describe.each<{
     visit: (sidecar, name) => sidecar.call("PassthroughCluster", EXHAUSTED, { ":authority": name }),
   },
 ])("a crawler of distinct $what", ({ label, gateway, visit }) => {
-  (label === "dependency" ? it : it)(
+  it(
     "adds no metric, needs little memory, pushes out no name, and leaves room for real names",
     { timeout: TIMEOUT_MS },
     () => {
