@@ -206,6 +206,18 @@ describe("what is a retry", () => {
     expect(one!.begin("db").absorbed).toBe(true);
   });
 
+  it.each<[string, Headers, string, boolean]>([
+    ["with no ids, to the URL that was last served", NO_IDS, "/", false],
+    ["with no ids, to another", NO_IDS, "/?id=7", true],
+    ["in a trace, to the URL that was last served", {}, "/", true],
+  ])("a second call %s, is refused in an outage: $3", (_, headers, path, isRefused) => {
+    const sidecar = traced();
+    sidecar.call("db", OK, { ":path": "/" });
+    const request = sidecar.takeDown().receive(headers);
+    const calls = times(2, () => request.call("db", UNRETRIED, { ":path": path }));
+    expect(calls.map((call) => call.absorbed)).toEqual([false, isRefused]);
+  });
+
   it("a failure from before the destination recovered has no repeats", () => {
     const sidecar = traced().takeDown().takeDown();
     const request = sidecar.receive();

@@ -42,12 +42,13 @@ export function isDown(client: u32): bool {
   return health.isDown(client, now);
 }
 
-export function newCall(kind: Kind, hint: Hint, client: u32, request: u32, fingerprint: u32): Call {
+export function newCall(kind: Kind, hint: Hint, client: u32, url: u32, request: u32, fingerprint: u32): Call {
   const call = new Call();
   call.began = now;
   call.kind = kind;
   call.hint = hint;
   call.client = client;
+  call.url = url;
   call.request = request;
   call.fingerprint = fingerprint;
   return call;

@@ -41,6 +41,7 @@ export interface Call extends Partial<typeof TRAITS> {
   kind?: (typeof KINDS)[number];
   hint?: (typeof HINTS)[number];
   client?: number;
+  url?: number;
   request?: number;
   fingerprint?: number;
 }
@@ -138,6 +139,7 @@ export class Destination {
     kind = "first",
     hint = "none",
     client = 0,
+    url = 1,
     request = 0,
     fingerprint = 0,
     ...traits
@@ -147,6 +149,7 @@ export class Destination {
       KINDS.indexOf(kind),
       HINTS.indexOf(hint),
       client,
+      url,
       request,
       fingerprint,
     );
