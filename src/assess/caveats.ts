@@ -3,7 +3,7 @@ import { type Link, type Mesh, MIN_SAMPLES } from "./analysis/mesh.ts";
 import { policyNotes } from "./analysis/policy-notes.ts";
 import { countEdges, listEdges, pairsOf } from "./edge-names.ts";
 import { formatCount, formatNames, plural } from "./format.ts";
-import { type CallGraph, type Edge, WHOLE_SERVICE } from "./graph.ts";
+import { type CallGraph, type Edge, isOpaque, WHOLE_SERVICE } from "./graph.ts";
 import { isUnnamed, protocolByName } from "./names.ts";
 import type { Evidence } from "./result.ts";
 import type { Study } from "./study.ts";
@@ -112,7 +112,7 @@ export function notHelped(graph: CallGraph, { links }: Mesh, covered: number | u
   const retried = links.filter((link) => link.retries + link.appRetries > 0);
   const failOpen = retried.filter((link) => !link.required);
   const deaf = retried.filter((link) => link.ignoresVeto);
-  const overTcp = retried.filter((link) => link.edge.protocol === "datastore");
+  const overTcp = retried.filter((link) => isOpaque(link.edge));
   const ambient = links.filter((link) => link.edge.waypoint);
   const uncovered = graph.services.size - (covered ?? Infinity);
   return [
@@ -123,7 +123,7 @@ export function notHelped(graph: CallGraph, { links }: Mesh, covered: number | u
     deaf.length > 0 &&
       `retryOn lists envoy-ratelimited on ${listEdges(deaf)}, which turns the veto into a retry. Remove it.`,
     overTcp.length > 0 &&
-      `App code retries a datastore on ${listEdges(overTcp)}. The filter does not see TCP.`,
+      `App code retries on ${listEdges(overTcp)}, to a datastore or over TLS. The filter cannot read those calls.`,
     ambient.length > 0 &&
       `On ${listEdges(ambient)} the filter would run in a waypoint, as a relay. It cannot tell which request a call ` +
         "was made for, so each hop keeps a bucket of retries of its own.",

@@ -47,6 +47,8 @@ export interface Via {
   cluster?: string;
   /** The calls pass the waypoint of an ambient mesh. */
   waypoint?: boolean;
+  /** The app encrypts the calls itself. */
+  tls?: boolean;
 }
 
 /** What traces show of the retries on an edge. Each count is the most of any one call. */
@@ -105,6 +107,7 @@ export class CallGraph {
     edge.port ??= via.port;
     edge.cluster ??= via.cluster;
     edge.waypoint ||= via.waypoint;
+    edge.tls = (edge.tls ?? true) && via.tls === true;
     return edge;
   }
 
@@ -121,6 +124,11 @@ export class CallGraph {
     }
     return service;
   }
+}
+
+/** Envoy passes these calls on as TCP. A traced callee is spared, since a gateway in front of it may end the TLS. */
+export function isOpaque({ protocol, tls, to }: Edge): boolean {
+  return protocol === "datastore" || (tls === true && to.service.inferred);
 }
 
 export function addAlias(service: Service, name: string): void {

@@ -15,7 +15,7 @@ test.each([
   ["retries in app code", CHAIN, IN_APPS, 300],
   ["retries in Envoy and in app code", CHAIN, { retries: 1, appRetries: 1 }, 300],
   ["a failure that one request in ten meets", `${CHAIN}:10`, { retries: 2 }, 1800],
-  ["the same with retries in app code", `${CHAIN}:10`, IN_APPS, 1800],
+  ["that failure and retries in app code", `${CHAIN}:10`, IN_APPS, 1800],
   ["the filter on the root alone", CHAIN, { covered: ["a"] }, 300],
   ["the filter in the middle alone", CHAIN, { ...IN_APPS, covered: ["b"] }, 300],
   ["the filter next to the fault alone", CHAIN, { covered: ["c"] }, 300],

@@ -135,9 +135,12 @@ describe("--app-retries", () => {
   });
 });
 
-test("buckstop is not credited with the retries of a datastore's driver", async () => {
-  const queries = sent([0, 0, 0]).map((query) => ({ ...query, tags: { "db.system": "mysql", error: "" } }));
-  const { summary, notHelped } = await assessContent([front, ...queries]);
+test.each([
+  ["mysql", { "db.system": "mysql", error: "" }],
+  ["bank.example", { "url.full": "https://bank.example/pay", "http.status_code": 503 }],
+])("neither Envoy nor buckstop is credited with the calls to %s, which pass as TCP", async (callee, tags) => {
+  const calls = sent([503, 503, 503]).map((call) => ({ ...call, tags }));
+  const { summary, notHelped } = await assessContent([front, ...calls], { retries: 1 });
   expect([summary.today.loadFactor.max, summary.adaptive.loadFactor.max]).toEqual([3, 3]);
-  expect(notHelped.join()).toContain("front -> mysql");
+  expect(notHelped.join()).toContain(`front -> ${callee}`);
 });

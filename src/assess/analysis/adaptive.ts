@@ -6,6 +6,7 @@
  * So each endpoint keeps the load that one request puts on the failing service, and the most that the buckets
  * below would let through, however often that request were retried.
  */
+import { isOpaque } from "../graph.ts";
 import { Estimate, MAX_LOAD, NO_PATH } from "./estimate.ts";
 import type { Link, Mesh, Node } from "./mesh.ts";
 
@@ -52,9 +53,9 @@ function mostBelow({ edge }: Link, below: Flow, isCalleeCovered: boolean): numbe
   return isCalleeCovered && !edge.waypoint ? below.mostIfMarked : below.mostIfUnmarked(isCalleeCovered);
 }
 
-/** An ambient caller has no sidecar, and Envoy passes a datastore's calls on as TCP. */
+/** An ambient caller has no sidecar. */
 function hasBucket({ edge }: Link, isCallerCovered: boolean, isCalleeCovered: boolean): boolean {
-  return edge.protocol !== "datastore" && (isCalleeCovered || (isCallerCovered && !edge.waypoint));
+  return !isOpaque(edge) && (isCalleeCovered || (isCallerCovered && !edge.waypoint));
 }
 
 export class AdaptiveEstimate extends Estimate {

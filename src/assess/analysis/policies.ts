@@ -4,7 +4,7 @@ import { Resolver } from "../../mesh/resolve/resolver.ts";
 import type { EffectivePolicy } from "../../mesh/route.ts";
 import type { MeshSource } from "../../mesh/sources.ts";
 import type { Unknown } from "../../mesh/unknown.ts";
-import type { Edge } from "../graph.ts";
+import { type Edge, isOpaque } from "../graph.ts";
 
 /** One retry at every hop is the policy of Uber's example, and the mildest that can storm. */
 export const ASSUMED_RETRIES = 1;
@@ -55,7 +55,7 @@ export function retryPolicies(sources: MeshSource[], retries: number | undefined
   };
   return (edge) => {
     const plain = { ignoresVeto: false, unknown: [], limitedBy: [] };
-    if (edge.protocol === "datastore") return { ...plain, retries: 0, source: "not HTTP" };
+    if (isOpaque(edge)) return { ...plain, retries: 0, source: "not HTTP" };
     const found = sources.length > 0 ? resolve(callOf(edge)) : undefined;
     if (found && (found.effective.from !== "Istio default" || retries === undefined)) {
       const { effective, ...rest } = found;

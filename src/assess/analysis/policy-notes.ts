@@ -40,7 +40,8 @@ const SOURCES: Record<EdgePolicy["source"], (edges: string, calls: Calls) => str
   "proxy config": (edges) =>
     `The proxies' own config sets the retries on ${edges}; of several routes, the most counts.`,
   "no proxy": (edges) => `No retries on ${edges}, which no proxy routes as HTTP.`,
-  "not HTTP": (edges) => `No retries on ${edges} to datastores, which Envoy passes on as TCP.`,
+  "not HTTP": (edges) =>
+    `Envoy makes no retries on ${edges} to datastores or over TLS, which it passes on as TCP.`,
 };
 
 function aboutLimits(calls: Call[]): string[] {

@@ -99,6 +99,10 @@ function isRedirect({ tags }: RawSpan): boolean {
   return /^30[12378]$/.test(first(tags, HTTP_STATUS) ?? "");
 }
 
+function isHttps(tags: Tags): boolean {
+  return /^https:/i.test(first(tags, FULL_URL) ?? "");
+}
+
 function transportOf(tags: Tags): Protocol | undefined {
   // Other RPC systems use the same status tags.
   if ((first(tags, RPC_SYSTEM) ?? (first(tags, GRPC_STATUS) && "grpc")) === "grpc") return "grpc";
@@ -109,7 +113,7 @@ function protocolOf({ tags, kind, detached }: RawSpan): Protocol | undefined {
   if (detached || kind === "producer" || kind === "consumer" || first(tags, QUEUE)) return "queue";
   if (!first(tags, DATASTORE)) return transportOf(tags);
   // Envoy retries a datastore like any service, if it can read the calls.
-  if (first(tags, FULL_URL)?.startsWith("https:")) return "datastore";
+  if (isHttps(tags)) return "datastore";
   return transportOf(tags) ?? (OVER_HTTP.test(first(tags, DATASTORE_KIND) ?? "") ? "http" : "datastore");
 }
 
@@ -171,6 +175,7 @@ export function shapeOf(span: RawSpan, service: string): Shape {
     host,
     port: address?.port,
     cluster: isCall ? nameFrom(clusterOf(tags)) : undefined,
+    tls: kind === "client" && !proxy && isHttps(tags),
     resends: resendsOf(span),
   };
 }

@@ -78,6 +78,7 @@ function addAddress(call: Call, { shape }: SpanNode): void {
   call.port = better.port ?? worse.port;
   call.cluster = better.cluster ?? worse.cluster;
   call.waypoint ||= shape.waypoint;
+  call.tls = shape.tls;
 }
 
 function openRequest(node: SpanNode, service: string, above: Place): Request {

@@ -46,6 +46,8 @@ export interface Shape {
   host?: string;
   port?: number;
   cluster?: string;
+  /** An app sent it to an https URL. */
+  tls: boolean;
   /** How often the client says that it has sent this call before. */
   resends: number;
 }

@@ -26,8 +26,8 @@ function describeService(service: Service, shape: Shape): void {
 }
 
 /** Where no tag holds the host, `peer.service` often does. The name of a route does not. */
-function viaOf({ protocol, host, peer, port, cluster, waypoint }: Call): Via {
-  return { protocol, host: host ?? (cluster === undefined ? peer : undefined), port, cluster, waypoint };
+function viaOf({ protocol, host, peer, port, cluster, waypoint, tls }: Call): Via {
+  return { protocol, host: host ?? (cluster === undefined ? peer : undefined), port, cluster, waypoint, tls };
 }
 
 function noteRetries(
