@@ -27,7 +27,10 @@ import {
 import type { Message } from "./wire.ts";
 
 const BREAKER = 4;
-const answering = answeringRoutes({ cluster_header: ":authority" });
+const answering = answeringRoutes({
+  cluster_header: ":authority",
+  retry_policy: { retry_on: "5xx", num_retries: 1 },
+});
 
 const compare = sideBySide(
   {
@@ -93,8 +96,14 @@ describe.each(["edge", "outbound"] as const)("at %s", (listener) => {
 it("preflights that the gateway answers earn a dead service no retries", async () => {
   const load = await compare(async (sidecar) => {
     sidecar.dependency = answer(503);
-    const browse = () => sidecar.send("edge", PREFLIGHT).then(() => sidecar.send("edge", { path: "/shop" }));
-    return attemptsPerCall((await repeat(100, browse, 4)).slice(40));
+    const browse = async (user: number) => {
+      await sidecar.send("edge", PREFLIGHT);
+      return sidecar.send("edge", { path: PREFLIGHT.path, headers: { cookie: `user=${user}` } });
+    };
+    await repeat(40, browse, 4);
+    const before = sidecar.attempts.length;
+    await repeat(60, (user) => browse(40 + user), 4);
+    return (sidecar.attempts.length - before) / 60;
   });
   expect(load).toMatchObject({ plain: 2, "0.2.0": atLeast(1.18), adaptive: atMost(1.17) });
 });
