@@ -1,4 +1,3 @@
-import { parseDocuments } from "../io/documents.ts";
 import type { Field } from "../io/field.ts";
 
 /** A Kubernetes object. */
@@ -31,10 +30,6 @@ export function manifestsIn(document: Field, kindOfItems?: string): Manifest[] {
       root: document,
     },
   ];
-}
-
-export function parseManifests(text: string, source: string): Manifest[] {
-  return parseDocuments(text, source).flatMap((document) => manifestsIn(document));
 }
 
 /** As `kubectl` would name it: `VirtualService shop/cart`. */

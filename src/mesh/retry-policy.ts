@@ -22,16 +22,6 @@ export const GRPC_CONDITIONS = [
   "unavailable",
 ];
 
-/** Whether the policy retries a response with this HTTP status. */
-export function retriesStatus({ retryOn }: RetryPolicy, status: number): boolean {
-  return (
-    retryOn.includes(String(status)) ||
-    (retryOn.includes("5xx") && status >= 500) ||
-    (retryOn.includes("gateway-error") && status >= 502 && status <= 504) ||
-    (retryOn.includes("retriable-4xx") && status === 409)
-  );
-}
-
 /** The protocols in which the policy retries an error that a callee sent, and so can multiply along a chain. */
 export function multipliesOn({ retryOn }: RetryPolicy): Protocol[] {
   const http = retryOn.some((one) => /^(5xx|gateway-error|retriable-(4xx|headers)|[45]\d\d)$/.test(one));

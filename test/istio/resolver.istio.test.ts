@@ -24,6 +24,8 @@ import { addressOf } from "./topology.ts";
 /** For a longer search: FIRST_SEED=1000 DRAWS=300 npm run test:istio -- resolver */
 const FIRST_SEED = Number(process.env.FIRST_SEED ?? 1);
 const DRAWS = Number(process.env.DRAWS ?? 40);
+/** Rare draws: routes that differ by port, and one that another hides by its headers. */
+const ONCE_WRONG = [100, 169, 184];
 
 let pilot: Awaited<ReturnType<typeof startPilot>>;
 beforeAll(async () => {
@@ -104,7 +106,7 @@ function callsOf({ type, name, namespace }: (typeof PROXIES)[number], { listener
 test("the resolver agrees with Istio, or says unknown and stays below", async () => {
   const wrong: string[] = [];
   const answers: { type: string; isWhole: boolean; isKnown: boolean; from?: string }[] = [];
-  for (let seed = FIRST_SEED; seed < FIRST_SEED + DRAWS; seed++) {
+  for (const seed of [...Array.from({ length: DRAWS }, (_, index) => FIRST_SEED + index), ...ONCE_WRONG]) {
     const dice = diceOf(seed);
     const { meshConfig, istio, kubernetes } = drawCluster(dice);
     const texts = (objects: object[]) => objects.map((one) => JSON.stringify(one));

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { multipliesOn, NO_RETRIES, retriesStatus, retriesTimeouts } from "../../src/mesh/retry-policy.ts";
+import { multipliesOn, NO_RETRIES, retriesTimeouts } from "../../src/mesh/retry-policy.ts";
 import { object } from "../check/samples.ts";
-import { CAUSES, resolved, routesOf } from "./support.ts";
+import { CAUSES, resolved, retriesStatus, routesOf } from "./support.ts";
 
 const ISTIO_DEFAULT_POLICY = { retries: 2, retryOn: CAUSES };
 const route = [{ destination: { host: "cart" } }];
@@ -26,11 +26,7 @@ test.each([
 });
 
 test("Istio's default policy multiplies on gRPC alone", () => {
-  expect(multipliesOn(ISTIO_DEFAULT_POLICY)).toEqual(["grpc"]);
-  expect(retriesStatus(ISTIO_DEFAULT_POLICY, 503)).toBe(false);
-  expect(
-    [500, 503].map((status) => retriesStatus({ retries: 1, retryOn: ["gateway-error"] }, status)),
-  ).toEqual([false, true]);
+  expect(routesOf().fallbacks.map(({ policy }) => multipliesOn(policy))).toEqual([["grpc"]]);
 });
 
 test.each([

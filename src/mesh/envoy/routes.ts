@@ -216,12 +216,14 @@ const PATH_KINDS = {
 const ABOUT_PATH = /^(prefix|path|path_?separated_?prefix|safe_?regex|case_?sensitive)$/i;
 
 function matchOf(match: Field): Match {
+  // Each header and each parameter is a condition of its own.
   const others = match
     .entries()
-    .filter(([key, { value }]) => !ABOUT_PATH.test(key) && !(Array.isArray(value) && value.length === 0));
+    .filter(([key]) => !ABOUT_PATH.test(key))
+    .flatMap(([key, field]) => (Array.isArray(field.value) ? field.items() : [field]).map((one) => ({ key, one })));
   // A share of the requests is not the same share on two routes.
-  const conditions = new Map(
-    others.map(([key, field]) => [/^runtime/.test(key) ? field.place.path : key, field.value]),
+  const conditions = new Map<string, unknown>(
+    others.map(({ key, one }) => [key.startsWith("runtime") ? one.place.path : JSON.stringify([key, one.value]), true]),
   );
   if (match.get("case_sensitive").text() === "false") conditions.set(IGNORES_CASE, true);
   return { path: pathIn(match, PATH_KINDS), conditions };
