@@ -67,7 +67,8 @@ test("check lists the routes that Envoy takes, with the attempts that it makes",
   const wrong: string[] = [];
   const taken = new Set<string>();
   async function probe(listener: string, host: string, path: string, index: number) {
-    const sent = { host, "x-answer": index, "x-wanted": 3 };
+    // Envoy picks among weighted clusters by x-pick, so each run sends the same answers through the same ones.
+    const sent = { host, "x-pick": index + path.length, "x-answer": index, "x-wanted": 3 };
     const { headers } = await send(`http://${LOOPBACK}:${envoy.port(listener)}${path}`, {
       agent,
       headers: sent,

@@ -57,6 +57,7 @@ export function drawTable({ pick, chance, maybe, several }: Dice, name: string, 
         ? { cluster: pick("plain", ...clusters) }
         : {
             weighted_clusters: {
+              header_name: "x-pick",
               clusters: clusters.slice(pick(0, 1)).map((name) => ({ name, weight: 1, ...edits(0.4) })),
             },
           }),

@@ -92,10 +92,13 @@ export class Proxy {
   private waysOf({ cluster, host, callee = host, port }: Call): Way[] {
     const leadingTo = (name: string): Way[] =>
       (this.ways.get(indexOfHost(name)) ?? []).filter((way) => hostMatches(way.host, name));
-    const named = (this.byDomain.get(indexOfHost(host)) ?? []).filter(({ domain }) => namesHost(domain, host));
+    const named = (this.byDomain.get(indexOfHost(host)) ?? []).filter(({ domain }) =>
+      namesHost(domain, host),
+    );
     const onPort = named.filter(({ way }) => way.port === port);
     const addressed = new Set((onPort.length > 0 ? onPort : named).map(({ way }) => way));
-    const ofCluster = cluster === undefined ? [] : leadingTo(hostOfCluster(cluster)).filter((way) => way.cluster === cluster);
+    const ofCluster =
+      cluster === undefined ? [] : leadingTo(hostOfCluster(cluster)).filter((way) => way.cluster === cluster);
     const leading = [ofCluster, leadingTo(callee), leadingTo(host)];
     const direct = leading.map((ways) => ways.filter((way) => addressed.has(way)));
     return [...direct, [...addressed], ...leading].find(({ length }) => length > 0) ?? [];

@@ -112,11 +112,13 @@ function partOf(place: Place, name: string, route: Field, weighted?: Field): Omi
   ];
   const [from = "nowhere", written = action.get("retry_policy")] =
     candidates.find(([, one]) => one?.present) ?? [];
-  const levels = [...(weighted ? [weighted] : []), route, host, table];
-  // The level whose edits come last wins.
-  const edits = (
-    table.get("most_specific_header_mutations_wins").isTrue() ? levels.toReversed() : levels
-  ).map(editsIn);
+  // The level whose edits come last wins. A weighted cluster's come first in either order.
+  const isReversed = table.get("most_specific_header_mutations_wins").isTrue();
+  const levels = [
+    ...(weighted ? [weighted] : []),
+    ...(isReversed ? [table, host, route] : [route, host, table]),
+  ];
+  const edits = levels.map(editsIn);
   const headers = retryHeadersIn(edits);
   // A cluster's policy replaces all of the route's but its timeouts.
   const { perTryTimeout, perTryIdleTimeout } = fromEnvoy(
@@ -220,10 +222,15 @@ function matchOf(match: Field): Match {
   const others = match
     .entries()
     .filter(([key]) => !ABOUT_PATH.test(key))
-    .flatMap(([key, field]) => (Array.isArray(field.value) ? field.items() : [field]).map((one) => ({ key, one })));
+    .flatMap(([key, field]) =>
+      (Array.isArray(field.value) ? field.items() : [field]).map((one) => ({ key, one })),
+    );
   // A share of the requests is not the same share on two routes.
   const conditions = new Map<string, unknown>(
-    others.map(({ key, one }) => [key.startsWith("runtime") ? one.place.path : JSON.stringify([key, one.value]), true]),
+    others.map(({ key, one }) => [
+      key.startsWith("runtime") ? one.place.path : JSON.stringify([key, one.value]),
+      true,
+    ]),
   );
   if (match.get("case_sensitive").text() === "false") conditions.set(IGNORES_CASE, true);
   return { path: pathIn(match, PATH_KINDS), conditions };
