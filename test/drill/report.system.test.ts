@@ -30,6 +30,7 @@ test("each variant gets two charts, whose values show under the pointer, and nam
       name: MARKUP,
       description: MARKUP,
       defaults: { retries: 1, backoff: "1ms" },
+      filter: { preset: "ownership" },
       services: { A: { calls: ["B"] }, B: { calls: ["C"] }, C: {} },
       faults: [
         { service: "C", errors: 1, from: "1s", until: "3s" },
