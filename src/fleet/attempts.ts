@@ -25,10 +25,12 @@ export interface HopAttempts {
   /** Once all enforce, if the app pays no heed to stop signals, and if it obeys them. */
   enforced: number;
   obeying: number;
+  /** Where the bucket would have denied some of Envoy's retries, those that it allowed, for each first call. */
+  rationed: number;
 }
 
-export function total(tries: Tries | number): number {
-  return typeof tries === "number" ? tries : tries.envoy * tries.app;
+export function total({ envoy, app }: Tries): number {
+  return envoy * app;
 }
 
 /** The repeats that must have come after a stop signal, since too few failures went without one. */
@@ -76,6 +78,7 @@ function attemptsOf(hop: Hop, below: Tries | undefined, traffic: Traffic): HopAt
   const least = isGateway ? 0 : Math.min(1, total(made));
   const enforcedWith = (stopped: number): number =>
     Math.max(least, Math.min(left * app(-stopped), byCallee * made.app));
+  const kept = (envoy(0) - 1) * (calls - wouldRefuse) - hop.removed("observe", "veto", ...DENYING);
   return {
     made,
     plain,
@@ -83,6 +86,7 @@ function attemptsOf(hop: Hop, below: Tries | undefined, traffic: Traffic): HopAt
       envoy: hidesEnvoy ? (below?.envoy ?? ASSUMED_ATTEMPTS) : plain.envoy,
       app: hidesApp ? (below?.app ?? 1) : plain.app,
     },
+    rationed: hop.removed("observe", "bucket") > 0 ? Math.max(0, kept) / firstCalls : 0,
     enforced: enforcedWith(wouldRefuse),
     obeying: enforcedWith(Math.max(wouldRefuse, repeatsAfterSignals(hop, "observe", traffic))),
   };

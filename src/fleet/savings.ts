@@ -74,16 +74,31 @@ function isToldByOrigin(hop: Hop, traffic: Traffic): boolean {
   return traffic.repeats(hop) + hop.calls("timeout", "cancelled") + refusals === 0;
 }
 
+/** A bucket allows so many retries for each first attempt, however many retries from above come with it. */
+function loadOnceEnforced(hops: HopAttempts[], state: "enforced" | "obeying"): number {
+  let [today, enforced] = [1, 1];
+  for (const hop of hops) {
+    const made = total(hop.made);
+    const allowed = Math.min(enforced * made, enforced + hop.rationed * today);
+    enforced = Math.max(enforced * hop[state], hop.rationed > 0 ? allowed : 0);
+    today *= made;
+  }
+  return enforced;
+}
+
 /** The same from the attempts that each hop on the way to the owner has counted. */
 export function costAlong(path: readonly Hop[], error: RootError, traffic: Traffic): Cost {
   const hops = attemptsAlong(path, traffic);
-  const loadIf = (state: keyof HopAttempts): number => product(hops.map((hop) => total(hop[state])));
+  const loadIf = (state: "made" | "plain" | "assumed"): number =>
+    product(hops.map((hop) => total(hop[state])));
   const told = path.every((hop) => isToldByOrigin(hop, traffic)) ? error.layers : undefined;
   const load = told === undefined ? loadIf("made") : loadOf(hops, told);
   const layers = told ?? layersAlong(path, traffic);
   const mayBeObserved = error.mode === "observe" || layers > 1;
-  const preventableIf = (state: "enforced" | "obeying"): number =>
-    mayBeObserved && loadIf(state) < loadIf("made") ? Math.max(0, load - loadIf(state)) : 0;
+  const preventableIf = (state: "enforced" | "obeying"): number => {
+    const left = loadOnceEnforced(hops, state);
+    return mayBeObserved && left < loadIf("made") ? Math.max(0, load - left) : 0;
+  };
   const preventedIf = (state: "plain" | "assumed"): number =>
     loadIf(state) > loadIf("made")
       ? untilCured(Math.max(0, loadIf(state) - load), cureRate(path.at(-1)!, traffic))

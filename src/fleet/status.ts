@@ -88,10 +88,14 @@ function forecast(workload: string, traffic: Traffic, loss: Loss): Forecast {
   };
 }
 
+/** The fewest dependencies with which the table of 0.2.0 can be full. Below, `other` is a call with no route. */
+const OLD_PLACES = 64;
+
 /** Release 0.2.0 shows a full table only by the name that it gives to what found no room. */
 function fullTables(tableFull: Series, calls: Series, runsOldRelease: boolean): Record<string, number> {
   const counts = tableFull.by("kind").map(([{ kind }, { total }]): [string, number] => [kind, total]);
-  if (runsOldRelease) counts.unshift(["dependencies", calls.where({ dependency: OVERFLOW }).total]);
+  if (runsOldRelease && calls.values("dependency").length > OLD_PLACES)
+    counts.unshift(["dependencies", calls.where({ dependency: OVERFLOW }).total]);
   return Object.fromEntries(counts.filter(([, count]) => count > 0));
 }
 

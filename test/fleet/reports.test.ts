@@ -104,6 +104,13 @@ describe("status as text", () => {
     expect(text).not.toContain("owner");
   });
 
+  test("on 0.2.0, tells a full table from calls that found no route", () => {
+    const old = info("front", "enforce", "edge", 1, "0.2.0") + calls("front", "other", "failure", 9);
+    const named = Array.from({ length: 256 }, (_, index) => calls("front", `s${index}`, "success", 1));
+    expect(shown(old, ...named)).toContain('the table "dependencies" was full');
+    expect(shown(old)).not.toContain("was full");
+  });
+
   test("a workload whose pods have all lost the filter shows no mode", () => {
     expect(shown(verdicts("web", "own", 5, "enforce"))).toMatch(/^web +0 .* no filter /m);
   });
