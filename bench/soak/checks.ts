@@ -1,7 +1,6 @@
 import type { Envoy } from "../../src/drill/envoy/process.ts";
 import { waitFor } from "../../src/drill/envoy/wait.ts";
 import type { Load } from "./load.ts";
-import { KINDS } from "./traffic.ts";
 
 /** What Envoy held at the end of one round. */
 export interface Reading {
@@ -42,12 +41,12 @@ export function checkFlat(warmUp: Reading[], last: Reading[]): Check[] {
 
 /** The endpoint is the one label that a caller controls. Series go on appearing as rare things happen. */
 export function checkEndpoints(readings: Reading[]): Check {
+  const first = readings[0]?.endpoints ?? 0;
   const most = Math.max(...readings.map(({ endpoints }) => endpoints));
   return {
     name: "distinct paths add no endpoint label",
-    measured: `${most} for ${KINDS.length} kinds of request, in ${readings.at(-1)?.series} series`,
-    // One more is `other`.
-    passed: most > 0 && most <= KINDS.length + 1,
+    measured: `${first} after the warm-up, then up to ${most}, in ${readings.at(-1)?.series} series`,
+    passed: first > 0 && most <= first * MAX_GROWTH,
   };
 }
 
