@@ -118,7 +118,8 @@ test("what status and blame foretell in observe is what enforce then does", asyn
   expect(lastHop).toMatchObject({ workload: "cart", ifEnforced: { lostAtMost: 0 } });
   const bound = total(others, (status) => status.ifEnforced.lostAtMost);
   expect(bound).toBeGreaterThanOrEqual(lost);
-  expect(bound).toBeLessThanOrEqual(total(others, (status) => status.cures));
+  const saved = fleet.calls.where({ workload: ["gateway", "web"], outcome: "recovered" }).total;
+  expect(bound).toBeLessThanOrEqual(saved);
 });
 
 test.each(["observe", "enforce"])(
