@@ -60,7 +60,7 @@ test.each<[IncidentClass, number[]]>([
 // These fall short, as docs/results.md says. They must get no worse.
 test.each([
   [100, 18.5],
-  [219, 17],
+  [219, 4],
   [58, 14.5],
   [152, 4.5],
 ])("partial draw %d loses at most %d points, and recovers", async (number, points) => {

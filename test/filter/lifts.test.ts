@@ -138,9 +138,19 @@ describe("for 5 s after its last success, a destination may be restarting", () =
     sidecar.call("db", OK);
     const signals = () =>
       [EXHAUSTED, UNCLAIMED].map((end) => sidecar.call("db", end).headers["x-should-retry"]);
-    expect(signals()).toEqual([undefined, undefined]);
+    for (let round = 0; round < 5; round++) expect(signals()).toEqual([undefined, undefined]);
     sidecar.proxy.advance(5001);
     expect(signals()).toEqual(["false", "false"]);
+  });
+
+  it("and an app with few calls is told to stop only once 8 have failed in a row", () => {
+    const sidecar = traced();
+    sidecar.call("db", OK);
+    const signals = Array.from({ length: 8 }, () => {
+      sidecar.proxy.advance(6000);
+      return sidecar.call("db", EXHAUSTED).headers["x-should-retry"];
+    });
+    expect(signals.indexOf("false")).toBe(7);
   });
 
   it.each<[string, Outcome, number, number, boolean]>([

@@ -75,7 +75,7 @@ describe.each(SETUPS)("$setup, our stop signal", ({ create }) => {
   /** By default a young outage may be a restart, and gets none. */
   function inOutage(dependency: string, headers: Headers, config: object = {}) {
     const sidecar = create(config);
-    sidecar.call(dependency, UNRETRIED, headers);
+    for (let failures = 0; failures < 8; failures++) sidecar.call(dependency, UNRETRIED, headers);
     sidecar.proxy.advance(5001);
     return sidecar.receive();
   }

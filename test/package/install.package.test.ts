@@ -109,6 +109,7 @@ import { type DrillResult, modelRunner, resolveScenario, runDrill, type Scenario
 
 const file: ScenarioFile = {
   defaults: { retries: 1 },
+  filter: { preset: "ownership" },
   services: { A: { calls: ["B"] }, B: { calls: ["C"] }, C: {} },
   faults: [{ service: "C", errors: 1 }],
 };

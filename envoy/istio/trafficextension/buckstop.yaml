@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 1424ad6ef3ef2ece3bea41ebe562a00202f1a1175c32ad755f4781c98b59a4e8
+    sha256: b8d38de439b7c317cda99f2fca1d36378e9ee1d57cbf90bc0f428a90f0ed3da2
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -43,7 +43,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 1424ad6ef3ef2ece3bea41ebe562a00202f1a1175c32ad755f4781c98b59a4e8
+    sha256: b8d38de439b7c317cda99f2fca1d36378e9ee1d57cbf90bc0f428a90f0ed3da2
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -69,7 +69,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 1424ad6ef3ef2ece3bea41ebe562a00202f1a1175c32ad755f4781c98b59a4e8
+    sha256: b8d38de439b7c317cda99f2fca1d36378e9ee1d57cbf90bc0f428a90f0ed3da2
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge
