@@ -1,5 +1,5 @@
 # Four services in a row, each an nginx behind a sidecar in the official Envoy image. Every hop retries once,
-# and d fails. From the package's root, after `npm run build`:
+# and d fails. The preset is `ownership`. From the package's root, after `npm run build`:
 #
 #   docker compose -f envoy/compose.yaml up -d
 #   curl -i localhost:8080                           # 503, and buckstop-origin names d as the owner

@@ -10,7 +10,8 @@ export const PORTS = { inbound: 15006, outbound: 15001, app: 8080 };
 
 const { services } = variantOf({
   defaults: { retries: 1 },
-  filter: { preset: "adaptive" },
+  // Under `adaptive`, a sidecar asks for the veto only once it has seen a failure, which one curl would not show.
+  filter: { preset: "ownership" },
   services: { a: { calls: ["b"] }, b: { calls: ["c"] }, c: { calls: ["d"] }, d: {} },
 });
 
