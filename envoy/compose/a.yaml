@@ -72,7 +72,7 @@ static_resources:
                         fail_open: true
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          value: '{"mode":"enforce","preset":"adaptive","service":"a","role":"inbound"}'
+                          value: '{"mode":"enforce","preset":"ownership","service":"a","role":"inbound"}'
                         vm_config:
                           vm_id: buckstop
                           runtime: envoy.wasm.runtime.v8
@@ -148,7 +148,7 @@ static_resources:
                         fail_open: true
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          value: '{"mode":"enforce","preset":"adaptive","service":"a","role":"outbound"}'
+                          value: '{"mode":"enforce","preset":"ownership","service":"a","role":"outbound"}'
                         vm_config:
                           vm_id: buckstop
                           runtime: envoy.wasm.runtime.v8

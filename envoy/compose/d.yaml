@@ -72,7 +72,7 @@ static_resources:
                         fail_open: true
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          value: '{"mode":"enforce","preset":"adaptive","service":"d","role":"inbound"}'
+                          value: '{"mode":"enforce","preset":"ownership","service":"d","role":"inbound"}'
                         vm_config:
                           vm_id: buckstop
                           runtime: envoy.wasm.runtime.v8
