@@ -1,9 +1,8 @@
 # yaml-language-server: $schema=../schema/scenario.schema.json
 name: Half of a service's attempts hang
 description: >
-  As in hang.yaml, but F answers half of its attempts. Too few calls time out for the guard to take every retry
-  away. It takes them from requests that are themselves retries, or whose caller has left.
-
+  As in hang.yaml, but F answers half of its attempts. Retries cure some of that, but a cure that comes after its
+  caller has timed out earns nothing, and then a retry gets no retries of its own.
 defaults: { retries: 1, perTryTimeout: 500ms }
 services:
   A: { calls: [B] }

@@ -2,9 +2,8 @@
 name: A service hangs
 description: >
   F never answers. Every hop has the same per-try timeout, so each caller has left before a claim could reach
-  it, and no app stops work when its caller leaves. Ownership cannot help. The timeout guard takes retries away
+  it, and no app stops work when its caller leaves. Ownership cannot help. The bucket takes retries away
   from a dependency whose calls keep timing out.
-
 defaults: { retries: 1, perTryTimeout: 500ms }
 services:
   A: { calls: [B] }

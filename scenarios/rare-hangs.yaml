@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schema/scenario.schema.json
 name: Rare hangs
 description: >
-  1% of D's attempts hang, and a retry nearly always gets an answer. The timeout guard must leave these retries
+  1% of D's attempts hang, and a retry nearly always gets an answer. The filter must leave these retries
   alone.
 
 defaults: { retries: 1, perTryTimeout: 1s }
