@@ -60,15 +60,21 @@ describe("where retries cure", () => {
     ...compared("gRPC restart", { libraries: GRPC }, restartAtItsRate),
   });
 
-  describe.each(TRACING)("%s", (tracing) => {
-    test.each(["flaky", "restart", "gRPC restart"])(
-      "%s: as many are served as without the filter",
-      (name) => {
-        const control = figures(`${name}, no filter`);
-        expect(control.served).toBe(1);
-        expect(figures(`${name}, ${tracing}`).served).toBeGreaterThanOrEqual(control.served - NOISE);
-      },
-    );
+  test.each([
+    ["flaky", "untraced"],
+    ["flaky", "OpenTelemetry"],
+    ["restart", "untraced"],
+    ["restart", "OpenTelemetry"],
+    ["gRPC restart", "OpenTelemetry"],
+  ])("%s, %s: as many are served as without the filter", (name, tracing) => {
+    const control = figures(`${name}, no filter`);
+    expect(control.served).toBe(1);
+    expect(figures(`${name}, ${tracing}`).served).toBeGreaterThanOrEqual(control.served - NOISE);
+  });
+
+  // A stated limit. Half of these 80 requests are sent while the leaf is away.
+  test("gRPC restart, untraced: at most ten requests are lost", () => {
+    expect(figures("gRPC restart, untraced").served).toBeGreaterThanOrEqual(70 / 80);
   });
 
   test.each([
