@@ -49,13 +49,12 @@ export function note(call: Call, request: Headers, trace: u64, absorb: Absorb): 
 export function ask(stream: Stream): Health {
   const call = stream.call;
   const time = call.began;
-  const destination = stream.dependency.destination;
   call.admittedBy = stream.dependency.healthKey(call.path, time);
   const slot = Slot.open<Health>(Table.Health, call.admittedBy);
   let health = healthIn(slot, time);
-  const last = recognise(call, destination, health);
+  const last = recognise(stream, health);
   call.isOverShare = call.client != 0 && call.wasInTrouble && isOverShare(call, health);
-  call.isOverBudget = stream.hasBudget && isOverBudget(destination);
+  call.isOverBudget = stream.hasBudget && isOverBudget(stream.dependency.destination);
   do {
     health = healthIn(slot, time);
     call.admission = admit(health, call, stream.config.switches, time);
@@ -90,7 +89,7 @@ export function end(stream: Stream, report: Report): Health {
   let health = healthIn(slot, time);
   // In `observe` it was sent all the same. A refusal would have taught nothing.
   if (call.admission == Admission.Answer) return health;
-  if (call.admittedBy == 0 && !report.succeeded) recognise(call, dependency.destination, health);
+  if (call.admittedBy == 0 && !report.succeeded) recognise(stream, health);
   if (call.client != 0 && (call.wasInTrouble || !report.succeeded))
     call.isOverShare = chargeShare(key, health, call, report, config.switches);
   do {

@@ -9,9 +9,12 @@ import { isRepeatOf, kindOf, LastTry } from "../policy/repeats";
 import { isRecent, Time } from "../policy/time";
 import { JUST_NOW, MAX_GUESSES, NO_PAUSE } from "../policy/tuning";
 import { Slot } from "../state/slot";
+import { Stream } from "./stream";
 
 /** Sets the call's kind, and returns the try that it repeats. The table is read only while there is trouble. */
-export function recognise(call: Call, destination: u64, health: Health): LastTry | null {
+export function recognise(stream: Stream, health: Health): LastTry | null {
+  const call = stream.call;
+  const destination = stream.dependency.destination;
   const time = call.began;
   // At rest, a call is looked at only once it has failed.
   const isBeginning = call.admittedBy != 0;
@@ -31,7 +34,7 @@ export function recognise(call: Call, destination: u64, health: Health): LastTry
   // Else a refused repeat would not be known by the next.
   if (slot != null && isBeginning) slot.commit(time);
   call.kind = kindOf(last, health, call);
-  if (isBeginning && call.wasInTrouble && call.isRetry && !mayGuess(call, destination, context, health))
+  if (isBeginning && call.wasInTrouble && call.isRetry && !mayGuess(stream, context, health))
     call.kind = Kind.First;
   if (last == null || call.kind == Kind.First) return null;
   call.isRepeat = true;
@@ -76,12 +79,15 @@ class Guesses {
  * What keeps coming is a batch, a poll or a common call, and not one call's repeats. So within one request, trace or
  * URL only so many calls are taken for retries until the next success. Of proven ones, one in so many is let go.
  */
-function mayGuess(call: Call, destination: u64, context: u64, health: Health): bool {
+function mayGuess(stream: Stream, context: u64, health: Health): bool {
+  const call = stream.call;
   const isMarked = call.hint != Hint.None;
   // An app that forwards no ids has copied no mark either.
   if (call.hint == Hint.LaterAttempt || (isMarked && context == 0)) return true;
-  const scope = context == 0 || call.client != 0 ? call.url : isMarked ? call.request : 0;
-  const slot = Slot.open<Guesses>(Table.Guesses, mix(mix(destination + context) + scope));
+  // Each write of a batch may have an idempotency key of its own, and all bear the mark of their request.
+  const request = call.request != 0 ? call.request : stream.firstKey;
+  const scope = isMarked ? request : context == 0 || call.client != 0 ? context + call.url : context;
+  const slot = Slot.open<Guesses>(Table.Guesses, mix(stream.dependency.destination + scope));
   while (true) {
     const isCurrent = isRecent(slot.touched, JUST_NOW, call.began) && slot.touched >= health.lastSuccess;
     const before = isCurrent ? slot.record.count : 0;

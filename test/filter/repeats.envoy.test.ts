@@ -105,16 +105,18 @@ describe("after a single failure that the callee unclaimed, with no lifts,", () 
 });
 
 describe.each<[string, Fields]>([
-  ["a request", {}],
-  ["a retry that forwards its caller's counter", { "x-stainless-retry-count": "1" }],
-])("a batch of 150 writes to one URL, in %s,", (_, counter) => {
+  ["a request", {}, false],
+  ["a retry that forwards its caller's counter", { "x-stainless-retry-count": "1" }, false],
+  ["such a retry, each with an idempotency key", { "x-stainless-retry-count": "1" }, true],
+])("a batch of 150 writes to one URL, in %s,", (_, counter, hasKeys) => {
   /** Returns the places of the writes that the sidecar answered. */
   const refusedInBatch = (isDead: (item: number) => boolean) =>
     compare(async (sidecar) => {
       const write = (request: IncomingMessage, item: number) => {
         sidecar.dependency = isDead(item) ? answer(503, UNCLAIMED.headers) : answer(200);
         const body = String(1000 + item);
-        return sidecar.callFor(request, under("none", { method: "POST", body, headers: counter }));
+        const headers = { ...counter, ...(hasKeys && { "idempotency-key": body }) };
+        return sidecar.callFor(request, under("none", { method: "POST", body, headers }));
       };
       const replies = await within(
         sidecar,
@@ -128,7 +130,7 @@ describe.each<[string, Fields]>([
   it("loses nothing to seven dead items in a row, again and again", async () => {
     const refused = await refusedInBatch((item) => item % 10 >= 3);
     expect([refused.plain, refused.adaptive]).toEqual([[], []]);
-    expect(refused["0.2.0"].length > 100).toBe(isCounted);
+    expect(refused["0.2.0"].length > 100).toBe(isCounted && !hasKeys);
   });
 
   it("loses at most ten good writes after 60 that failed", async () => {

@@ -312,6 +312,12 @@ describe.each<[string, Headers, (item: number) => Headers]>([
   ["to one gRPC method", {}, () => GRPC],
   ["with no ids", NO_IDS, () => POST],
   ["in a retry that forwards its counter", counted(1), () => ({ ...POST, ...counted(1) })],
+  ["each with an idempotency key, in a retry", counted(1), (item) => keyed(`item-${item}`)],
+  [
+    "by an AWS SDK, in a retry",
+    { [RETRIED]: "1" },
+    (item) => ({ ...aws(1), "amz-sdk-invocation-id": `item-${item}` }),
+  ],
   [
     "to many URLs, in a retry that forwards its counter",
     counted(1),
@@ -337,6 +343,31 @@ describe.each<[string, Headers, (item: number) => Headers]>([
     const refused = refusedItems((item) => item < dead);
     expect(refused).not.toEqual([]);
     expect(refused.length).toBeLessThanOrEqual(10);
+  });
+});
+
+describe("a batch of 150 writes, each with an idempotency key and its request's counter, loses at most 10", () => {
+  const trace = { traceparent: traceparent(7) };
+  const write = (item: number) => ({ ...trace, ...keyed(`item-${item}`), ...counted(1) });
+
+  function expectFewRefused(send: (item: number, outcome: Outcome) => Exchange) {
+    const refused = times(150, (item) => send(item, item < 60 ? UNRETRIED : OK).absorbed).filter(Boolean);
+    expect(refused.length).toBeGreaterThan(0);
+    expect(refused.length).toBeLessThanOrEqual(10);
+  }
+
+  it("where requests share its trace id", () => {
+    const sidecar = traced().overdraw(write(-1));
+    const [request] = times(2, () => sidecar.receive({ ...trace, ...counted(1) }));
+    expectFewRefused((item, outcome) => request!.call("db", outcome, write(item)));
+  });
+
+  it("at the service's own sidecar, from a caller without the filter", () => {
+    const sidecar = traced();
+    expectFewRefused((item, outcome) => {
+      const request = sidecar.receive({ ...write(item), [CALLER]: undefined });
+      return request.absorbed ? request : request.respond(outcome);
+    });
   });
 });
 

@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: b8d38de439b7c317cda99f2fca1d36378e9ee1d57cbf90bc0f428a90f0ed3da2
+    sha256: 16b1bd4372d0d005721074a187363f1fd690d0daa7b4c05f60996590b4c279bb
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -43,7 +43,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: b8d38de439b7c317cda99f2fca1d36378e9ee1d57cbf90bc0f428a90f0ed3da2
+    sha256: 16b1bd4372d0d005721074a187363f1fd690d0daa7b4c05f60996590b4c279bb
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -69,7 +69,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: b8d38de439b7c317cda99f2fca1d36378e9ee1d57cbf90bc0f428a90f0ed3da2
+    sha256: 16b1bd4372d0d005721074a187363f1fd690d0daa7b4c05f60996590b4c279bb
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge
