@@ -41,7 +41,6 @@ export default typescript.config(
   },
   layered("assembly", [
     ["index.ts"],
-    ["callbacks.ts"],
     ["roles"],
     ["link"],
     ["state"],

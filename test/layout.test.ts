@@ -29,8 +29,8 @@ test.each([
     "A cycle: src/io/escape.ts -> src/io/table.ts -> src/io/escape.ts",
   ],
   ["src/fleet/new.ts", "process.exitCode = 1;", "Only src/cli"],
-  ["assembly/host/new.ts", 'import "../callbacks";', "host may not import callbacks.ts"],
-  ["assembly/callbacks.ts", 'import "./index";', "A cycle: assembly/callbacks.ts -> assembly/index.ts"],
+  ["assembly/host/new.ts", 'import "../index";', "host may not import index.ts"],
+  ["assembly/roles/pool.ts", 'import "../index";', "A cycle: assembly/roles/pool.ts -> assembly/index.ts"],
 ])("%s may not hold %s", async (file, text, complaint) => {
   expect(await complaints(file, text)).toContain(complaint);
 });

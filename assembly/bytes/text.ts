@@ -3,7 +3,6 @@ import { Builder, Bytes } from "./bytes";
 export const enum Char {
   Tab = 0x09,
   Newline = 0x0a,
-  Return = 0x0d,
   Space = 0x20,
   Quote = 0x22,
   Hash = 0x23,
@@ -25,9 +24,7 @@ export const enum Char {
   CloseBracket = 0x5d,
   Underscore = 0x5f,
   LowerG = 0x67,
-  OpenBrace = 0x7b,
   Pipe = 0x7c,
-  CloseBrace = 0x7d,
   Tilde = 0x7e,
 }
 
@@ -52,7 +49,7 @@ export function isNameChar(byte: i32): bool {
   return isLetter(byte) || isDigit(byte) || byte == Char.Dot || byte == Char.Dash || byte == Char.Underscore;
 }
 
-export const MAX_NAME_LENGTH = 100;
+const MAX_NAME_LENGTH = 100;
 
 export function isName(text: Bytes): bool {
   for (let i = 0; i < text.length; i++) if (!isNameChar(text.at(i))) return false;
@@ -72,11 +69,8 @@ export function toName(text: Bytes): Bytes {
 /** From 0 to 15, or -1. Without branches, which random ids would mislead. */
 export function hexDigit(byte: i32): i32 {
   const letter = <u32>((byte | 0x20) - 0x61);
-  return select<i32>(
-    byte - Char.Zero,
-    select<i32>(letter + 10, -1, letter < 6),
-    <u32>(byte - Char.Zero) < 10,
-  );
+  const ofLetter = select<i32>(letter + 10, -1, letter < 6);
+  return select<i32>(byte - Char.Zero, ofLetter, <u32>(byte - Char.Zero) < 10);
 }
 
 export function isHex(text: Bytes): bool {
@@ -106,7 +100,11 @@ export function parseCount(text: Bytes): i32 {
   return value;
 }
 
-export function skipBlanks(text: Bytes, index: i32): i32 {
+export function decimal(value: u32): string {
+  return Builder.create().decimal(value).finish().toString();
+}
+
+function skipBlanks(text: Bytes, index: i32): i32 {
   while (text.at(index) == Char.Space || text.at(index) == Char.Tab) index++;
   return index;
 }

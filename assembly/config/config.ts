@@ -1,5 +1,4 @@
-import { Bytes, mix } from "../bytes/bytes";
-import { matchesPattern } from "../bytes/text";
+import { Bytes, matchesPattern, mix } from "../bytes";
 import { Switches } from "../policy/admit";
 import { Naming } from "../policy/naming";
 import { FailureSet } from "../policy/outcome";
@@ -66,7 +65,6 @@ export class Config {
   enforcePercent: f64 = 0;
   service: string = "";
   failures: FailureSet = new FailureSet();
-  endpoints: string[] = [];
   exempt: Rule[] = [];
   pins: Rule[] = [];
   external: string[] = [];
@@ -80,7 +78,7 @@ export class Config {
   linkByTime: bool = false;
   linkWindow: Time = 0;
   sendToken: bool = false;
-  naming: Naming = Naming.StartOfPath;
+  naming: Naming = new Naming();
   countAppRetries: bool = false;
   sendStopSignals: bool = false;
   obeyStopSignals: bool = false;

@@ -1,9 +1,8 @@
 // One value of the config, with its path, and the ways to read it. Each way notes what is wrong and returns
 // something harmless, so that one pass reports every mistake.
 
-import { Builder, Bytes } from "../bytes/bytes";
-import { Char, indexOfWord, isPrintable, words } from "../bytes/text";
-import { Json, JsonType } from "./json";
+import { Builder, Bytes, Char, decimal, indexOfWord, isPrintable, words } from "../bytes";
+import { Json } from "./json";
 import { nearest } from "./nearest";
 
 const MAX_PROBLEMS = 10;
@@ -20,19 +19,19 @@ export class Field {
     private problems: string[],
   ) {}
 
-  complain(problem: Builder): void {
-    if (this.problems.length == MAX_PROBLEMS) return;
-    this.problems.push((this.path.length > 0 ? this.path + ": " : "") + problem.finish().toString());
+  complain(problem: string): void {
+    if (this.problems.length < MAX_PROBLEMS)
+      this.problems.push((this.path != "" ? this.path + ": " : "") + problem);
   }
 
   reject(allowed: string): void {
-    this.complain(show(this.json.source, Builder.create().text("got ")).text(", allowed: ").text(allowed));
+    this.complain("got " + show(this.json.source) + ", allowed: " + allowed);
   }
 
   /** Checks that this is an object with no keys but these, which are separated by spaces. */
   expectObject(keys: string): bool {
     const known = words(keys);
-    if (this.json.type != JsonType.Object) {
+    if (!this.json.source.startsWith("{")) {
       this.reject("an object");
       return false;
     }
@@ -41,12 +40,10 @@ export class Field {
       const key = members[i].key;
       if (indexOfWord(key, known) < 0) {
         const guess = nearest(key, known);
-        const problem = Builder.create().text("unknown key; ");
-        if (guess.length > 0) problem.text('did you mean "').text(guess).text('"?');
-        else problem.text("allowed: ").text(quoteEach(known));
-        this.member(members[i]).complain(problem);
+        const advice = guess != "" ? 'did you mean "' + guess + '"?' : "allowed: " + quoteEach(known);
+        this.member(members[i]).complain("unknown key; " + advice);
       } else if (this.find(key) != members[i]) {
-        this.member(members[i]).complain(Builder.create().text("given twice"));
+        this.member(members[i]).complain("given twice");
       }
     }
     return true;
@@ -61,7 +58,7 @@ export class Field {
     if (this.get(key) != null) return;
     const missing = new Json();
     missing.key = Bytes.of(key);
-    this.member(missing).complain(Builder.create().text("missing, allowed: ").text(allowed));
+    this.member(missing).complain("missing, allowed: " + allowed);
   }
 
   /** The items of the list under a key; none if it is absent. */
@@ -69,34 +66,27 @@ export class Field {
     const items: Field[] = [];
     const list = this.get(key);
     if (list == null) return items;
-    if (list.json.type != JsonType.List || list.json.children.length > maxItems) {
-      list.reject(Builder.create().text("a list of up to ").decimal(maxItems).finish().toString());
-      return items;
-    }
-    for (let i = 0; i < list.json.children.length; i++) {
-      const path = Builder.create().text(list.path).byte(Char.OpenBracket).decimal(i).byte(Char.CloseBracket);
-      items.push(new Field(list.json.children[i], path.finish().toString(), this.problems));
-    }
+    const children = list.json.children;
+    const isList = list.json.source.startsWith("[") && children.length <= maxItems;
+    if (!isList) list.reject("a list of up to " + decimal(maxItems));
+    for (let i = 0; isList && i < children.length; i++)
+      items.push(new Field(children[i], list.path + "[" + decimal(i) + "]", this.problems));
     return items;
   }
 
   flag(key: string, fallback: bool = true): bool {
-    const field = this.get(key);
-    if (field == null) {
-      noteDefault(key, fallback ? "true" : "false");
-      return fallback;
-    }
-    if (field.json.type != JsonType.Boolean) field.reject("true, false");
+    const field = this.getOrNote(key, fallback ? "true" : "false");
+    if (field == null) return fallback;
+    if (!field.json.source.is("true") && !field.json.source.is("false")) field.reject("true, false");
     return field.json.source.is("true");
   }
 
   /** A number from 0 to a limit. */
   number(key: string, limit: i32, fallback: f64): f64 {
-    const field = this.get(key);
-    if (field == null && fallback >= 0) noteDefault(key, showTenths(fallback));
+    const field = this.getOrNote(key, fallback >= 0 ? showTenths(fallback) : "");
     if (field == null) return fallback;
     if (field.isBetween(0, limit)) return field.json.number;
-    field.reject(Builder.create().text("a number from 0 to ").decimal(limit).finish().toString());
+    field.reject("a number from 0 to " + decimal(limit));
     return fallback;
   }
 
@@ -104,8 +94,7 @@ export class Field {
   choice(key: string, choices: string, fallback: i32 = -1): i32 {
     const known = words(choices);
     if (fallback < 0) this.require(key, quoteEach(known));
-    const field = this.get(key);
-    if (field == null && fallback >= 0) noteDefault(key, known[fallback]);
+    const field = this.getOrNote(key, fallback >= 0 ? known[fallback] : "");
     if (field == null) return fallback;
     const index = indexOfWord(field.json.text, known);
     if (index < 0) field.reject(quoteEach(known));
@@ -113,7 +102,7 @@ export class Field {
   }
 
   isBetween(low: i32, high: i32): bool {
-    return this.json.type == JsonType.Number && this.json.number >= low && this.json.number <= high;
+    return this.json.number >= low && this.json.number <= high;
   }
 
   /** A short, printable string that passes a test. */
@@ -126,9 +115,14 @@ export class Field {
   }
 
   text(key: string, isValid: (text: Bytes) => bool, allowed: string, fallback: string = ""): string {
-    const field = this.get(key);
-    if (field == null && fallback.length > 0) noteDefault(key, fallback);
+    const field = this.getOrNote(key, fallback);
     return field != null ? field.asText(isValid, allowed) : fallback;
+  }
+
+  private getOrNote(key: string, fallback: string): Field | null {
+    const field = this.get(key);
+    if (field == null && fallback != "") defaultsTaken.push(key + "=" + fallback);
+    return field;
   }
 
   private find(key: Bytes): Json | null {
@@ -138,37 +132,25 @@ export class Field {
   }
 
   private member(json: Json): Field {
-    const path = Builder.create().text(this.path);
-    if (path.length > 0) path.byte(Char.Dot);
-    return new Field(json, show(json.key, path).finish().toString(), this.problems);
+    return new Field(json, this.path + (this.path != "" ? "." : "") + show(json.key), this.problems);
   }
-}
-
-function noteDefault(key: string, value: string): void {
-  defaultsTaken.push(key + "=" + value);
 }
 
 function showTenths(value: f64): string {
   const tenths = <u32>Math.round(value * 10);
-  const text = Builder.create().decimal(tenths / 10);
-  return (tenths % 10 == 0 ? text : text.byte(Char.Dot).decimal(tenths % 10)).finish().toString();
+  return decimal(tenths / 10) + (tenths % 10 == 0 ? "" : "." + decimal(tenths % 10));
 }
 
 export function quoteEach(choices: string[]): string {
-  const list = Builder.create();
-  for (let i = 0; i < choices.length; i++)
-    list
-      .text(i > 0 ? ', "' : '"')
-      .text(choices[i])
-      .byte(Char.Quote);
-  return list.finish().toString();
+  return '"' + choices.join('", "') + '"';
 }
 
 /** Short and on one line, for the log. */
-function show(text: Bytes, into: Builder): Builder {
+function show(text: Bytes): string {
+  const shown = Builder.create();
   for (let i = 0; i < min(text.length, MAX_SHOWN_LENGTH); i++) {
     const byte = text.at(i);
-    into.byte(isPrintable(byte) ? byte : byte < Char.Space ? Char.Space : Char.Question);
+    shown.byte(isPrintable(byte) ? byte : byte < Char.Space ? Char.Space : Char.Question);
   }
-  return text.length > MAX_SHOWN_LENGTH ? into.text("...") : into;
+  return shown.finish().toString() + (text.length > MAX_SHOWN_LENGTH ? "..." : "");
 }

@@ -1,31 +1,20 @@
 // A strict JSON reader that returns its errors. The libraries for AssemblyScript trap on malformed text.
 
-import { Builder, Bytes } from "../bytes/bytes";
-import { Char, isDigit, isHex, parseHex } from "../bytes/text";
+import { Builder, Bytes, Char, decimal, isDigit, isHex, parseHex } from "../bytes";
 
 const MAX_DEPTH = 8;
 /** More than the largest good config has. A VM never gives memory back, so a bad one must not take much. */
 const MAX_VALUES = 9000;
 const BYTE_ORDER_MARK = "\xef\xbb\xbf";
 
-export const enum JsonType {
-  Null,
-  Boolean,
-  Number,
-  String,
-  List,
-  Object,
-}
-
 /** Its bytes last for one callback. */
 export class Json {
-  type: JsonType = JsonType.Null;
-  /** As it was written. */
+  /** As it was written, which shows its type. */
   source: Bytes = Bytes.empty();
   /** Its key, in an object. */
   key: Bytes = Bytes.empty();
   text: Bytes = Bytes.empty();
-  number: f64 = 0;
+  number: f64 = NaN;
   children: Json[] = [];
 }
 
@@ -45,7 +34,7 @@ export class JsonReader {
   }
 
   /** Where reading stopped. */
-  describePlace(into: Builder): Builder {
+  get place(): string {
     let line = 1;
     let lineStart = 0;
     for (let i = 0; i < this.index; i++) {
@@ -53,8 +42,7 @@ export class JsonReader {
       line++;
       lineStart = i + 1;
     }
-    into.text("line ").decimal(line);
-    return into.text(", column ").decimal(this.index - lineStart + 1);
+    return "line " + decimal(line) + ", column " + decimal(this.index - lineStart + 1);
   }
 
   private get isSound(): bool {
@@ -67,14 +55,8 @@ export class JsonReader {
 
   /** The next byte that is not white space. */
   private peek(): i32 {
-    let byte = this.input.at(this.index);
-    while (
-      this.isSound &&
-      (byte == Char.Space || byte == Char.Newline || byte == Char.Return || byte == Char.Tab)
-    ) {
-      byte = this.input.at(++this.index);
-    }
-    return byte;
+    while (this.take(" ") || this.take("\n") || this.take("\r") || this.take("\t"));
+    return this.input.at(this.index);
   }
 
   private take(text: string): bool {
@@ -92,27 +74,13 @@ export class JsonReader {
     const value = new Json();
     const first = this.peek();
     const start = this.index;
-    if (depth > MAX_DEPTH) {
-      this.fail("less nesting");
-    } else if (++this.values > MAX_VALUES) {
-      this.fail("fewer values");
-    } else if (this.take("{")) {
-      value.type = JsonType.Object;
-      this.readChildren(value, "}", depth);
-    } else if (this.take("[")) {
-      value.type = JsonType.List;
-      this.readChildren(value, "]", depth);
-    } else if (first == Char.Quote) {
-      value.type = JsonType.String;
-      value.text = this.readString();
-    } else if (first == Char.Dash || isDigit(first)) {
-      value.type = JsonType.Number;
-      value.number = this.readNumber();
-    } else if (this.take("true") || this.take("false")) {
-      value.type = JsonType.Boolean;
-    } else if (!this.take("null")) {
-      this.fail("a value");
-    }
+    if (depth > MAX_DEPTH) this.fail("less nesting");
+    else if (++this.values > MAX_VALUES) this.fail("fewer values");
+    else if (this.take("{")) this.readChildren(value, "}", depth);
+    else if (this.take("[")) this.readChildren(value, "]", depth);
+    else if (first == Char.Quote) value.text = this.readString();
+    else if (first == Char.Dash || isDigit(first)) value.number = this.readNumber();
+    else if (!this.take("true") && !this.take("false") && !this.take("null")) this.fail("a value");
     value.source = this.input.slice(start, this.index);
     return value;
   }
@@ -121,7 +89,7 @@ export class JsonReader {
     if (this.takeToken(closer)) return;
     do {
       let key = Bytes.empty();
-      if (parent.type == JsonType.Object) {
+      if (closer == "}") {
         key = this.readString();
         if (!this.takeToken(":")) this.fail("a colon");
       }

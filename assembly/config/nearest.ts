@@ -1,4 +1,4 @@
-import { Bytes } from "../bytes/bytes";
+import { Bytes } from "../bytes";
 
 const MAX_LENGTH = 32;
 

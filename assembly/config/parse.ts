@@ -1,8 +1,7 @@
 // schema/config.schema.json says the same as this file, and a test holds the two together.
 
-import { Builder, Bytes } from "../bytes/bytes";
-import { METHOD_NAMES, Naming } from "../policy/naming";
-import { Char, indexOfWord, isName, isNameChar, words } from "../bytes/text";
+import { Bytes, Char, indexOfWord, isName, isNameChar, words } from "../bytes";
+import { METHOD_NAMES } from "../policy/naming";
 import { FailureSet } from "../policy/outcome";
 import { shareOf } from "../policy/scores";
 import { MILLISECOND, Time } from "../policy/time";
@@ -40,13 +39,8 @@ export function parseConfig(text: Bytes, problems: string[]): Config {
   }
   const reader = new JsonReader(text);
   const root = new Field(reader.read(), "", problems);
-  if (reader.expected.length > 0) {
-    root.complain(
-      reader.describePlace(Builder.create().text("not JSON: ")).text(": expected ").text(reader.expected),
-    );
-  } else if (root.expectObject(KEYS)) {
-    readKeys(root, config);
-  }
+  if (reader.expected != "") root.complain("not JSON: " + reader.place + ": expected " + reader.expected);
+  else if (root.expectObject(KEYS)) readKeys(root, config);
   return config;
 }
 
@@ -56,8 +50,8 @@ function readKeys(root: Field, config: Config): void {
   config.mode = root.choice("mode", "off observe enforce", Mode.Observe);
   config.enforcePercent = root.number("enforcePercent", 100, 100);
   config.service = root.text("service", isName, "1 to 100 of A-Z a-z 0-9 . _ -");
-  if (root.get("nameByPath") != null)
-    config.naming = root.flag("nameByPath") ? Naming.WholePath : Naming.NoPath;
+  config.naming.isBrief = root.get("nameByPath") == null;
+  config.naming.byPath = config.naming.isBrief || root.flag("nameByPath");
   config.sendToken = root.flag("sendToken", false);
   config.ownership = root.flag("ownership");
   readPresetKeys(root, config);
@@ -68,9 +62,8 @@ function readKeys(root: Field, config: Config): void {
   config.headerPrefix = root.text("headerPrefix", isHeaderName, A_HEADER, "x-envoy");
 
   const endpoints = root.list("endpoints", MAX_ITEMS);
-  for (let i = 0; i < endpoints.length; i++) {
-    config.endpoints.push(endpoints[i].asText(isTemplate, 'a template such as "GET /users/{id}"'));
-  }
+  for (let i = 0; i < endpoints.length; i++)
+    config.naming.templates.push(endpoints[i].asText(isTemplate, 'a template such as "GET /users/{id}"'));
   const external = root.list("external", MAX_ITEMS);
   for (let i = 0; i < external.length; i++) config.external.push(external[i].asText(isPattern, A_PATTERN));
   if (root.get("external") == null) config.external = words("PassthroughCluster AllowAnyDynamicDNSCluster");
@@ -101,11 +94,8 @@ function readPresetKeys(root: Field, config: Config): void {
   config.handUpUnreached = root.flag("handUpUnreached", !isUber);
   config.linkByTime = root.flag("linkByTime", !isUber);
   config.switches.timeoutGuard = root.flag("timeoutGuard", !isUber);
-  config.absorb = root.choice(
-    "absorb",
-    "never marked repeats",
-    isAdaptive ? Absorb.Repeats : isUber ? Absorb.Never : Absorb.Marked,
-  );
+  const absorb = isAdaptive ? Absorb.Repeats : isUber ? Absorb.Never : Absorb.Marked;
+  config.absorb = root.choice("absorb", "never marked repeats", absorb);
 }
 
 function readRules(items: Field[], arePins: bool): Rule[] {
@@ -134,11 +124,8 @@ function readFailures(field: Field | null, failures: FailureSet): void {
     failures.addHttp(429, 429);
     failures.addHttp(500, 599);
   }
-  if (field != null && field.get("grpc") != null) {
-    readGrpcFailures(field.list("grpc", MAX_ITEMS), failures);
-  } else {
-    for (let i = 0; i < DEFAULT_GRPC_FAILURES.length; i++) failures.addGrpc(DEFAULT_GRPC_FAILURES[i]);
-  }
+  if (field != null && field.get("grpc") != null) readGrpcFailures(field.list("grpc", MAX_ITEMS), failures);
+  else for (let i = 0; i < DEFAULT_GRPC_FAILURES.length; i++) failures.addGrpc(DEFAULT_GRPC_FAILURES[i]);
 }
 
 function readHttpFailures(items: Field[], failures: FailureSet): void {
@@ -181,11 +168,8 @@ function isHeaderName(text: Bytes): bool {
 /** A template becomes a label's value as it is, so it keeps to characters that are safe there. */
 function isTemplate(text: Bytes): bool {
   const pathStart = text.find(Char.Slash);
-  if (pathStart == text.length) return false;
-  if (pathStart > 0) {
-    if (indexOfWord(text.slice(0, pathStart - 1), METHODS) < 0 || text.at(pathStart - 1) != Char.Space)
-      return false;
-  }
+  const hasMethod = indexOfWord(text.slice(0, pathStart - 1), METHODS) >= 0 && text.hasAt(pathStart - 1, " ");
+  if (pathStart == text.length || (pathStart > 0 && !hasMethod)) return false;
   const punctuation = Bytes.of("/{}*:~@%");
   for (let i = pathStart; i < text.length; i++) {
     if (!isNameChar(text.at(i)) && punctuation.find(text.at(i)) == punctuation.length) return false;

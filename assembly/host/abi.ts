@@ -1,7 +1,6 @@
 // The SDK supplies declarations only. Its context runtime is not used: see docs/architecture.md.
 export * from "@gcoredev/proxy-wasm-sdk-as/assembly/imports";
-import { allocate } from "../bytes/arena";
-import { Bytes } from "../bytes/bytes";
+import { allocate, Bytes } from "../bytes";
 
 export const OK: u32 = 0;
 
@@ -14,7 +13,7 @@ export const OUT_NUMBER = memory.data(8, 8);
 const MAX_HOST_VALUE_BYTES: usize = 1024 * 1024;
 export let valuesRefused: u32 = 0;
 
-export function allocateForHost(size: usize): usize {
+export function proxy_on_memory_allocate(size: usize): usize {
   if (size <= MAX_HOST_VALUE_BYTES) return allocate(size);
   valuesRefused++;
   return 0;

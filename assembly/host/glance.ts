@@ -1,8 +1,7 @@
 // A look at a message's headers that tells only whether they are ordinary. Envoy's own work pushes the module out of
 // the CPU's caches between any two callbacks, so at rest a request costs by how much code it touches.
 
-import { Bytes } from "../bytes/bytes";
-import { Char } from "../bytes/text";
+import { Bytes, Char } from "../bytes";
 
 /** An ordinary request is kept whole until its answer comes. */
 const MAX_BYTES: u32 = 4096;

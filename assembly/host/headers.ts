@@ -1,7 +1,6 @@
+import { allocate, Bytes } from "../bytes";
 import { OK, OUT_ADDRESS, OUT_SIZE, returnedBytes } from "./abi";
 import * as abi from "./abi";
-import { allocate } from "../bytes/arena";
-import { Bytes } from "../bytes/bytes";
 
 export const enum Section {
   RequestHeaders = 0,
@@ -135,11 +134,8 @@ export class Headers {
   }
 
   private identify(name: Bytes): HeaderId {
-    for (
-      let slot = inline.always(slotOf(name));
-      unchecked(this.slots[slot]) != 0;
-      slot = (slot + 1) % SLOTS
-    ) {
+    const first = inline.always(slotOf(name));
+    for (let slot = first; unchecked(this.slots[slot]) != 0; slot = (slot + 1) % SLOTS) {
       const id = <i32>unchecked(this.slots[slot]) - 1;
       const known = unchecked(this.names[id]);
       if (known.byteLength == name.length && name.equals(Bytes.kept(known))) return id;

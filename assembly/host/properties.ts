@@ -1,11 +1,9 @@
+import { Builder, Bytes, Char } from "../bytes";
 import { OUT_ADDRESS, OUT_SIZE, proxy_get_property, proxy_set_property, returnedBytes } from "./abi";
-import { Builder, Bytes } from "../bytes/bytes";
-import { Char } from "../bytes/text";
 import { Flag } from "../policy/outcome";
 
 const CLUSTER_NAME = Bytes.constant("xds\0cluster_name");
 const ROUTE_NAME = Bytes.constant("xds\0route_name");
-const SOURCE_ADDRESS = Bytes.constant("source\0address");
 const RESPONSE_FLAGS = Bytes.constant("response\0flags");
 const RESPONSE_DETAILS = Bytes.constant("response\0code_details");
 const ATTEMPT_COUNT = Bytes.constant("upstream\0request_attempt_count");
@@ -47,7 +45,7 @@ export function isExternalCluster(): bool {
 
 /** The client's address, as Envoy trusts it after `x-forwarded-for`. */
 export function clientAddress(): Bytes {
-  const source = property(SOURCE_ADDRESS);
+  const source = property(Bytes.of("source\0address"));
   let port = source.length;
   while (port > 0 && source.at(port) != Char.Colon) port--;
   return source.slice(0, port);
@@ -60,9 +58,8 @@ export function pluginName(): Bytes {
 /** The best name that the node has for itself. */
 export function nodeName(): Bytes {
   let name = Bytes.empty();
-  for (let i = 0; i < NODE_NAMES.length && name.isEmpty; i++) {
+  for (let i = 0; i < NODE_NAMES.length && name.isEmpty; i++)
     name = property(Bytes.of("xds\0node\0" + NODE_NAMES[i]));
-  }
   return name;
 }
 

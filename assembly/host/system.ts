@@ -1,6 +1,6 @@
+import { Builder, Bytes, resetArena } from "../bytes";
 import { OK, OUT_ADDRESS, OUT_NUMBER, OUT_SIZE, returnedBytes } from "./abi";
 import * as abi from "./abi";
-import { Builder, Bytes } from "../bytes/bytes";
 import { Time } from "../policy/time";
 import { clock_time_get, random_get } from "./wasi_snapshot_preview1";
 
@@ -27,10 +27,18 @@ export function readConfiguration(maxBytes: i32): Bytes {
 
 const MONOTONIC_CLOCK = 1;
 let lastReading: Time = 0;
+let isReadingFresh = false;
 
+export function beginCallback(): void {
+  resetArena();
+  isReadingFresh = false;
+}
+
+/** The same throughout a callback, which lasts microseconds. */
 export function now(): Time {
-  if (clock_time_get(MONOTONIC_CLOCK, 1000, OUT_NUMBER) == OK) lastReading = load<u64>(OUT_NUMBER) / 1000;
-  return lastReading;
+  if (isReadingFresh) return lastReading;
+  isReadingFresh = clock_time_get(MONOTONIC_CLOCK, 1000, OUT_NUMBER) == OK;
+  return (lastReading = isReadingFresh ? load<u64>(OUT_NUMBER) / 1000 : lastReading);
 }
 
 const POOL_BYTES = 1024;

@@ -1,8 +1,6 @@
 // What the name of an Envoy cluster says about where its calls go.
 
-import { scratch } from "../bytes/arena";
-import { Builder, Bytes } from "../bytes/bytes";
-import { Char, isDigit } from "../bytes/text";
+import { Builder, Bytes, Char, isDigit, scratch } from "../bytes";
 
 @unmanaged
 export class Cluster {
@@ -65,9 +63,7 @@ export function isGatewayRule(name: Bytes): bool {
 function nameOfGatewayRule(path: Bytes): Bytes {
   const fromName = path.after(Char.Slash);
   const rule = fromName.after(Char.Slash).after(Char.Slash).before(Char.Slash);
-  const name = Builder.create()
-    .bytes(fromName.before(Char.Slash))
-    .byte(Char.Dot)
-    .bytes(path.before(Char.Slash));
+  const namespace = path.before(Char.Slash);
+  const name = Builder.create().bytes(fromName.before(Char.Slash)).byte(Char.Dot).bytes(namespace);
   return (rule.is("0") ? name : name.text(".rule-").bytes(rule)).finish();
 }

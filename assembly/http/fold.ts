@@ -1,7 +1,6 @@
 // Turns a path into a kind of path: /users/81/orders/3f2a9c1e -> /users/{id}/orders/{id}
 
-import { Builder, Bytes } from "../bytes/bytes";
-import { Char, hexDigit, isDigit, isLetter, isNameChar, isUpperCase } from "../bytes/text";
+import { Builder, Bytes, Char, hexDigit, isDigit, isLetter, isNameChar, isUpperCase } from "../bytes";
 
 const MAX_SEGMENTS = 8;
 const MAX_WORD_LENGTH = 40;
@@ -34,7 +33,8 @@ export function kindOfPath(path: Bytes): u32 {
  * Whatever the path holds, the result is short and fits in a metric's name. Nothing tells a user's name or a secret
  * from a word, but they come after the name of what they belong to. So `isBrief` stops at that name.
  */
-export function foldPath(path: Bytes, isBrief: bool, into: Builder): void {
+export function foldPath(method: string, path: Bytes, isBrief: bool): Bytes {
+  const into = Builder.create().text(method).byte(Char.Space);
   const start = into.length;
   let segments = 0;
   let isNamed = false;
@@ -43,10 +43,8 @@ export function foldPath(path: Bytes, isBrief: bool, into: Builder): void {
     if (segment.isEmpty) continue;
     const isHidden = isBrief && isNamed && !isIdentifier(segment);
     isNamed = isNamed || !isPrefix(segment);
-    if (isHidden || ++segments > MAX_SEGMENTS || into.length - start > MAX_FOLDED_LENGTH) {
-      into.text("/{more}");
-      return;
-    }
+    if (isHidden || ++segments > MAX_SEGMENTS || into.length - start > MAX_FOLDED_LENGTH)
+      return into.text("/{more}").finish();
     into.byte(Char.Slash);
     // Google's APIs put a verb behind an id: /jobs/81:cancel
     const verb = segment.after(Char.Colon);
@@ -55,7 +53,7 @@ export function foldPath(path: Bytes, isBrief: bool, into: Builder): void {
     into.bytes(isIdentifier(noun) ? Bytes.of("{id}") : noun);
     if (hasVerb) into.byte(Char.Colon).bytes(verb);
   }
-  if (segments == 0) into.byte(Char.Slash);
+  return (segments == 0 ? into.byte(Char.Slash) : into).finish();
 }
 
 /** Such as api, v2 or v1beta1. */
@@ -89,7 +87,6 @@ function isIdentifier(segment: Bytes): bool {
 function endsInNumber(segment: Bytes): bool {
   let index = segment.length - 1;
   while (isDigit(segment.at(index))) index--;
-  return (
-    index < segment.length - 1 && (segment.at(index) == Char.Dash || segment.at(index) == Char.Underscore)
-  );
+  const before = segment.at(index);
+  return index < segment.length - 1 && (before == Char.Dash || before == Char.Underscore);
 }

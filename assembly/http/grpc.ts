@@ -1,14 +1,10 @@
-import { Bytes } from "../bytes/bytes";
-import { Char, parseCount } from "../bytes/text";
+import { Bytes, Char, parseCount } from "../bytes";
 import { Headers } from "../host/headers";
 import { Header } from "./names";
 
 /** Not gRPC-Web, which has its status in the body. */
 export function isGrpc(message: Headers): bool {
-  return (
-    message.has(Header.ContentType) &&
-    message.get(Header.ContentType).before(Char.Plus).is("application/grpc")
-  );
+  return message.get(Header.ContentType).before(Char.Plus).is("application/grpc");
 }
 
 /** The units of `grpc-timeout`, from nanoseconds up. */
@@ -19,7 +15,6 @@ const MICROSECONDS: StaticArray<f64> = [0.001, 1, 1e3, 1e6, 60e6, 3600e6];
 export function deadlineOf(request: Headers): f32 {
   const text = request.get(Header.GrpcTimeout);
   const unit = Bytes.of(UNITS).find(text.at(text.length - 1));
-  return unit < UNITS.length
-    ? <f32>(max(parseCount(text.slice(0, text.length - 1)), 0) * MICROSECONDS[unit])
-    : 0;
+  const count = max(parseCount(text.slice(0, text.length - 1)), 0);
+  return unit < UNITS.length ? <f32>(count * MICROSECONDS[unit]) : 0;
 }

@@ -1,9 +1,8 @@
 // What a response says about retrying it: our marks, and other systems' stop signals.
 
-import { Bytes } from "../bytes/bytes";
+import { Bytes, Char, parseCount } from "../bytes";
 import { Headers } from "../host/headers";
 import { Header } from "./names";
-import { Char, parseCount } from "../bytes/text";
 
 export const TRUE = Bytes.constant("true");
 export const FALSE = Bytes.constant("false");

@@ -1,9 +1,7 @@
 // `buckstop-origin`, an RFC 8941 dictionary: owner="db", reason=passed, hops=2, layers=1, firm
 
-import { scratch } from "../bytes/arena";
-import { Builder, Bytes } from "../bytes/bytes";
+import { Builder, Bytes, Char, isName, memberOfList, parseCount, scratch, valueInList } from "../bytes";
 import { Reason, REASON_NAMES } from "../policy/verdict";
-import { Char, isName, memberOfList, parseCount, valueInList } from "../bytes/text";
 
 const MAX_COUNT = 99;
 

@@ -1,7 +1,6 @@
 // The sidecar's own answer to a retry: no body, the status of the last real failure, and a header that says so.
 
-import { scratch } from "../bytes/arena";
-import { Builder, Bytes } from "../bytes/bytes";
+import { Builder, Bytes, scratch } from "../bytes";
 import { Headers, sendReply } from "../host/headers";
 import { Fault } from "../policy/fault";
 import { isGrpc } from "./grpc";

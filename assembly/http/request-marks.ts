@@ -1,19 +1,13 @@
 // What one sidecar tells the next on a request.
 
-import { Builder, Bytes } from "../bytes/bytes";
-import { Char, parseCount, parseHex } from "../bytes/text";
+import { Builder, Bytes, Char, parseCount, parseHex } from "../bytes";
 import { Headers } from "../host/headers";
 import { Header, REQUEST_MARKS, SIGNS_OF_OUTSIDER } from "./names";
-import { hasRoom } from "./room";
 
 export const YES = Bytes.constant("1");
 export const NO = Bytes.constant("0");
 /** All four, with their names. */
-const MARKS_BYTES = 96;
-
-export function hasRoomForMarks(request: Headers): bool {
-  return hasRoom(request, MARKS_BYTES);
-}
+export const MARKS_BYTES = 96;
 
 /** Sets a mark, or takes out one that the app or an outsider has sent. */
 export function put(request: Headers, mark: Header, value: Bytes | null): void {
@@ -53,10 +47,8 @@ export function isFromFilter(request: Headers, requestId: u64): bool {
 /** 16 bits each. */
 export function readVetoCodes(request: Headers): u32 {
   const codes = request.get(Header.Caller).after(Char.Space);
-  return (
-    (max(parseCount(codes.after(Char.Space)), 0) << 16) |
-    (max(parseCount(codes.before(Char.Space)), 0) & 0xffff)
-  );
+  const first = max(parseCount(codes.before(Char.Space)), 0) & 0xffff;
+  return (max(parseCount(codes.after(Char.Space)), 0) << 16) | first;
 }
 
 export function includesCode(codes: u32, code: u32): bool {

@@ -1,12 +1,10 @@
-import { scratch } from "../bytes/arena";
-import { Builder, Bytes } from "../bytes/bytes";
+import { Builder, Bytes, Char, indexOfWord, isName, parseCount, scratch, toName, words } from "../bytes";
 import { Headers } from "../host/headers";
 import { routeName } from "../host/properties";
 import { METHOD_NAMES, Naming } from "../policy/naming";
 import { isGatewayRule } from "./cluster";
 import { foldPath } from "./fold";
 import { Header } from "./names";
-import { Char, indexOfWord, isName, parseCount, toName, words } from "../bytes/text";
 
 const MAX_KEPT_PATH = 256;
 const METHODS = words(METHOD_NAMES);
@@ -15,12 +13,13 @@ const METHODS = words(METHOD_NAMES);
 @unmanaged
 export class Target {
   path: Bytes = Bytes.empty();
-  private name: Bytes | null = null;
+  private name: Bytes = Bytes.empty();
   /** In `METHODS`, plus one. */
   private methodNumber: i32 = 0;
   private isGrpc: bool = false;
   /** Whether the endpoint's name comes from config, and so is one of a fixed set. */
   isNamedByConfig: bool = false;
+  private isNamedByPath: bool = false;
 
   /** In the room of an older one, if it fits. The question mark ends the path. */
   static keep(request: Headers, older: ArrayBuffer): ArrayBuffer {
@@ -33,6 +32,7 @@ export class Target {
   static restore(kept: ArrayBuffer): Target {
     const bytes = Bytes.kept(kept);
     const target = scratch<Target>();
+    target.name = Bytes.empty();
     target.methodNumber = bytes.at(0);
     target.isGrpc = bytes.at(1) == 1;
     target.path = bytes.slice(2).before(Char.Question);
@@ -45,30 +45,22 @@ export class Target {
   }
 
   /** What rules match, and what edges are learned for. */
-  endpoint(templates: string[], naming: Naming): Bytes {
-    const known = this.name;
-    const name =
-      known != null
-        ? known
-        : this.nameEndpoint(templates, naming == Naming.NoPath ? naming : Naming.WholePath);
-    this.name = name;
-    return name;
+  endpoint(naming: Naming): Bytes {
+    if (this.name.isEmpty) this.name = this.nameEndpoint(naming);
+    return this.name;
   }
 
   /** What metrics show of the endpoint. */
-  label(templates: string[], naming: Naming): Bytes {
-    const name = this.endpoint(templates, naming);
-    return naming == Naming.StartOfPath && !this.isNamedByConfig
-      ? this.nameEndpoint(templates, naming)
-      : name;
+  label(naming: Naming): Bytes {
+    const name = this.endpoint(naming);
+    return naming.isBrief && this.isNamedByPath ? foldPath(this.method, this.path, true) : name;
   }
 
-  private nameEndpoint(templates: string[], naming: Naming): Bytes {
-    const byPath = naming != Naming.NoPath;
+  private nameEndpoint(naming: Naming): Bytes {
     const path = this.path;
     this.isNamedByConfig = true;
-    for (let i = 0; i < templates.length; i++) {
-      const template = Bytes.of(templates[i]);
+    for (let i = 0; i < naming.templates.length; i++) {
+      const template = Bytes.of(naming.templates[i]);
       if (matchesTemplate(template, this.method, path)) return template;
     }
 
@@ -81,13 +73,12 @@ export class Target {
     // Istio gives these two names to the routes that nobody named.
     const route = routeName();
     const isNamed = !route.isEmpty && !route.is("default") && !route.is("allow_any");
-    if (isNamed && !(byPath && isGenerated(route))) return toName(route);
-    if (!byPath) return Bytes.of("other");
+    if (isNamed && !(naming.byPath && isGenerated(route))) return toName(route);
+    if (!naming.byPath) return Bytes.of("other");
 
     this.isNamedByConfig = false;
-    const name = Builder.create().text(this.method).byte(Char.Space);
-    foldPath(path, naming == Naming.StartOfPath, name);
-    return name.finish();
+    this.isNamedByPath = true;
+    return foldPath(this.method, path, false);
   }
 }
 
@@ -107,8 +98,7 @@ function matchesTemplate(template: Bytes, method: string, path: Bytes): bool {
     if (wanted.is("**")) return true;
     const part = wanted.before(Char.Slash);
     const segment = given.before(Char.Slash);
-    const isVariable =
-      part.is("*") || (part.at(0) == Char.OpenBrace && part.at(part.length - 1) == Char.CloseBrace);
+    const isVariable = part.is("*") || (part.startsWith("{") && part.hasAt(part.length - 1, "}"));
     if (isVariable ? segment.isEmpty : !part.equals(segment)) return false;
     wanted = wanted.after(Char.Slash);
     given = given.after(Char.Slash);

@@ -1,12 +1,11 @@
 // Our member of the W3C `baggage` header: the one place for a value of our own that tracing libraries carry
 // through an app, and that Envoy's tracers leave alone.
 
-import { Builder, Bytes } from "../bytes/bytes";
+import { Builder, Bytes, Char, hasKey, memberOfList } from "../bytes";
 import { Headers } from "../host/headers";
 import { clusterName, routeName, virtualHostName } from "../host/properties";
 import { Header } from "../http/names";
 import { hasRoom } from "../http/room";
-import { Char, hasKey, memberOfList } from "../bytes/text";
 
 const KEY = "buckstop";
 const MEMBER_START = Bytes.constant("buckstop=");

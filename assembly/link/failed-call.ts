@@ -1,5 +1,4 @@
-import { scratch } from "../bytes/arena";
-import { Bytes } from "../bytes/bytes";
+import { Bytes, scratch } from "../bytes";
 import { Origin } from "../http/origin";
 import { Call } from "../policy/call";
 import { Fault, WithFault } from "../policy/fault";

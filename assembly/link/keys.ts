@@ -1,12 +1,9 @@
 // The ids that a request may have in common with its calls, apart from the token.
 
-import { allocate, scratch } from "../bytes/arena";
-import { Bytes } from "../bytes/bytes";
+import { allocate, scratch } from "../bytes";
 import { Headers } from "../host/headers";
 import { Header } from "../http/names";
-import { readGrpcTraceBin, readSkyWalking } from "./trace/encoded";
-import { TraceId } from "./trace/id";
-import { readB3, readDatadog, readGoogleCloud, readJaeger, readW3c, readXRay } from "./trace/text";
+import { readTraceId } from "./trace";
 
 /** A load balancer, a tracer and an old tracer may each have started a trace of their own. */
 const MAX_TRACE_IDS = 3;
@@ -53,16 +50,6 @@ export class LinkKeys {
     if (this.length == 0) this.start = allocate(8 * (MAX_TRACE_IDS + 1));
     store<u64>(this.start + 8 * this.length++, key);
   }
-}
-
-function readTraceId(header: Header, value: Bytes): TraceId {
-  if (header == Header.Traceparent) return readW3c(value);
-  if (header == Header.B3 || header == Header.B3TraceId) return readB3(value);
-  if (header == Header.Jaeger) return readJaeger(value);
-  if (header == Header.XRay) return readXRay(value);
-  if (header == Header.Datadog) return readDatadog(value);
-  if (header == Header.GoogleCloud) return readGoogleCloud(value);
-  return header == Header.SkyWalking ? readSkyWalking(value) : readGrpcTraceBin(value);
 }
 
 const UUID_LENGTH = 36;

@@ -1,7 +1,6 @@
 // What ties a call to the request that it serves, and the token that says so exactly.
 
-import { Builder, Bytes } from "../bytes/bytes";
-import { parseHex } from "../bytes/text";
+import { Builder, Bytes, parseHex } from "../bytes";
 import { sidecarId } from "../state/identity";
 
 /** What ties a call to the request that it serves, from the surest to none. */

@@ -1,9 +1,7 @@
 // One key of the ledger: the requests that hash to it, and their failed calls. It is read, changed and written
 // back whole, so each change is atomic. With nothing in it, it is cleared.
 
-import { scratch } from "../bytes/arena";
-import { Builder, Bytes } from "../bytes/bytes";
-import { Rows } from "../bytes/rows";
+import { Builder, Bytes, Rows, scratch } from "../bytes";
 import { Cell, Table } from "../host/shared";
 import { isWithin, SECOND, Time } from "../policy/time";
 import { FailedCall } from "./failed-call";
@@ -148,10 +146,6 @@ export class Page {
     }
   }
 
-  dropSharedFailuresIfLast(key: u64): void {
-    if (this.failures.length > 0 && !this.isOpen(key)) this.takeFailures(key, Rows.create<FailedCall>());
-  }
-
   /** The index of the request's latest failed call to a URL that had ended by a time, or -1. */
   indexOfFailure(request: u64, url: u32, endedBy: Time): i32 {
     for (let i = this.failures.length - 1; i >= 0; i--) {
@@ -163,7 +157,9 @@ export class Page {
 
   /** False if there is no room. A wide fan-out to one dependency leaves room for the failures of others. */
   addFailure(call: FailedCall): bool {
-    if (this.failures.length == MAX_FAILURES) this.dropOldFailures(call.ended);
+    const isFull = this.failures.length == MAX_FAILURES;
+    for (let i = MAX_FAILURES - 1; isFull && i >= 0; i--)
+      if (!isWithin(OPEN_LIFETIME, this.failures.at(i).ended, call.ended)) this.failures.remove(i);
     let ofRequest = 0;
     let ofDependency = 0;
     let replaceable = -1;
@@ -182,11 +178,5 @@ export class Page {
     if (isOverShare || this.failures.length >= MAX_FAILURES) return false;
     this.failures.push(call);
     return true;
-  }
-
-  private dropOldFailures(time: Time): void {
-    for (let i = this.failures.length - 1; i >= 0; i--) {
-      if (!isWithin(OPEN_LIFETIME, this.failures.at(i).ended, time)) this.failures.remove(i);
-    }
   }
 }

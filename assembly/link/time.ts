@@ -4,28 +4,25 @@
 // expire. A failing background job would be blamed by a service that often fails by itself, so the sidecar is
 // scored by how many of its failing requests find a call at all.
 
-import { copy, scratch } from "../bytes/arena";
-import { Rows } from "../bytes/rows";
+import { copy, Rows, scratch } from "../bytes";
 import { Cell, Table } from "../host/shared";
 import { now } from "../host/system";
-import { ALL, FIRST_BLAME } from "../policy/scores";
+import { ALL } from "../policy/scores";
 import { isWithin, Time } from "../policy/time";
-import { learnScore } from "../state/scores";
+import { Score } from "../state/scores";
 import { FailedCall } from "./failed-call";
 
 /** The key of a dependency's score is its index. */
 const SIDECAR_SCORE: u64 = 0xffff;
 const MAX_KEPT = 32;
+/** The first key of the table holds the failures that wait for a link. */
+const LAST_FAILURE = 1;
 
 /** With two of its ids, by which a request that began at rest can find it. This layout is stored. */
 @unmanaged
 class UnlinkedCall extends FailedCall {
   firstKey: u64 = 0;
   lastKey: u64 = 0;
-
-  bears(key: u64): bool {
-    return this.firstKey == key || this.lastKey == key;
-  }
 }
 
 /** Keeps a settled failure that matched no request, for as long as `window`. */
@@ -60,9 +57,20 @@ export function linkLate(requestBegan: Time, firstKey: u64, lastKey: u64, window
   return firstKey != 0 ? takeUnlinked(requestBegan, firstKey, lastKey, window) : null;
 }
 
+export function keepLastFailure(call: FailedCall): void {
+  // If another worker gets there first, its failure is as late.
+  Cell.read(Table.Unlinked, LAST_FAILURE).commitRecord(call);
+}
+
+/** With none, a request that began at rest at that time, and failed, has only itself to blame. */
+export function lastFailureSince(time: Time): FailedCall | null {
+  const call = Cell.read(Table.Unlinked, LAST_FAILURE).record<FailedCall>();
+  return call.ended >= max(time, 1) ? call : null;
+}
+
 /** Decides first, then counts the sample. */
 function isCredible(score: u64, sample: bool): bool {
-  return learnScore(score, FIRST_BLAME, sample) >= ALL / 2;
+  return Score.open(score).learn(sample) >= ALL / 2;
 }
 
 /** Of the calls that began after the request did, and bear its keys if any are given, the one that began first. */
@@ -74,7 +82,8 @@ function takeUnlinked(requestBegan: Time, firstKey: u64, lastKey: u64, window: T
     let first = -1;
     for (let i = 0; i < kept.length; i++) {
       const call = kept.at(i);
-      if (firstKey != 0 && !call.bears(firstKey) && !call.bears(lastKey)) continue;
+      const bearsFirst = call.firstKey == firstKey || call.lastKey == firstKey;
+      if (firstKey != 0 && !bearsFirst && call.firstKey != lastKey && call.lastKey != lastKey) continue;
       if (call.began >= requestBegan && (first < 0 || call.began < kept.at(first).began)) first = i;
     }
     if (first < 0 && expired.length == 0) return null;
@@ -103,5 +112,5 @@ function readKept(cell: Cell, time: Time, window: Time, expired: Rows<UnlinkedCa
 }
 
 function scoreExpired(expired: Rows<UnlinkedCall>): void {
-  for (let i = 0; i < expired.length; i++) learnScore(expired.at(i).dependency, FIRST_BLAME, false);
+  for (let i = 0; i < expired.length; i++) Score.open(expired.at(i).dependency).learn(false);
 }

@@ -17,10 +17,8 @@ export class Bucket {
 }
 
 export function afterCall(bucket: Bucket, balance: f64, calls: f64, cures: f64, price: f64): f64 {
-  return max(
-    min(balance + calls * bucket.perCall + cures * bucket.perCure - price, bucket.cap),
-    bucket.floor,
-  );
+  const earned = calls * bucket.perCall + cures * bucket.perCure;
+  return max(min(balance + earned - price, bucket.cap), bucket.floor);
 }
 
 export function afterPause(bucket: Bucket, balance: f64, pause: Time): f64 {

@@ -1,6 +1,6 @@
 // How a call through Envoy's router ended: what that teaches about its dependency, and whether a failure is settled.
 
-import { scratch } from "../bytes/arena";
+import { scratch } from "../bytes";
 import { Mode } from "../config/config";
 import { Headers, Section } from "../host/headers";
 import { attemptCount, isBreakerOverflow, responseFlags } from "../host/properties";
@@ -82,9 +82,11 @@ export function countFailure(stream: Stream, response: Headers | null): FailedCa
   fault.reason = reasonOfCall(saidStop, reached, hadChance || isRepeat, isInTrouble);
   fault.isFirm = config.switches.lifts && (fault.isFirm || (sent.hops == 0 && meetsQueue));
   if (isRepeat) stream.count(Metric.AppRetries, 1, 0);
-  countRetriesRemoved(stream, response, sent, (flags & Flag.RetriesExhausted) != 0, attempts);
+  const isVetoed = response != null && marks.hasOurVeto(response);
+  const wouldBe = response != null && wouldBeVetoed(stream, response, sent, fault.code);
+  countRemoved(stream, isVetoed, wouldBe, (flags & Flag.RetriesExhausted) != 0, attempts);
   if (response != null) stream.noteForAccessLog(fault.reason, REASON_NAMES[fault.reason], sent);
-  if (isExplaining()) {
+  if (isExplaining) {
     const line = stream.explain("verdict").word("reason", REASON_NAMES[fault.reason]);
     line.count("status", stream.status).count("attempts", attempts).flag("said_stop", saidStop);
     line.flag("reached", reached).flag("had_chance", hadChance).flag("firm", fault.isFirm);
@@ -140,30 +142,22 @@ function readMarks(stream: Stream, response: Headers, fault: Fault): bool {
   return fault.wasUnclaimed || obeys;
 }
 
+/** Whether a callee that only observes would have sent the veto. */
+function wouldBeVetoed(stream: Stream, response: Headers, sent: Origin, code: i32): bool {
+  const isAsked = !stream.config.switches.lifts || includesCode(stream.vetoCodes, code);
+  const isObserved = sent.reason == Reason.Passed && !marks.isUnclaimed(response);
+  return isObserved && isAsked && (sent.isFirm || !stream.isLifted);
+}
+
 /** In `enforce`, an estimate from the most attempts that a call has used up. In `observe`, those that were made. */
-function countRetriesRemoved(
-  stream: Stream,
-  response: Headers | null,
-  sent: Origin,
-  ranOut: bool,
-  attempts: i32,
-): void {
+function countRemoved(stream: Stream, isVetoed: bool, wouldBe: bool, ranOut: bool, attempts: i32): void {
   const dependency = stream.dependency;
   if (ranOut) dependency.mostAttempts = max(dependency.mostAttempts, attempts);
-  const isAsked = !stream.config.switches.lifts || includesCode(stream.vetoCodes, stream.code);
-  const isObserved = response != null && sent.reason == Reason.Passed && !marks.isUnclaimed(response);
-  const isVetoed = response != null && marks.hasOurVeto(response);
-  const wouldBeVetoed = isObserved && isAsked && (sent.isFirm || !stream.isLifted);
   const isDenied = stream.call.admission == Admission.Deny;
   const isReal = isVetoed || (isDenied && stream.isEnforcing);
   const retries = !isReal ? attempts - 1 : isVetoed || ranOut ? dependency.mostAttempts - attempts : 0;
-  const mechanism = isVetoed || (wouldBeVetoed && !isReal) ? Mechanism.Veto : stream.mechanism;
-  if (retries > 0 && (isReal || isDenied || wouldBeVetoed))
-    stream.metrics.add(
-      Metric.RetriesRemoved,
-      retries,
-      dependency.index,
-      mechanism,
-      isReal ? Mode.Enforce : Mode.Observe,
-    );
+  if (retries <= 0 || !(isReal || isDenied || wouldBe)) return;
+  const mechanism = isVetoed || (wouldBe && !isReal) ? Mechanism.Veto : stream.mechanism;
+  const mode = isReal ? Mode.Enforce : Mode.Observe;
+  stream.metrics.add(Metric.RetriesRemoved, retries, dependency.index, mechanism, mode);
 }

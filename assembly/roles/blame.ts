@@ -1,11 +1,10 @@
 // Weighs a request's failed calls against what is known of their edges, and learns from how the request ended.
 
-import { Rows } from "../bytes/rows";
-import { scratch } from "../bytes/arena";
+import { Rows, scratch } from "../bytes";
 import { Config } from "../config/config";
 import { Target } from "../http/target";
-import { lastFailureSince } from "../link/at-rest";
 import { FailedCall } from "../link/failed-call";
+import { lastFailureSince } from "../link/time";
 import { isWithin, MILLISECOND, Time } from "../policy/time";
 import { Reason, reasonOfEdge } from "../policy/verdict";
 import { Edge } from "../state/edges";
@@ -45,7 +44,6 @@ export class Suspects {
   private list: Rows<Suspect> = changetype<Rows<Suspect>>(0);
   /** Of the request's endpoint. */
   label: i32 = 0;
-  isEmpty: bool = false;
   reason: Reason = Reason.Own;
   /** The call that the reason comes from, if it is on a blamed edge. */
   cause: FailedCall | null = null;
@@ -57,7 +55,6 @@ export class Suspects {
     const suspects = scratch<Suspects>();
     const target = stream.target;
     suspects.label = labelOf(stream.config, target, isRetried(stream));
-    suspects.isEmpty = calls.length == 0;
     suspects.list = Rows.create<Suspect>();
     suspects.reason = Reason.Own;
     for (let i = 0; i < calls.length; i++) {
@@ -95,17 +92,13 @@ export class Suspects {
   }
 
   private suspectOf(call: FailedCall, target: Target, config: Config): Suspect {
-    for (let i = 0; i < this.list.length; i++) {
-      if (this.list.at(i).call.dependency == call.dependency) return this.list.at(i);
-    }
+    const dependency = call.dependency;
+    for (let i = 0; i < this.list.length; i++)
+      if (this.list.at(i).call.dependency == dependency) return this.list.at(i);
     const suspect = scratch<Suspect>();
     suspect.call = call;
-    suspect.edge = Edge.between(
-      target.endpoint(config.endpoints, config.naming),
-      this.label,
-      call.dependency,
-    );
-    const rule = ruleForEdge(config, target, dependencyNames.nameAt(call.dependency));
+    suspect.edge = Edge.between(target.endpoint(config.naming), this.label, dependency);
+    const rule = ruleForEdge(config, target, dependencyNames.nameAt(dependency));
     suspect.isBlamed = rule != null ? rule.isFailClose : suspect.edge.blame >= config.blameAbove;
     this.list.push(suspect);
     return this.list.at(this.list.length - 1);

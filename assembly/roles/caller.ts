@@ -43,9 +43,9 @@ export class Caller {
   }
 
   /** In `observe` the verdict travels in the origin alone. Returns whether it is vetoed, or would be. */
-  sendVerdict(response: Headers, origin: Origin, stream: Stream): bool {
+  sendVerdict(response: Headers, fault: Fault, origin: Origin, stream: Stream): bool {
     // With lifts, only a caller that asks is vetoed: one that cannot lift would lose the retries that cure.
-    const isWanted = !stream.config.switches.lifts || includesCode(this.vetoCodes, stream.code);
+    const isWanted = !stream.config.switches.lifts || includesCode(this.vetoCodes, fault.code);
     const isFirst = stream.call.hint != Hint.LaterAttempt;
     const vetoes = sendsVeto(origin.reason, isWanted, this.isLifting, origin.isFirm, isFirst);
     if (vetoes) stream.metrics.add(Metric.Vetoes, 1, stream.mode);
@@ -64,7 +64,7 @@ export class Caller {
       marks.removeVeto(response);
     } else if (marks.addVeto(response) && this.isWatched) {
       const slot = openVetoed(stream);
-      do slot.record.fault.become(stream.describe(response, origin));
+      do slot.record.fault.become(fault);
       while (!slot.commit(now()));
     }
     return vetoes;

@@ -1,7 +1,6 @@
 // What all roles share: telling from Envoy's callbacks how an exchange ended, and saying so exactly once.
 
-import { Builder, Bytes } from "../bytes/bytes";
-import { parseCount } from "../bytes/text";
+import { Builder, Bytes, parseCount } from "../bytes";
 import { Mode, Role } from "../config/config";
 import { fetchPairs, Headers, Section } from "../host/headers";
 import { isBreakerOverflow, responseFlags } from "../host/properties";
@@ -91,7 +90,7 @@ export abstract class Handler extends Stream {
     this.weight = !mayRest ? 1 : plugin.sampler.draw() ? <u8>CALLS_PER_SAMPLE : 0;
     if (mayRest) refreshLogLevel(rest.time);
     // An exemption may need the route, which only the stream's own callback can ask for.
-    const mayPass = this.weight == 0 && !isExplaining() && !plugin.exemptsRequests;
+    const mayPass = this.weight == 0 && !isExplaining && !plugin.exemptsRequests;
     if (!mayPass || !plugin.requestGlance.isOrdinary(pairs)) {
       this.readRequest(pairs, mayRest);
       return;
@@ -137,7 +136,7 @@ export abstract class Handler extends Stream {
     this.stage = Stage.Waiting;
     this.call.began = now();
     refreshLogLevel(this.call.began);
-    if (isExplaining()) this.requestId = request.get(Header.RequestId).slice(0, MAX_VALUE_BYTES).keep();
+    if (isExplaining) this.requestId = request.get(Header.RequestId).slice(0, MAX_VALUE_BYTES).keep();
 
     const keys = this.enter(request);
     this.isAtRest = mayRest && this.canRest(request);

@@ -97,8 +97,8 @@ export function end(stream: Stream, report: Report): Health {
     learn(health, call, report, config.switches);
   } while (!slot.commit(time));
   if (report.succeeded && call.wasInTrouble) forgetFailure(call, dependency.destination);
-  const isSpent =
-    stream.hasBudget && chargeBudget(dependency.destination, config.budgetPercent, health, call, report);
+  const percent = config.budgetPercent;
+  const isSpent = stream.hasBudget && chargeBudget(dependency.destination, percent, health, call, report);
 
   // Clients go away all day.
   const isTimeout = timedOut(health, call, report);

@@ -1,13 +1,13 @@
-import { Bytes } from "../bytes/bytes";
+import { Bytes } from "../bytes";
 import { Config, Role } from "../config/config";
 import { Glance } from "../host/glance";
 import { Headers } from "../host/headers";
 import { Header, headerNames, REQUEST_MARKS, RESPONSE_MARKS, SIGNS_OF_OUTSIDER } from "../http/names";
-import { LinkCounter } from "../link/at-rest";
+import { LinkCounter } from "../link/counter";
 import { Dependencies } from "../state/dependencies";
 import { Metrics } from "../state/metrics";
 import { Sampler } from "../state/rest";
-import { OwnServices } from "../state/services";
+import { reportOwnServices } from "../state/services";
 
 /** One filter, with one config, in one worker's VM. */
 export class Plugin {
@@ -19,7 +19,8 @@ export class Plugin {
   readonly exemptsRequests: bool;
   readonly dependencies: Dependencies;
   readonly links: LinkCounter;
-  readonly services: OwnServices;
+  /** Each port has a cluster of its own, so one request may not show every Service. */
+  private requestsToAsk: i32 = 16;
 
   constructor(
     readonly id: u32,
@@ -38,10 +39,15 @@ export class Plugin {
       config.role != Role.Outbound && config.exempt.some((rule) => !rule.namesDependency);
     this.dependencies = new Dependencies(config);
     this.links = new LinkCounter(metrics);
-    this.services = new OwnServices(config.service, metrics);
   }
 
   get service(): Bytes {
     return Bytes.of(this.config.service);
+  }
+
+  discoverServices(): void {
+    if (this.requestsToAsk == 0) return;
+    this.requestsToAsk--;
+    reportOwnServices(this.metrics, this.service);
   }
 }

@@ -1,6 +1,6 @@
 // Tells what kind of call this is, from the calls that have just failed.
 
-import { mix } from "../bytes/bytes";
+import { mix } from "../bytes";
 import { Table } from "../host/shared";
 import { Call, Hint, Kind } from "../policy/call";
 import { Fault } from "../policy/fault";

@@ -1,14 +1,13 @@
 // Applies the config's `endpoints`, `exempt` and `pins` to a request.
 
-import { Bytes } from "../bytes/bytes";
-import { matchesPattern } from "../bytes/text";
+import { Bytes, matchesPattern } from "../bytes";
 import { Config, Rule } from "../config/config";
 import { Target } from "../http/target";
 import { endpointNames, Standing } from "../state/names";
 
 /** The index of the endpoint's label in the table of names. */
 export function labelOf(config: Config, target: Target, isRetry: bool): i32 {
-  const label = target.label(config.endpoints, config.naming);
+  const label = target.label(config.naming);
   if (target.isNamedByConfig) return endpointNames.indexOf(label, Standing.Trusted);
   return endpointNames.indexOf(label, isRetry ? Standing.SeenAgain : Standing.Seen);
 }
@@ -35,12 +34,9 @@ function firstMatch(config: Config, rules: Rule[], target: Target, dependency: B
 }
 
 function matchesRequest(config: Config, rule: Rule, target: Target): bool {
-  return (
-    (rule.method.length == 0 || rule.method == target.method) &&
-    (rule.path.length == 0 || matchesPattern(rule.path, target.path)) &&
-    (rule.endpoint.length == 0 ||
-      matchesPattern(rule.endpoint, target.endpoint(config.endpoints, config.naming)) ||
-      // `buckstop edges --pins` knows an endpoint by its label.
-      matchesPattern(rule.endpoint, target.label(config.endpoints, config.naming)))
-  );
+  if (rule.method != "" && rule.method != target.method) return false;
+  if (rule.path != "" && !matchesPattern(rule.path, target.path)) return false;
+  if (rule.endpoint == "" || matchesPattern(rule.endpoint, target.endpoint(config.naming))) return true;
+  // `buckstop edges --pins` knows an endpoint by its label.
+  return matchesPattern(rule.endpoint, target.label(config.naming));
 }

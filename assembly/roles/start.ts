@@ -1,10 +1,9 @@
+import { Bytes, toName } from "../bytes";
 import { Mode, MODE_NAMES, Role, ROLE_NAMES } from "../config/config";
 import { defaultsTaken } from "../config/field";
 import { parseConfig } from "../config/parse";
-import { Builder, Bytes } from "../bytes/bytes";
 import { nodeName, pluginName } from "../host/properties";
 import { isLoggingDebug, log, LogLevel } from "../host/system";
-import { toName } from "../bytes/text";
 import { loadIdentity } from "../state/identity";
 import { adoptEdgeMetrics } from "../state/edges";
 import { reportRunning } from "../state/info";
@@ -29,7 +28,7 @@ export function startPlugin(id: u32, configText: Bytes): Plugin | null {
   for (let i = 0; i < problems.length; i++) log(LogLevel.Error, Bytes.of("bad config: " + problems[i]));
   const running = ", role " + ROLE_NAMES[config.role] + ", mode " + MODE_NAMES[config.mode];
   log(LogLevel.Info, Bytes.of("version " + VERSION + running));
-  if (!isBad && isLoggingDebug()) logDefaults();
+  if (!isBad && isLoggingDebug()) log(LogLevel.Debug, Bytes.of("defaults " + defaultsTaken.join(" ")));
 
   if (config.role == Role.Inbound) {
     metrics.add(Metric.LedgerFull, 0);
@@ -38,10 +37,4 @@ export function startPlugin(id: u32, configText: Bytes): Plugin | null {
   if (isBad || config.mode == Mode.Off) return null;
   loadIdentity();
   return new Plugin(id, config, metrics);
-}
-
-function logDefaults(): void {
-  const line = Builder.create().text("defaults");
-  for (let i = 0; i < defaultsTaken.length; i++) line.text(" ").text(defaultsTaken[i]);
-  log(LogLevel.Debug, line.finish());
 }

@@ -1,8 +1,6 @@
 // All that is known of one request or call, in any role. One object serves one stream after another.
 
-import { scratch } from "../bytes/arena";
-import { Bytes } from "../bytes/bytes";
-import { wordAt } from "../bytes/text";
+import { Bytes, scratch, wordAt } from "../bytes";
 import { Config, Mode, MODE_NAMES, NO_BUDGET, Role, ROLE_NAMES } from "../config/config";
 import { Headers } from "../host/headers";
 import { setFilterState } from "../host/properties";
@@ -88,17 +86,11 @@ export class Stream {
     return this.call.admission == Admission.Lift && !this.dependency.isExternal;
   }
 
-  /** The status that a retry policy goes by: gRPC's if there is one. */
-  get code(): i32 {
-    return this.grpcStatus > 0 ? this.grpcStatus : this.status;
-  }
-
   /** What a denial is put down to. */
   get mechanism(): Mechanism {
     if (this.call.isOverBudget) return Mechanism.Budget;
-    return this.call.wasTimingOut && this.config.switches.timeoutGuard
-      ? Mechanism.TimeoutGuard
-      : Mechanism.Bucket;
+    const isGuarded = this.call.wasTimingOut && this.config.switches.timeoutGuard;
+    return isGuarded ? Mechanism.TimeoutGuard : Mechanism.Bucket;
   }
 
   /** For a metric whose labels are the dependency, one more and the mode, or the first of those. */
@@ -133,7 +125,7 @@ export class Stream {
   wake(cause: Wake, time: Time): void {
     if (cause == Wake.None || !this.config.rest || !rest.wake(time)) return;
     this.metrics.add(Metric.Wakes, 1, cause);
-    if (isExplaining()) this.explain("wake").bytes("cause", wordAt(WAKE_NAMES, cause)).write();
+    if (isExplaining) this.explain("wake").bytes("cause", wordAt(WAKE_NAMES, cause)).write();
   }
 
   /** Starts a line about a decision. Only while `isExplaining`. */

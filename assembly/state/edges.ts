@@ -1,18 +1,16 @@
 // What the sidecar has learned about each edge: how often an endpoint fails when a dependency does. Several
 // endpoints may share a label in the metrics. Each learns for itself, and starts from what they have all learned.
 
-import { scratch } from "../bytes/arena";
-import { Builder, Bytes } from "../bytes/bytes";
-import { parseHex } from "../bytes/text";
-import { ALL, FIRST_BLAME, nextBlame, Share } from "../policy/scores";
+import { Builder, Bytes, parseHex, scratch } from "../bytes";
+import { ALL, nextBlame, Share } from "../policy/scores";
 import { Metric, Metrics } from "./metrics";
 import { edgeNames, endpointNames, OTHER, Standing } from "./names";
-import { learnScore, readScore } from "./scores";
+import { Score } from "./scores";
 
 @unmanaged
 export class Edge {
-  private key: u64 = 0;
-  private keyOfLabel: u64 = 0;
+  private own: Score = changetype<Score>(0);
+  private ofLabel: Score = changetype<Score>(0);
   private label: i32 = 0;
   private dependency: i32 = 0;
 
@@ -22,19 +20,20 @@ export class Edge {
     const pair = Builder.create().hex(label, 3).hex(dependency, 3).finish();
     edge.label = label != OTHER && edgeNames.indexOf(pair, Standing.Trusted) != OTHER ? label : OTHER;
     edge.dependency = dependency;
-    edge.key = endpoint.hash((<u64>dependency) << 32);
-    edge.keyOfLabel = endpointNames.nameAt(edge.label).hash((<u64>dependency) << 32);
+    const name = endpointNames.nameAt(edge.label);
+    const seed = (<u64>dependency) << 32;
+    edge.ofLabel = Score.open(name.hash(seed));
+    edge.own = endpoint.equals(name) ? edge.ofLabel : Score.open(endpoint.hash(seed), edge.ofLabel.value);
     return edge;
   }
 
   get blame(): Share {
-    const ofLabel = readScore(this.keyOfLabel, FIRST_BLAME);
-    return this.key == this.keyOfLabel ? ofLabel : readScore(this.key, ofLabel);
+    return this.own.value;
   }
 
   learn(requestFailed: bool, metrics: Metrics): void {
-    const before = learnScore(this.keyOfLabel, FIRST_BLAME, requestFailed);
-    if (this.key != this.keyOfLabel) learnScore(this.key, before, requestFailed);
+    const before = this.ofLabel.learn(requestFailed);
+    if (this.own != this.ofLabel) this.own.learn(requestFailed);
     this.report(metrics, nextBlame(before, requestFailed), 1, requestFailed ? 1 : 0);
   }
 

@@ -1,5 +1,4 @@
-import { scratch } from "../bytes/arena";
-import { mix } from "../bytes/bytes";
+import { mix } from "../bytes";
 import { Cell, KEYS_PER_TABLE, Table } from "../host/shared";
 import { randomId } from "../host/system";
 
@@ -18,22 +17,15 @@ let hashSecret: u64 = 0;
 export function loadIdentity(): void {
   const cell = Cell.read(Table.Identity, 0);
   while (true) {
-    const stored = cell.record<Identity>();
-    const identity = stored != null ? stored : drawIdentity();
-    sidecarId = identity.sidecar;
-    hashSecret = identity.secret;
-    if (stored != null || cell.commitRecord(identity)) return;
+    const identity = cell.record<Identity>();
+    const isStored = identity.secret != 0;
+    hashSecret = identity.secret = isStored ? identity.secret : randomId();
+    sidecarId = identity.sidecar = isStored ? identity.sidecar : <u32>randomId();
+    if (isStored || cell.commitRecord(identity)) return;
   }
 }
 
 /** Which key of a table holds what a number stands for. */
 export function placeOf(key: u64): i32 {
   return <i32>(mix(key ^ hashSecret) % KEYS_PER_TABLE);
-}
-
-function drawIdentity(): Identity {
-  const identity = scratch<Identity>();
-  identity.secret = randomId();
-  identity.sidecar = <u32>randomId();
-  return identity;
 }

@@ -1,8 +1,8 @@
 // `buckstop_info`: 1 for what a filter runs now. Envoy keeps a gauge after the config that set it is gone, so
 // its name is noted in shared data for the next config to set to 0.
 
+import { Bytes } from "../bytes";
 import { Mode, MODE_NAMES, Role, ROLE_NAMES } from "../config/config";
-import { Bytes } from "../bytes/bytes";
 import { Cell, KEYS_PER_TABLE, Table } from "../host/shared";
 import { defineMetric, setGauge } from "../host/system";
 import { VERSION } from "../version";

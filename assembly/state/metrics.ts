@@ -1,8 +1,7 @@
 // Every metric, and the labels that are written into its name. A label's value is an index into a fixed list
 // or a table of names, so no text from a request can make a new metric.
 
-import { Builder, Bytes } from "../bytes/bytes";
-import { Char, wordAt } from "../bytes/text";
+import { Builder, Bytes, Char, wordAt } from "../bytes";
 import { MODE_NAMES, ROLE_NAMES } from "../config/config";
 import { addToMetric, defineMetric, NO_METRIC, setGauge } from "../host/system";
 import { KIND_NAMES } from "../policy/call";
@@ -121,7 +120,7 @@ export class Metrics {
     const name = this.startName();
     for (let rest = definition.after(Char.Space); !rest.isEmpty; rest = rest.after(Char.Space)) {
       const label = rest.before(Char.Space);
-      addValue(name.bytes(label), valueOf(metric, label, (<i32>values) & VALUE_MASK));
+      addLabel(name, label.toString(), valueOf(metric, label, (<i32>values) & VALUE_MASK));
       values >>= VALUE_BITS;
     }
     name.bytes(definition.before(Char.Space));
@@ -131,11 +130,7 @@ export class Metrics {
 
 /** The form that Istio's `extraStatTags` extracts. */
 export function addLabel(name: Builder, label: string, value: Bytes): Builder {
-  return addValue(name.text(label), value);
-}
-
-function addValue(name: Builder, value: Bytes): Builder {
-  return name.text("=.=").bytes(value).text(";.;");
+  return name.text(label).text("=.=").bytes(value).text(";.;");
 }
 
 function pack(value: i32, rest: u64): u64 {

@@ -2,9 +2,8 @@
 // that all workers agree on. A name keeps its place for good; one that finds none is `other`. Names only label: no
 // limit and no verdict depends on having one.
 
-import { Builder, Bytes } from "../bytes/bytes";
+import { Builder, Bytes, Char, isPrintable } from "../bytes";
 import { Cell, Table } from "../host/shared";
-import { Char, isPrintable } from "../bytes/text";
 
 export const OTHER = 0;
 
@@ -50,7 +49,7 @@ export function takeFullTables(): u32 {
   return tables;
 }
 
-export class NameTable {
+class NameTable {
   /** This VM's copy of the stored table, which is one name to a line and only grows. */
   private names: ArrayBuffer[] = [Bytes.of("other").keep()];
   private indexes: Map<u64, i32> = new Map<u64, i32>();

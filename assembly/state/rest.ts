@@ -1,6 +1,6 @@
 // Whether this worker rests. One shared record wakes the whole sidecar, and each worker looks at it now and then.
 
-import { scratch } from "../bytes/arena";
+import { copy } from "../bytes";
 import { Cell, Table } from "../host/shared";
 import { now, randomId } from "../host/system";
 import { CALLS_PER_SAMPLE, FIRST_WATCH, isBusy, nextWatch, RATE_WINDOW } from "../policy/rest";
@@ -21,11 +21,6 @@ class Vigil {
   watch: Time = 0;
   /** When a worker last let a stream pass at rest, or 0. */
   lastRest: Time = 0;
-
-  static in(cell: Cell): Vigil {
-    const stored = cell.record<Vigil>();
-    return stored != null ? stored : scratch<Vigil>();
-  }
 }
 
 class Rest {
@@ -34,10 +29,8 @@ class Rest {
   private streamsPerClock: i32 = 1;
   private streamsToClock: i32 = 0;
 
-  // This worker's copy of the vigil.
-  private awakeUntil: Time = 0;
-  private watch: Time = 0;
-  private lastRest: Time = 0;
+  /** This worker's copy. */
+  private vigil: Vigil = changetype<Vigil>(memory.data(offsetof<Vigil>(), 8));
   private lookedAt: Time = 0;
 
   /** A new worker first sees for itself that all is well, and how its calls are linked. */
@@ -64,17 +57,17 @@ class Rest {
 
   /** Whether any worker may have let a stream pass at rest since a time. */
   hasRestedSince(time: Time): bool {
-    return this.lastRest != 0 && this.lastRest + 2 * RENEW_EVERY > time;
+    return this.vigil.lastRest != 0 && this.vigil.lastRest + 2 * RENEW_EVERY > time;
   }
 
   /** Keeps the sidecar awake. Returns whether it was at rest until now. */
   wake(time: Time): bool {
-    if (this.awakeUntil > time && this.awakeUntil + RENEW_EVERY > time + this.watch) return false;
+    const awakeFor = this.vigil.awakeUntil - time;
+    if (awakeFor > 0 && awakeFor + RENEW_EVERY > this.vigil.watch) return false;
     const cell = Cell.read(Table.Rest, 0);
     while (true) {
-      const vigil = Vigil.in(cell);
-      const wasResting =
-        vigil.awakeUntil <= time && vigil.lastRest != 0 && vigil.lastRest >= vigil.awakeUntil;
+      const vigil = cell.record<Vigil>();
+      const wasResting = vigil.awakeUntil <= time && vigil.lastRest >= max(vigil.awakeUntil, 1);
       if (wasResting) vigil.watch = nextWatch(vigil.watch, time - vigil.awakeUntil);
       vigil.watch = max(vigil.watch, FIRST_WATCH);
       vigil.awakeUntil = time + vigil.watch;
@@ -85,7 +78,7 @@ class Rest {
 
   @inline
   private mayRest(time: Time): bool {
-    return this.isBusy && time >= this.awakeUntil && time - this.firstStream >= FIRST_WATCH;
+    return this.isBusy && time >= this.vigil.awakeUntil && time - this.firstStream >= FIRST_WATCH;
   }
 
   private look(time: Time): void {
@@ -100,17 +93,15 @@ class Rest {
     }
 
     const cell = Cell.read(Table.Rest, 0);
-    const vigil = Vigil.in(cell);
+    const vigil = cell.record<Vigil>();
     this.adopt(vigil);
     if (!this.mayRest(time) || isWithin(RENEW_EVERY, vigil.lastRest, time)) return;
-    this.lastRest = vigil.lastRest = time;
+    this.vigil.lastRest = vigil.lastRest = time;
     cell.commitRecord(vigil);
   }
 
   private adopt(vigil: Vigil): void {
-    this.awakeUntil = vigil.awakeUntil;
-    this.watch = vigil.watch;
-    this.lastRest = vigil.lastRest;
+    copy(changetype<usize>(this.vigil), changetype<usize>(vigil), offsetof<Vigil>());
   }
 }
 

@@ -1,8 +1,7 @@
 // Records in shared data that are found by a hash, and need no name. A table has a fixed number of keys, each with
 // room for a few records. The one that was touched longest ago gives way, so a table is never full for good.
 
-import { scratch, zeroed } from "../bytes/arena";
-import { Rows } from "../bytes/rows";
+import { Rows, scratch, zeroed } from "../bytes";
 import { Cell, Table } from "../host/shared";
 import { isRecent, Time } from "../policy/time";
 import { JUST_NOW } from "../policy/tuning";
@@ -12,7 +11,7 @@ const RECORDS_PER_KEY = 4;
 
 /** The start of each record in such a table. This layout is stored. */
 @unmanaged
-export class Keyed {
+class Keyed {
   key: u64 = 0;
   touched: Time = 0;
 }

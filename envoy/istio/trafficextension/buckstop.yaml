@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 16b1bd4372d0d005721074a187363f1fd690d0daa7b4c05f60996590b4c279bb
+    sha256: 7cddb3a18e52c16dfdeb64b3e3dbc919b6bf4dd80db3aabad7d5b7fffc5d3a9b
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -43,7 +43,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 16b1bd4372d0d005721074a187363f1fd690d0daa7b4c05f60996590b4c279bb
+    sha256: 7cddb3a18e52c16dfdeb64b3e3dbc919b6bf4dd80db3aabad7d5b7fffc5d3a9b
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -69,7 +69,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 16b1bd4372d0d005721074a187363f1fd690d0daa7b4c05f60996590b4c279bb
+    sha256: 7cddb3a18e52c16dfdeb64b3e3dbc919b6bf4dd80db3aabad7d5b7fffc5d3a9b
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge

@@ -1,24 +1,5 @@
-// At rest no request is in the ledger, so no call finds one. These two stand in for what links would have told.
-
-import { Cell, Table } from "../host/shared";
-import { Time } from "../policy/time";
 import { Metric, Metrics } from "../state/metrics";
-import { FailedCall } from "./failed-call";
 import { LinkKind } from "./link";
-
-/** The first key of this table holds the failures that wait for a link by time. */
-const LAST_FAILURE = 1;
-
-export function keepLastFailure(call: FailedCall): void {
-  // If another worker gets there first, its failure is as late.
-  Cell.read(Table.Unlinked, LAST_FAILURE).commitRecord(call);
-}
-
-/** With none, a request that began at that time and failed has only itself to blame. */
-export function lastFailureSince(time: Time): FailedCall | null {
-  const call = Cell.read(Table.Unlinked, LAST_FAILURE).record<FailedCall>();
-  return call != null && call.ended >= time ? call : null;
-}
 
 /** Counts calls by what linked them to a request. An app forwards the same at rest as it did awake. */
 export class LinkCounter {

@@ -1,0 +1,4 @@
+export * from "./arena";
+export * from "./bytes";
+export * from "./rows";
+export * from "./text";
