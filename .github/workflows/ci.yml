@@ -32,8 +32,7 @@ jobs:
           cache: npm
       - uses: actions/setup-go@v7
         with:
-          go-version: "1.26.x" # Envoy Gateway needs 1.26.7 or later
-          check-latest: true
+          go-version: "1.27.3" # as in test/support/go.ts
           cache: false
       - uses: mamba-org/setup-micromamba@v3
       - uses: actions/cache@v6

@@ -5,10 +5,10 @@ import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { packagePath } from "../../src/package.ts";
-import { buildOnce, CACHE, QUICK_BUILD } from "../support/go.ts";
+import { buildOnce, CACHE, GO_ENV, QUICK_BUILD } from "../support/go.ts";
 
 const BUILDS = {
-  go: `CGO_ENABLED=0 go build -buildvcs=false '${QUICK_BUILD}' -o app .`,
+  go: `go build -buildvcs=false '${QUICK_BUILD}' -o app .`,
   java: `mvn -q -B org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies -DoutputDirectory=lib -Dmdep.stripVersion
          mv lib/opentelemetry-javaagent.jar .
          javac -cp 'lib/*' App.java`,
@@ -24,7 +24,7 @@ function install(language: Language) {
   for (const name of readdirSync(sources).sort()) hash.update(name).update(readFileSync(join(sources, name)));
   return buildOnce(join(CACHE, `app-${language}-${hash.digest("hex").slice(0, 12)}`), (cwd) => {
     cpSync(sources, cwd, { recursive: true });
-    return promisify(execFile)("sh", ["-ec", BUILDS[language]], { cwd });
+    return promisify(execFile)("sh", ["-ec", BUILDS[language]], { cwd, env: { ...process.env, ...GO_ENV } });
   });
 }
 

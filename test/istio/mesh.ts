@@ -41,7 +41,7 @@ export async function startMesh() {
       NAMESPACE,
       WORKLOAD_NAME: `${name}-v1`,
       CLUSTER_ID: "Kubernetes",
-      ISTIO_VERSION: "1.31.0",
+      ISTIO_VERSION: "1.32.0",
       INSTANCE_IPS: addressOf(name),
       INTERCEPTION_MODE: "NONE",
       LABELS: { app: name, "service.istio.io/canonical-name": name, ...labels },

@@ -119,7 +119,7 @@ export const DEPLOYMENTS = PROXIES.filter(({ labels }) => "app" in labels).map(
 );
 
 export const ISTIOD = object("apps/v1", "Deployment", "istiod", "istio-system", {
-  template: { spec: { containers: [{ name: "discovery", image: "istio/pilot:1.31.0" }] } },
+  template: { spec: { containers: [{ name: "discovery", image: "istio/pilot:1.32.0" }] } },
 });
 
 export function drawCluster({ pick, chance, maybe, several }: Dice) {

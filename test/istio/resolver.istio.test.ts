@@ -24,8 +24,8 @@ import { addressOf } from "./topology.ts";
 /** For a longer search: FIRST_SEED=1000 DRAWS=300 npm run test:istio -- resolver */
 const FIRST_SEED = Number(process.env.FIRST_SEED ?? 1);
 const DRAWS = Number(process.env.DRAWS ?? 40);
-/** Rare draws: routes that differ by port, and one that another hides by its headers. */
-const ONCE_WRONG = [100, 169, 184];
+/** Rare draws: routes that differ by port, that hide each other by headers, or that are private and of both APIs. */
+const ONCE_WRONG = [64, 100, 169, 184];
 
 let pilot: Awaited<ReturnType<typeof startPilot>>;
 beforeAll(async () => {

@@ -15,8 +15,8 @@ const PACKAGES = [
   "kubernetes-helm=4.2.0",
   "kubernetes-server=1.34.3",
 ];
-/** A snapshot of Istio 1.31, the same as in test/istio/pilot/go.mod, so that the two builds share their work. */
-const ISTIO = "v0.0.0-20260827124520-eed52ebb66ad";
+/** A snapshot of Istio 1.32, the same as in test/istio/pilot/go.mod, so that the two builds share their work. */
+const ISTIO = "v0.0.0-20261107013529-19cc19624069";
 const ENVOY_GATEWAY = "v1.9.1";
 
 const run = promisify(execFile);
@@ -62,7 +62,7 @@ const buildIstio = () =>
       programs: ["pilot/cmd/pilot-discovery", "pilot/cmd/pilot-agent", "istioctl/cmd/istioctl"],
       files: ["manifests/charts", "tools/packaging/common/envoy_bootstrap.json"],
       // istiod gives a proxy that states no version none of its newer config.
-      linkerFlags: "-X istio.io/istio/pkg/version.buildVersion=1.31.0",
+      linkerFlags: "-X istio.io/istio/pkg/version.buildVersion=1.32.0",
     }),
   );
 

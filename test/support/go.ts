@@ -9,12 +9,15 @@ export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"
 /** No inlining and no debug data, for a shorter build. Builds share compiled packages only if these agree. */
 export const QUICK_BUILD = "-gcflags=all=-l -dwarf=false";
 
+/** Istio needs this Go. An older one fetches it, like any module. */
+export const GO_ENV = { GOTOOLCHAIN: "go1.27.3", CGO_ENABLED: "0", GOGC: "400" };
+
 export async function go(args: string[], { cwd = tmpdir(), env = {} } = {}) {
   try {
-    const options = { cwd, env: { ...process.env, CGO_ENABLED: "0", GOGC: "400", ...env } };
+    const options = { cwd, env: { ...process.env, ...GO_ENV, ...env } };
     return (await promisify(execFile)("go", args, options)).stdout.trim();
   } catch (cause: any) {
-    throw cause.code === "ENOENT" ? new Error("These tests need Go 1.26 or later on PATH.") : cause;
+    throw cause.code === "ENOENT" ? new Error("These tests need Go on PATH.") : cause;
   }
 }
 

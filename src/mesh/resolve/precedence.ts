@@ -35,20 +35,22 @@ export function areMerged(one: RouteTable, other: RouteTable): boolean {
 }
 
 /** Istio puts first what is private to the proxy's namespace, then what is exported to it by name, then the rest. */
-function rankOf(table: RouteTable, view: Viewpoint): number {
+function rankOf(table: RouteTable, view: Viewpoint, isSidecar: boolean): number {
   const isLocal = table.manifest.namespace === view.namespace;
   const visibility = exportsOf(table.manifest, view.plane) ? (isLocal ? 0 : 2) : 4;
-  return visibility + (isLocal && isOfGatewayApi(table) ? 0 : 1);
+  // Gateways and waypoints prefer their namespace's HTTPRoutes only among what is public.
+  return visibility + (isLocal && isOfGatewayApi(table) && (isSidecar || visibility === 4) ? 0 : 1);
 }
 
-function comesBefore(one: RouteTable, other: RouteTable, view: Viewpoint): boolean {
-  const difference = rankOf(one, view) - rankOf(other, view);
+function comesBefore(one: RouteTable, other: RouteTable, view: Viewpoint, isSidecar = false): boolean {
+  const difference = rankOf(one, view, isSidecar) - rankOf(other, view, isSidecar);
   return difference === 0 ? view.isOlder(one.manifest, other.manifest) : difference < 0;
 }
 
+/** The one that a sidecar takes. */
 export function firstOf(tables: RouteTable[], view: Viewpoint): RouteTable | undefined {
   const [head, ...rest] = tables;
-  return head && rest.reduce((first, next) => (comesBefore(next, first, view) ? next : first), head);
+  return head && rest.reduce((first, next) => (comesBefore(next, first, view, true) ? next : first), head);
 }
 
 /** The Gateway API leaves the place of a regular expression to the controller. */

@@ -63,7 +63,7 @@ func writeGenerated(out io.Writer, body []byte) error {
 				ConfigNamespace: one.Namespace,
 				IPAddresses:     []string{one.Address},
 				Labels:          one.Labels,
-				Metadata:        &model.NodeMetadata{Labels: one.Labels, IstioVersion: "1.31.0"},
+				Metadata:        &model.NodeMetadata{Labels: one.Labels, IstioVersion: "1.32.0"},
 			})
 			listeners := server.Listeners(proxy)
 			routes := server.RoutesFromListeners(proxy, listeners)

@@ -117,7 +117,7 @@ Object.assign(process.env, {
   HOME: `${STATE}/home`,
   KUBECONFIG,
   SSL_CERT_FILE: CERTIFICATE,
-  ISTIO_VERSION: "1.31.0",
+  ISTIO_VERSION: "1.32.0",
   CLOUD_PLATFORM: "none",
 });
 for (const folder of [LOGS, `${STATE}/bin`, `${STATE}/home`]) mkdirSync(folder, { recursive: true });
