@@ -73,7 +73,7 @@ function checkPair(who: string, chains: Chain[]): Finding[] {
   const lone = inbound ?? outbound[0];
   if (!lone) return [];
   const missing = inbound ? "outbound" : "inbound";
-  const message = `In ${who}, the ${missing} role is missing, so errors that are only passed on are not unclaimed.`;
+  const message = `In ${who}, the ${missing} role is missing, so callers will retry the errors that it only passes on.`;
   const fix = `Add the ${missing} filter that "buckstop render" prints, for the same proxies as ${lone.name}.`;
   // A service that makes no calls needs no outbound listener, and one that takes no requests no inbound one.
   const hasListener = chains.some((chain) =>

@@ -58,8 +58,8 @@ export function podInstructions(options: IstioOptions): string {
     ...patch("Each ingress gateway:", "GATEWAY", gatewaySelector),
     ...patch("Each internal or egress gateway:", "GATEWAY", relaySelector),
     "",
-    "No running pod should carry the label before that: Envoy 1.36 and 1.37 (Istio 1.28 and 1.29) can crash",
-    "when their first Wasm filter arrives after they have started.",
+    "No running pod should carry the label before that: Envoy before 1.39 (Istio before 1.31) may crash",
+    "when its first Wasm filter arrives after it has started.",
   ].join("\n");
 }
 

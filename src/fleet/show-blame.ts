@@ -6,7 +6,18 @@ import type { Blame } from "./blame.ts";
 import { type Conclusion, LITTLE_BELOW } from "./conclusion.ts";
 import { OVERFLOW, type Period, sum } from "./metrics.ts";
 import type { Onset } from "./onset.ts";
-import { count, counted, describeBlindSpot, during, left, list, paragraphs, right, some } from "./words.ts";
+import {
+  count,
+  counted,
+  describeBlindSpot,
+  during,
+  left,
+  list,
+  LOOKS_LIKE_A_RETRY,
+  paragraphs,
+  right,
+  some,
+} from "./words.ts";
 
 const MOST_SPOTS_OF_A_KIND = 3;
 const PAST_THE_LIMITS = `A service whose name the filter had no room for ("${OVERFLOW}")`;
@@ -47,7 +58,8 @@ function retriers({ envoy, apps, clients }: Amplification["retriedBy"]): string 
     apps.length > 0 && `in the app code of ${some(apps)}`,
     clients.length > 0 && `by the end clients of ${some(clients)}`,
   ].filter(Boolean);
-  return places.length > 0 ? ` They are made ${places.join("; ")}.` : "";
+  const doubt = clients.length > 0 ? ` ${LOOKS_LIKE_A_RETRY}` : "";
+  return places.length > 0 ? ` They are made ${places.join("; ")}.${doubt}` : "";
 }
 
 function showRetries({ amplification, load, overloadedWithoutRetries }: Conclusion): string[] {

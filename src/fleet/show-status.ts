@@ -4,7 +4,18 @@ import { HOW_TO_RETRY_DOWNLOAD } from "../metrics/pods.ts";
 import { BYPASSED } from "./bypassed.ts";
 import { type Reading, sum } from "./metrics.ts";
 import type { Forecast, WorkloadStatus } from "./status.ts";
-import { count, counted, describeBlindSpot, during, left, list, paragraphs, right, some } from "./words.ts";
+import {
+  count,
+  counted,
+  describeBlindSpot,
+  during,
+  left,
+  list,
+  LOOKS_LIKE_A_RETRY,
+  paragraphs,
+  right,
+  some,
+} from "./words.ts";
 
 const NO_FILTER = "no filter";
 const PROXY_OF_ROLE: Record<string, string> = { inbound: "sidecar", outbound: "sidecar", edge: "gateway" };
@@ -94,11 +105,16 @@ function showRetries(workloads: WorkloadStatus[]): string | false {
       () => "buckstop can veto or deny these.",
     ),
     ...line(sidecars, (row) => row.repeats, "in the app code of", holdOfRepeats),
-    ...line(workloads.filter(isGateway), (row) => row.repeats, "by the end clients of", holdOfRepeats),
+    ...line(
+      workloads.filter(isGateway),
+      (row) => row.repeats,
+      "by the end clients of",
+      (rows) => `${holdOfRepeats(rows)} ${LOOKS_LIKE_A_RETRY}`,
+    ),
     ...line(
       workloads,
       (row) => row.retriesFromUnseen,
-      "by callers without the filter, to",
+      "by callers with no filter among the sources, to",
       () => "The sidecar that they reach can refuse these.",
     ),
   ];
@@ -112,6 +128,8 @@ function showForecast(workloads: WorkloadStatus[]): string {
     all("retriesRemoved"),
     all("appRetriesStopped"),
   ];
+  if (retries === 0 && all("lostAtMost") === 0)
+    return "No retries were seen, so it is too early to judge enforcing. Look again after an incident.";
   const gain =
     retries === 0
       ? "No retries were seen, so enforcing would have removed none."
@@ -125,6 +143,12 @@ function showForecast(workloads: WorkloadStatus[]): string {
   ]
     .filter(Boolean)
     .join("\n");
+}
+
+function showRemoved(workloads: WorkloadStatus[]): string | false {
+  const removed = sum(workloads, (row) => row.retriesRemoved);
+  const what = `Enforcing removed ${counted(removed, "retry", "retries")}, and the calls that those would have led to.`;
+  return removed > 0 && `${what} What they would have saved can be seen only in observe.`;
 }
 
 function problemsOf({ workload, modes, ledgerFull, tablesFull, blindSpots }: WorkloadStatus): string[] {
@@ -152,6 +176,7 @@ export function showStatus(
     `Counted ${during(period)}.` +
       (workloads.some(hasRested) ? " At rest, successful calls and their retries are estimates." : ""),
     showRetries(workloads),
+    showRemoved(workloads),
     workloads.some(isForecast) && showForecast(workloads),
     workloads.flatMap(problemsOf).join("\n"),
     draining.length > 0 &&

@@ -7,6 +7,10 @@ import type { Period } from "./metrics.ts";
 /** Lists are cut to this in prose. The JSON has them whole. */
 const MOST_NAMED = 3;
 
+/** No count tells the two apart. */
+export const LOOKS_LIKE_A_RETRY =
+  "A client's new request to a URL that has just failed counts as a retry too.";
+
 export const left = (...titles: string[]): Column[] => titles.map((title) => ({ title }));
 export const right = (...titles: string[]): Column[] => titles.map((title) => ({ title, align: "right" }));
 export const count = (value: number | null): string => value?.toLocaleString("en-US") ?? "-";

@@ -88,13 +88,25 @@ describe("status as text", () => {
       [
         "- 9 by Envoy at front. buckstop can veto or deny these.",
         "- 20 in the app code of web. buckstop can refuse these.",
-        "- 6 by the end clients of front. buckstop can refuse these.",
-        "- 30 by callers without the filter, to db. The sidecar that they reach can refuse these.",
+        "- 6 by the end clients of front. buckstop can refuse these. A client's new request to a URL that has just failed counts as a retry too.",
+        "- 30 by callers with no filter among the sources, to db. The sidecar that they reach can refuse these.",
       ].join("\n"),
     );
     expect(shown(info("web", "enforce", "inbound", 1, "0.2.0"), inApp)).toMatch(
       /- 20 in the app code of web. Release 0.2.0 can hold these only if/,
     );
+  });
+
+  test("gives no all-clear before it has seen a retry", () => {
+    const text = shown(info("web"), requests("web", 30), calls("web", "cart", "success", 30));
+    expect(text).toContain("too early to judge enforcing");
+    expect(text).not.toContain("lost no request");
+  });
+
+  test("says what enforcing removed", () => {
+    const enforcing = [info("web", "enforce"), calls("web", "cart", "failure", 10, 11)];
+    expect(shown(...enforcing, removed("bucket", 9, "enforce"))).toContain("Enforcing removed 9 retries");
+    expect(shown(...enforcing)).not.toContain("Enforcing removed");
   });
 
   test("names each table that was full", () => {
