@@ -32,7 +32,7 @@ export interface RouteReport extends RetryPolicy {
   exportedTo?: string[];
   revisions?: string[];
   /** Present when something that could not be worked out may make the policy another. */
-  unknown?: Omit<Unknown, "field">[];
+  unknown?: Pick<Unknown, "cause" | "what" | "reason">[];
   place?: Place;
 }
 

@@ -7,11 +7,11 @@ import { completeHost, hostMatches, indexOfHost, mayShareNamespace, serviceNamed
 import type { Inventory } from "./inventory.ts";
 import { isKnownKind } from "./kinds.ts";
 import type { Manifest } from "./manifests.ts";
-import { canStorm } from "./retry-policy.ts";
+import { canStorm, retriesOfErrors } from "./retry-policy.ts";
 import type { Binding, ProxyKind } from "./route.ts";
 import { PLAIN_ROUTE, RETRY_HEADER, routerPolicy } from "./router.ts";
 import { isTrafficPolicy } from "./traffic-policies.ts";
-import { isPlaceholder, type Unknown, unknownIn } from "./unknown.ts";
+import { isPlaceholder, mayRemoveRetries, type Unknown, unknownIn } from "./unknown.ts";
 import { fromEnvoy } from "./written-policies.ts";
 
 /** Where a call is retried. What is left out may be anything. */
@@ -34,11 +34,15 @@ const underIstio = ({ proxy }: Site): boolean => proxy !== "Envoy Gateway";
 const textOf = (field: Field): string => JSON.stringify(field.value) ?? "";
 
 export function gapsIn(inventory: Inventory): Gap[] {
-  return [
+  const overriding = [
     ...inventory.ofKind("EnvoyFilter").flatMap((filter) => istioPatches(filter, inventory.rootNamespace)),
     ...inventory.ofKind("EnvoyPatchPolicy").flatMap(gatewayPatches),
-    ...inventory.all.flatMap((manifest) => [...ofOperator(manifest, inventory), ...ofAnnotations(manifest)]),
+    ...inventory.all.flatMap((manifest) => ofOperator(manifest, inventory)),
     ...looseEnds(inventory),
+  ];
+  return [
+    ...overriding.map((gap) => ({ ...gap, unknown: mayRemoveRetries(gap.unknown) })),
+    ...inventory.all.flatMap(ofAnnotations),
   ];
 }
 
@@ -56,7 +60,10 @@ function istioPatches(manifest: Manifest, rootNamespace: string): Gap[] {
     .filter(changesRetries)
     .flatMap((patch) => {
       const [context = "ANY", value] = [patch.get("match", "context").text(), patch.get("patch", "value")];
-      const unknown = unknownIn(manifest, "patch", value.or(patch), PATCHED);
+      const unknown: Unknown = {
+        ...unknownIn(manifest, "patch", value.or(patch), PATCHED),
+        leaves: context === "SIDECAR_INBOUND" ? () => Infinity : leftBy(patch),
+      };
       if (context === "SIDECAR_INBOUND") {
         const policies = value.find("retry_policy").map((one) => routerPolicy(fromEnvoy(one), PLAIN_ROUTE));
         const reaches = ({ host = "" }: Site): boolean =>
@@ -75,6 +82,17 @@ function istioPatches(manifest: Manifest, rootNamespace: string): Gap[] {
           hostMatches(vhost, site.host));
       return { unknown, reaches };
     });
+}
+
+/** A merge into a route replaces only the count and the conditions that it names. Any other patch may leave nothing. */
+function leftBy(patch: Field): Unknown["leaves"] {
+  const value = patch.get("patch", "value");
+  const merged = value.get("route", "retry_policy");
+  const isMerge = patch.get("patch", "operation").text() === "MERGE" && merged.present;
+  if (!isMerge || RETRY_HEADER.test(textOf(value)) || isPlaceholder(textOf(merged))) return () => 0;
+  const retries = merged.get("num_retries").present ? fromEnvoy(merged).retries : Infinity;
+  const policy = routerPolicy({ ...fromEnvoy(merged), retries }, PLAIN_ROUTE);
+  return ({ protocol }) => (merged.get("retry_on").present ? retriesOfErrors(policy, protocol) : retries);
 }
 
 /** A `retry_policy` elsewhere is that of a filter's own calls, such as those of ext_authz. */
@@ -117,17 +135,18 @@ function ofOperator(manifest: Manifest, inventory: Inventory): Gap[] {
   if (isKnownKind(manifest)) return [];
   const { kind, group, root } = manifest;
   const spec = root.get("spec");
-  const gap = (
-    cause: Unknown["cause"],
-    field: Field,
-    reason: string,
-    reaches: Gap["reaches"] = everywhere,
-  ): Gap[] => [{ unknown: unknownIn(manifest, cause, field, reason), reaches }];
+  const gap = (cause: Unknown["cause"], field: Field, reason: string): Gap[] => [
+    { unknown: unknownIn(manifest, cause, field, reason), reaches: everywhere },
+  ];
   if (kind === "Canary") return ofCanary(manifest, inventory);
   const istiod = istiodReleaseOf(manifest);
   if (istiod) {
     const reason = "some of its values, which may set the mesh's default retries, are not among the inputs";
-    return istiod.moreValues ? gap("operator", istiod.moreValues, reason, underIstio) : [];
+    if (!istiod.moreValues) return [];
+    const unknown = unknownIn(manifest, "operator", istiod.moreValues, reason);
+    return [
+      { unknown: { ...unknown, leaves: ({ isDefault }) => (isDefault ? 0 : Infinity) }, reaches: underIstio },
+    ];
   }
   const chart = releasesOf(manifest).find(
     ({ values }) => CHART_KEY.test(textOf(values)) || ROUTE_KINDS.test(textOf(values)),

@@ -5,7 +5,7 @@ import { Field, isRecord } from "../io/field.ts";
 import { isEnvoyConfig } from "./envoy/config.ts";
 import { ISTIOD_VALUES } from "./kinds.ts";
 import { type Manifest, manifestsIn } from "./manifests.ts";
-import type { Unknown } from "./unknown.ts";
+import { mayRemoveRetries, type Unknown } from "./unknown.ts";
 
 export interface MeshSource {
   manifests: Manifest[];
@@ -43,13 +43,21 @@ export function readMeshSource(text: string, source: string): MeshSource {
   };
 }
 
+/** A file without these words, such as the template of a Deployment, overrides no policy. */
+const ABOUT_ROUTES =
+  /retr(y|ies)|virtual_?(service|hosts)|(http|grpc)route|Envoy(Filter|PatchPolicy)|BackendTrafficPolicy|kind\W+Sidecar/i;
+
 /** Stands for a file of a folder that was passed over, though it may set retries. */
-export function unreadSource(source: string, error: unknown): MeshSource {
+export function unreadSource(source: string, text: string, error: unknown): MeshSource {
   const unread: Unknown =
     error instanceof TemplateError
       ? { cause: "template", what: source, reason: `it is ${TEMPLATE}` }
       : { cause: "unreadable", what: source, reason: `it cannot be read (${messageOf(error)})` };
-  return { manifests: [], proxies: [], unread: [unread] };
+  return {
+    manifests: [],
+    proxies: [],
+    unread: [ABOUT_ROUTES.test(text) ? mayRemoveRetries(unread) : unread],
+  };
 }
 
 /** The Kubernetes objects of a document. The values of istiod's chart count as one. */

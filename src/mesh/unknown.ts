@@ -1,6 +1,7 @@
 /** What the inputs leave open, and how an answer is found in spite of it. */
 import type { Field } from "../io/field.ts";
 import { describeManifest, type Manifest } from "./manifests.ts";
+import type { Protocol } from "./retry-policy.ts";
 
 /** Why a retry policy cannot be told. */
 export interface Unknown {
@@ -10,6 +11,20 @@ export interface Unknown {
   /** A clause, such as "its delegate is not among the inputs". */
   reason: string;
   field?: Field;
+  /** Present if it may take retries away: the most of those that were read that are sure to stay. */
+  leaves?: (call: { protocol?: Protocol; isDefault: boolean }) => number;
+}
+
+export function mayRemoveRetries(unknown: Unknown): Unknown {
+  return { leaves: () => 0, ...unknown };
+}
+
+/** The most retries that a lower bound may count in spite of these. */
+export function ceilingUnder(unknown: Unknown[], protocol: Protocol | undefined, isDefault: boolean): number {
+  return unknown.reduce(
+    (most, { leaves }) => Math.min(most, leaves?.({ protocol, isDefault }) ?? most),
+    Infinity,
+  );
 }
 
 export function unknownIn(
@@ -44,7 +59,7 @@ interface Outcome<T> {
   answers: Map<string, Answer>;
 }
 
-/** Past this many combinations of answers, every doubt that was met counts. */
+/** Past this many combinations of answers, every doubt that was met counts, and an untried one may measure 0. */
 const MOST_OUTCOMES = 32;
 
 /**
@@ -72,7 +87,9 @@ export function underEveryDoubt<T>(
       .map(({ value }) => value)
       .reduce((least, next) => (measure(next) < measure(least) ? next : least)),
     doubts: outcomes.flatMap((one) =>
-      [...one.answers].filter(([question]) => matters(question, one)).map(([, { doubt }]) => doubt),
+      [...one.answers]
+        .filter(([question]) => matters(question, one))
+        .map(([, { doubt }]) => (path ? mayRemoveRetries(doubt) : doubt)),
     ),
   };
 }

@@ -59,12 +59,25 @@ test.each([
 });
 
 test("what is known is given as a lower bound, and is not said not to multiply", async () => {
-  const files = { "route.yaml": route(2), "more.yaml": route("{{ .Values.retries }}") };
+  const files = { "route.yaml": route(2), "more.yaml": "apiVersion: v1\nkind: {{ .Values.kind }}" };
   const result = await assessFolder(files, { appRetries: 0 });
   expect(result.edges).toMatchObject([{ retries: 2, unknown: [expect.stringContaining("more.yaml")] }]);
   expect(result.evidence.withPolicy).toBe(0);
   for (const text of outputsOf(result)) {
     expect(text).toMatch(/sends it at least 3x[^]*figures are lower bounds/);
     expect(text).not.toContain("do not multiply");
+  }
+});
+
+test.each([
+  ["a route", { "route.yaml": route(2) }, {}],
+  ["--retries", { "route.yaml": "" }, { retries: 2 }],
+])("the retries of %s are left out if a template may take them away", async (_, files, options) => {
+  const more = { "more.yaml": route("{{ .Values.retries }}") };
+  const result = await assessFolder({ ...files, ...more }, { appRetries: 0, ...options });
+  expect(result.edges).toMatchObject([{ retries: 0, unknown: [expect.stringContaining("more.yaml")] }]);
+  for (const text of outputsOf(result)) {
+    expect(text).toContain("The figures leave out up to 2 retries on 1 edge");
+    expect(text).not.toContain("no storm");
   }
 });

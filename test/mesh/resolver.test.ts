@@ -71,6 +71,7 @@ describe("a patch", () => {
       { spec: { configPatches: [{ applyTo, match, patch: { operation, value } }], ...spec } },
       { namespace },
     );
+  const merging = (retry_policy: object) => ({ value: { route: { retry_policy } } });
   const vhost = (name: string) => ({ routeConfiguration: { vhost: { name } } });
 
   test.each([
@@ -79,10 +80,27 @@ describe("a patch", () => {
     { match: vhost("cart.shop.svc.cluster.local:80") },
     { namespace: "shop", match: { context: "SIDECAR_INBOUND" } },
     { spec: { workloadSelector: { labels: { tier: "a" } } } },
-    { operation: "INSERT_FIRST", value: { route: { cluster: "other" } } },
-    { applyTo: "HTTP_FILTER", value: { typed_config: { inline_code: 'add("x-envoy-max-retries", "5")' } } },
+    merging({ num_retries: 7 }),
+    merging({ retry_back_off: { base_interval: "1s" } }),
   ])("like %j leaves the call unknown, in check too", (changes) => {
     expect(answer([service(2), patch(changes)])).toBe("at least 2: patch");
+    expect(checked(service(2), patch(changes)).routes[0]?.unknown).toMatchObject([{ cause: "patch" }]);
+  });
+
+  test.each([
+    [merging({ num_retries: 1 }), 1],
+    [merging({ num_retries: 0 }), 0],
+    [merging({ num_retries: "${N}" }), 0],
+    [merging({ retry_on: "reset", num_retries: 7 }), 0],
+    [{ operation: "REMOVE", value: {} }, 0],
+    [{ operation: "INSERT_FIRST", value: { route: { cluster: "other" } } }, 0],
+    [
+      { applyTo: "HTTP_FILTER", value: { typed_config: { inline_code: 'add("x-envoy-max-retries", "5")' } } },
+      0,
+    ],
+  ])("like %j is sure to leave only %i of 2 retries", (changes, left) => {
+    // The harmless one is named alike, and must not stand for both.
+    expect(answer([service(2), patch({}), patch(changes)])).toBe(`at least ${left}: patch`);
     expect(checked(service(2), patch(changes)).routes[0]?.unknown).toMatchObject([{ cause: "patch" }]);
   });
 
@@ -128,6 +146,12 @@ describe("another controller's object", () => {
     ["Flux's release of istiod", 5, [release("istiod", { values })]],
     ["one with values from elsewhere", "at least 0: operator", [release("istiod", { valuesFrom: [{}] })]],
     [
+      "which may lower its default",
+      "at least 0: operator",
+      [release("istiod", { values, valuesFrom: [{}] })],
+    ],
+    ["but not a route's own", "at least 2: operator", [service(2), release("istiod", { valuesFrom: [{}] })]],
+    [
       "Argo CD's",
       5,
       [
@@ -144,7 +168,7 @@ describe("another controller's object", () => {
     ["a chart with none", 0, [istiod(), release("app", { values: { replicas: 2 } })]],
     [
       "a Kustomization that patches routes",
-      "at least 2: patch",
+      "at least 0: patch",
       [
         service(2),
         toYaml({
@@ -260,7 +284,7 @@ describe("a gateway", () => {
 });
 
 describe("a proxy's own config", () => {
-  const routes = (num_retries: number) => ({
+  const routes = (num_retries: number | string) => ({
     name: "80",
     virtual_hosts: [
       {
@@ -290,8 +314,15 @@ describe("a proxy's own config", () => {
     ["outweighs the manifests and their doubts", { "a.json": dump("web.front", 6) }, PATCHED, [6, []]],
     ["may be told by its file's name", { "dumps/web-6d4cf56db6-x2b4q.json": [routes(6)] }, PATCHED, [6, []]],
     ["is not another caller's", { "a.json": dump("job.batch", 6) }, [service(1)], [1, []]],
-    ["stands in for another's as a guess", { "a.json": dump("job.batch", 6) }, [], [6, ["missing"]]],
+    ["is only a guess at another's", { "a.json": dump("job.batch", 6) }, [], [0, ["missing"]]],
     ["casts doubt when it may be the caller's", { "a.json": [routes(6)] }, [service(1)], [1, ["missing"]]],
+    [
+      "and then may lower them",
+      { "a.json": [routes(6)], "b.json": [routes(2)] },
+      [service(4)],
+      [2, ["missing"]],
+    ],
+    ["is not counted with a placeholder in it", { "web.json": [routes("${N}")] }, [], [0, ["template"]]],
     [
       "may differ between pods",
       { "a.json": dump("web.front", 6), "b.json": dump("web.front", 2) },

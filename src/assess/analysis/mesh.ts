@@ -64,7 +64,7 @@ function linkOf(edge: Edge, from: Node, to: Node, policy: EdgePolicy, appRetries
     from,
     to,
     ...policy,
-    ...appPolicyOf(edge, policy.retries, appRetries),
+    ...appPolicyOf(edge, policy.retries + policy.uncounted, appRetries),
     callsPerRequest: edge.calls / from.requests,
     share: Math.min(1, (edge.callingRequests ?? edge.calls) / from.requests),
     observed,

@@ -3,7 +3,7 @@ import { serviceNamed } from "../../mesh/hosts.ts";
 import { Resolver } from "../../mesh/resolve/resolver.ts";
 import type { EffectivePolicy } from "../../mesh/route.ts";
 import type { MeshSource } from "../../mesh/sources.ts";
-import type { Unknown } from "../../mesh/unknown.ts";
+import { ceilingUnder, type Unknown } from "../../mesh/unknown.ts";
 import { type Edge, isOpaque } from "../graph.ts";
 
 /** One retry at every hop is the policy of Uber's example, and the mildest that can storm. */
@@ -12,10 +12,12 @@ export const ASSUMED_RETRIES = 1;
 /** What Envoy does when a call on an edge is answered with an error. */
 export interface EdgePolicy {
   retries: number;
+  /** The further retries that `source` gives, and that something unknown may take away. */
+  uncounted: number;
   source: EffectivePolicy["from"] | "--retries" | "assumed" | "not HTTP";
   /** The policy lists `envoy-ratelimited`, which turns the veto into a retry. */
   ignoresVeto: boolean;
-  /** What could not be read. With any, `retries` is only what the rest shows, and the figures are lower bounds. */
+  /** What could not be read. With any, `retries` is only what is sure, and the figures are lower bounds. */
   unknown: Unknown[];
   /** The objects that cap concurrent retries, which `retries` leaves out. */
   limitedBy: string[];
@@ -54,20 +56,23 @@ export function retryPolicies(sources: MeshSource[], retries: number | undefined
     return resolved.get(key);
   };
   return (edge) => {
-    const plain = { ignoresVeto: false, unknown: [], limitedBy: [] };
+    const plain = { uncounted: 0, ignoresVeto: false, unknown: [], limitedBy: [] };
     if (isOpaque(edge)) return { ...plain, retries: 0, source: "not HTTP" };
     const found = sources.length > 0 ? resolve(callOf(edge)) : undefined;
     if (found && (found.effective.from !== "Istio default" || retries === undefined)) {
-      const { effective, ...rest } = found;
+      const { effective } = found;
       return {
-        ...rest,
+        ...found,
         source: effective.from,
         ignoresVeto: effective.policy.retryOn.includes("envoy-ratelimited"),
       };
     }
+    const stated = retries ?? ASSUMED_RETRIES;
+    const sure = Math.min(stated, found?.ceiling ?? ceilingUnder(resolver.unread, undefined, true));
     return {
       ...plain,
-      retries: retries ?? ASSUMED_RETRIES,
+      retries: sure,
+      uncounted: stated - sure,
       source: retries === undefined ? "assumed" : "--retries",
       unknown: found?.unknown.filter(({ cause }) => cause !== "version") ?? resolver.unread,
       limitedBy: found?.limitedBy ?? [],

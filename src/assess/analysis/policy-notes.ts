@@ -14,12 +14,14 @@ function edgesOf(calls: Call[]): string {
   return plural(pairs.size, "edge");
 }
 
-const retriesOf = ({ retries }: Call): string => `${retries} ${retries === 1 ? "retry" : "retries"}`;
+const asRead = ({ retries, uncounted }: Call): number => retries + uncounted;
+const countOf = (retries: number): string => `${retries} ${retries === 1 ? "retry" : "retries"}`;
+const retriesOf = (call: Call): string => countOf(asRead(call));
 
 function aboutIstio(edges: string, calls: Calls): string {
   const { version, showsMeshConfig } = calls[0].istio ?? {};
-  const retries503 = calls.some(({ edge, retries }) => edge.protocol === "http" && retries > 0);
-  const policy = calls.every(({ edge, retries }) => edge.waypoint && retries === 0)
+  const retries503 = calls.some((call) => call.edge.protocol === "http" && asRead(call) > 0);
+  const policy = calls.every((call) => call.edge.waypoint && asRead(call) === 0)
     ? "a waypoint retries none of their errors"
     : retries503 || (version ?? Infinity) <= ISTIO.lastToRetry503
       ? "2 retries of a 503 or a gRPC error"
@@ -54,6 +56,16 @@ function aboutLimits(calls: Call[]): string[] {
       ];
 }
 
+function aboutUncounted(calls: Call[]): string[] {
+  const lowered = calls.filter(({ uncounted }) => uncounted > 0);
+  const most = lowered.reduce((count, { uncounted }) => Math.max(count, uncounted), 0);
+  return most === 0
+    ? []
+    : [
+        `The figures leave out up to ${countOf(most)} on ${edgesOf(lowered)}, which what is unknown may take away.`,
+      ];
+}
+
 export function unknownPolicyNotes(calls: Call[]): string[] {
   const doubts = calls.flatMap((call) => call.unknown.map((unknown) => ({ call, ...unknown })));
   return [...groupBy(doubts, ({ reason }) => reason)].map(([reason, group]) => {
@@ -68,5 +80,5 @@ export function policyNotes(calls: Call[]): string[] {
     const group = bySource.get(source as EdgePolicy["source"]);
     return group ? describe(edgesOf(group), group) : [];
   });
-  return [...sources, ...aboutLimits(calls)];
+  return [...sources, ...aboutUncounted(calls), ...aboutLimits(calls)];
 }

@@ -21,9 +21,9 @@ export class NotUnderstood extends UserError {
 export class UnreadManifests extends UserError {
   readonly source: MeshSource;
 
-  constructor(name: string, error: UserError) {
+  constructor(name: string, text: string, error: UserError) {
     super(error.message);
-    this.source = unreadSource(name, error);
+    this.source = unreadSource(name, text, error);
   }
 }
 
@@ -133,7 +133,7 @@ export class SourceReader {
       if (source.proxies.length > 0) this.#formats.add("proxy config");
       this.#sink.meshSource(source);
     } catch (error) {
-      throw error instanceof UserError ? new UnreadManifests(this.#name, error) : error;
+      throw error instanceof UserError ? new UnreadManifests(this.#name, text, error) : error;
     }
   }
 

@@ -15,7 +15,7 @@ export function conclusion(assessment: Assessment): string {
   if (summary.today.radius.max === 0) {
     return isKnown
       ? `No error is retried${assumed}, so there is no storm for buckstop to stop.`
-      : "Whether retries can storm here is unknown. What could be read shows none, but it is not all.";
+      : "Whether retries can storm here is unknown. No retry of an error is certain, but not all could be read.";
   }
   const isSingle = isKnown && summary.today.radius.max === 1;
   const opening = isSingle ? `Retries do not multiply${assumed}. At worst, if` : "If";

@@ -2,10 +2,11 @@
 import { basename } from "node:path";
 import { groupBy } from "../../io/collections.ts";
 import type { Field } from "../../io/field.ts";
-import type { Call, Resolution } from "../call.ts";
+import type { Call, Reading } from "../call.ts";
 import { hostMatches, indexOfHost, mayShareNamespace, serviceNamed, type ServiceName } from "../hosts.ts";
 import { canonicalName } from "../labels.ts";
 import { retriesOfErrors } from "../retry-policy.ts";
+import { mayRemoveRetries } from "../unknown.ts";
 import { type EnvoyConfig, readEnvoyConfig } from "./config.ts";
 import { type EnvoyRoute, routesOf } from "./routes.ts";
 
@@ -73,7 +74,7 @@ export class Proxy {
   }
 
   /** Undefined if none of its routes leads to the callee. */
-  resolve(call: Call): Resolution | undefined {
+  resolve(call: Call): Reading | undefined {
     const ways = this.waysOf(call);
     if (ways.length === 0) return undefined;
     const retriesOf = ({ route }: Way): number => retriesOfErrors(route.policy, call.protocol);
@@ -81,7 +82,9 @@ export class Proxy {
     return {
       retries: retriesOf(most),
       effective: { policy: most.route.policy, from: "proxy config", field: most.route.field },
-      unknown: ways.flatMap(({ route }) => route.unknown),
+      unknown: ways.flatMap(({ route }) =>
+        route === most.route ? route.unknown.map(mayRemoveRetries) : route.unknown,
+      ),
       limitedBy: isCapped(this.envoy.clusters.get(most.cluster))
         ? [`the circuit breaker of the cluster ${most.cluster}`]
         : [],

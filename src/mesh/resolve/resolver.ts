@@ -2,7 +2,7 @@
 import { distinct } from "../../io/collections.ts";
 import { atGateway, isGateway } from "./at-gateway.ts";
 import { atWaypoint, dataPlaneOf, usesWaypoint } from "./at-waypoint.ts";
-import type { Call, Resolution } from "../call.ts";
+import type { Call, Reading, Resolution } from "../call.ts";
 import { Proxy } from "../envoy/proxies.ts";
 import { type Gap, gapsIn } from "../gaps.ts";
 import { type HostIndex, serviceNamed } from "../hosts.ts";
@@ -15,7 +15,7 @@ import { retryLimitsIn } from "../retry-limits.ts";
 import { multipliesOn, retriesOfErrors } from "../retry-policy.ts";
 import { type EffectivePolicy, NOT_ROUTED } from "../route.ts";
 import type { MeshSource } from "../sources.ts";
-import { type Choose, keyOf, underEveryDoubt, type Unknown } from "../unknown.ts";
+import { ceilingUnder, type Choose, keyOf, underEveryDoubt, type Unknown } from "../unknown.ts";
 import { namesOfCaller, Viewpoint } from "./viewpoint.ts";
 
 export class Resolver {
@@ -37,10 +37,14 @@ export class Resolver {
   /** Undefined if the inputs say nothing at all about the call. */
   resolve(call: Call): Resolution | undefined {
     const found = this.fromOwnProxy(call) ?? this.fromTheRest(call);
-    return found && { ...found, unknown: distinct(found.unknown, keyOf) };
+    if (!found) return undefined;
+    const ceiling = ceilingUnder(found.unknown, call.protocol, found.effective.from.endsWith("default"));
+    const retries = Math.min(found.retries, ceiling);
+    const unknown = distinct(found.unknown, keyOf);
+    return { ...found, retries, uncounted: found.retries - retries, ceiling, unknown };
   }
 
-  private fromOwnProxy(call: Call): Resolution | undefined {
+  private fromOwnProxy(call: Call): Reading | undefined {
     const names = namesOfCaller(call.caller);
     const own = this.proxies.filter((proxy) =>
       call.waypoint ? proxy.isWaypoint : names.some((name) => proxy.isOf(name)),
@@ -48,28 +52,32 @@ export class Resolver {
     const [least, ...others] = own
       .flatMap((proxy) => proxy.resolve(call) ?? [])
       .sort((a, b) => a.retries - b.retries);
-    if (!least || others.every(({ retries }) => retries === least.retries)) return least;
+    if (!least) return undefined;
+    const unknown = [least, ...others].flatMap((one) => one.unknown);
+    if (others.every(({ retries }) => retries === least.retries)) return { ...least, unknown };
     const what = own.map(({ source }) => source).join(", ");
     const reason = "these proxies of one caller do not have the same routes";
-    return { ...least, unknown: [...least.unknown, { cause: "conflict", what, reason }] };
+    return { ...least, unknown: [...unknown, { cause: "conflict", what, reason }] };
   }
 
   /** Another proxy's routes are a guess at the caller's, and a reason for doubt if they may be its own. */
-  private fromTheRest(call: Call): Resolution | undefined {
+  private fromTheRest(call: Call): Reading | undefined {
     const found = this.inventory.all.length > 0 ? this.fromManifests(call) : undefined;
     const others = this.proxies.filter((proxy) => !found || proxy.names.length === 0);
     const reason =
       "it is not known to be the caller's proxy. Give the caller's own dump, or name the file after the caller";
-    for (const proxy of others) {
+    const guesses = others.flatMap((proxy) => {
       const guess = proxy.resolve(call);
-      if (!guess || guess.retries === found?.retries) continue;
-      const { unknown, ...rest } = found ?? guess;
-      return { ...rest, unknown: [...unknown, { cause: "missing", what: proxy.source, reason }] };
-    }
-    return found;
+      return guess && guess.retries !== found?.retries ? { guess, what: proxy.source } : [];
+    });
+    const [least] = guesses.sort((a, b) => a.guess.retries - b.guess.retries);
+    if (!least) return found;
+    const { unknown, ...rest } = found ?? least.guess;
+    const leaves = (): number => (found ? least.guess.retries : 0);
+    return { ...rest, unknown: [...unknown, { cause: "missing", what: least.what, reason, leaves }] };
   }
 
-  private fromManifests(call: Call): Resolution {
+  private fromManifests(call: Call): Reading {
     // The guesses of every outcome count, since any of them may be the one that holds.
     const met: Unknown[] = [];
     const { least, doubts } = underEveryDoubt(
@@ -83,7 +91,7 @@ export class Resolver {
     return { ...least, unknown: [...met, ...doubts, ...this.unread] };
   }
 
-  private under(choose: Choose, call: Call): Resolution {
+  private under(choose: Choose, call: Call): Reading {
     const view = new Viewpoint(this.inventory, namesOfCaller(call.caller), choose);
     const { namespace } = view;
     const passages = passagesOf(call, view);
