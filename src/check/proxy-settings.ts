@@ -74,7 +74,7 @@ export function checkBuild(node: Field, installed: boolean, isOfEnvoyGateway: bo
   const extensions = node.get("extensions");
   const names = extensions.items().map((extension) => extension.get("name").text());
   if (names.length > 0 && !names.includes("envoy.wasm.runtime.v8")) {
-    const message = "This Envoy was built without V8, and cannot run the filter.";
+    const message = "This Envoy lists no V8 runtime, and cannot run the filter.";
     findings.push(
       finding("error", "no-wasm-runtime", extensions, message, "Use an official build of Envoy."),
     );

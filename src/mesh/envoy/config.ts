@@ -120,10 +120,17 @@ export function readEnvoyConfig(root: Field): EnvoyConfig {
   };
 }
 
+/** Older configs give it another version's type, or only its name. Their routes read the same. */
+function connectionManagerIn(filter: Field): Field | undefined {
+  const config = filter.get("typed_config").or(filter.get("config"));
+  const kind = config.get("@type").or(filter.get("name")).text() ?? "";
+  return /http_?connection_?manager$/i.test(kind) ? config : ofType(config, CONNECTION_MANAGER);
+}
+
 function managersOf(listener: Field, tables: Map<string, Field>): Manager[] {
   return [...listener.get("filter_chains").items(), listener.get("default_filter_chain")]
     .flatMap((chain) => chain.get("filters").items())
-    .flatMap((filter) => ofType(filter.get("typed_config"), CONNECTION_MANAGER) ?? [])
+    .flatMap((filter) => connectionManagerIn(filter) ?? [])
     .flatMap((manager) => {
       const name = manager.get("rds", "route_config_name").text();
       const scoped = manager.get("scoped_routes").find("route_configuration");
