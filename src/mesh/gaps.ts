@@ -7,6 +7,7 @@ import { completeHost, hostMatches, indexOfHost, mayShareNamespace, serviceNamed
 import type { Inventory } from "./inventory.ts";
 import { isKnownKind } from "./kinds.ts";
 import type { Manifest } from "./manifests.ts";
+import { barsRetries } from "./retry-limits.ts";
 import { canStorm, retriesOfErrors } from "./retry-policy.ts";
 import type { Binding, ProxyKind } from "./route.ts";
 import { PLAIN_ROUTE, RETRY_HEADER, routerPolicy } from "./router.ts";
@@ -43,6 +44,7 @@ export function gapsIn(inventory: Inventory): Gap[] {
   return [
     ...overriding.map((gap) => ({ ...gap, unknown: mayRemoveRetries(gap.unknown) })),
     ...inventory.all.flatMap(ofAnnotations),
+    ...inventory.ofKind("ConfigMap").flatMap(ofEmbeddedEnvoy),
   ];
 }
 
@@ -84,11 +86,13 @@ function istioPatches(manifest: Manifest, rootNamespace: string): Gap[] {
     });
 }
 
-/** A merge into a route replaces only the count and the conditions that it names. Any other patch may leave nothing. */
+/** A merge replaces only the count and the conditions that it names. Any other patch may leave nothing. */
 function leftBy(patch: Field): Unknown["leaves"] {
   const value = patch.get("patch", "value");
   const merged = value.get("route", "retry_policy");
-  const isMerge = patch.get("patch", "operation").text() === "MERGE" && merged.present;
+  const isMerge =
+    patch.get("patch", "operation").text() === "MERGE" &&
+    /^(HTTP_ROUTE|VIRTUAL_HOST)$/.test(patch.get("applyTo").text() ?? "");
   if (!isMerge || RETRY_HEADER.test(textOf(value)) || isPlaceholder(textOf(merged))) return () => 0;
   const retries = merged.get("num_retries").present ? fromEnvoy(merged).retries : Infinity;
   const policy = routerPolicy({ ...fromEnvoy(merged), retries }, PLAIN_ROUTE);
@@ -99,7 +103,7 @@ function leftBy(patch: Field): Unknown["leaves"] {
 function changesRetries(patch: Field): boolean {
   const [applyTo = "", value] = [patch.get("applyTo").text(), patch.get("patch", "value")];
   const text = textOf(value);
-  if (RETRY_HEADER.test(text)) return true;
+  if (RETRY_HEADER.test(text) || barsRetries(value)) return true;
   if (!ROUTE_PARTS.test(applyTo))
     return POLICY.test(text) && (applyTo === "CLUSTER" || value.find("virtual_hosts").length > 0);
   const operation = patch.get("patch", "operation").text();
@@ -212,12 +216,25 @@ function ofAnnotations(manifest: Manifest): Gap[] {
   return field ? [{ unknown: unknownIn(manifest, "operator", field, reason), reaches }] : [];
 }
 
+/** An Envoy that is no part of the mesh often has its config in a ConfigMap. */
+function ofEmbeddedEnvoy(manifest: Manifest): Gap[] {
+  const files = manifest.root.get("data").entries();
+  const [, file] =
+    files.find(
+      ([, one]) => /\bretry_?policy"?:/i.test(one.text() ?? "") && /virtual_?hosts/i.test(one.text() ?? ""),
+    ) ?? [];
+  const reason = "it holds an Envoy's config with retries. Give that as a file of its own, in its place";
+  return file ? [{ unknown: unknownIn(manifest, "unreadable", file, reason), reaches: everywhere }] : [];
+}
+
 /** Routes and policies of a known kind that cannot be tied to a host. */
 function looseEnds(inventory: Inventory): Gap[] {
   const { tables, gateways, unused, all } = inventory;
   const routes = all.filter((manifest) => isKnownKind(manifest) && isGatewayApiRoute(manifest));
   const parentsOf = ({ root }: Manifest): Field[] => root.get("spec", "parentRefs").items();
-  const targets = routes.flatMap((route) => [
+  // A route that only redirects shows nothing of a policy's retries.
+  const forwarding = routes.filter(({ root }) => root.get("spec").find("backendRefs").length > 0);
+  const targets = forwarding.flatMap((route) => [
     targetOf(route),
     ...parentsOf(route)
       .map((reference) => gateways.parentNamed(reference, route))

@@ -21,3 +21,11 @@ test.each([
 ])("the routes of an older connection manager are read: $name", (filter) =>
   expect(routesOf(filter)).toMatchObject([{ retries: 4 }]),
 );
+
+test("a circuit breaker with room for no retry makes the policy unknown", () => {
+  const unknownWith = (max_retries: number) =>
+    routesOf({ name: "envoy.http_connection_manager", config: manager }, [
+      { name: "cart", circuit_breakers: { thresholds: [{ max_retries }] } },
+    ])[0]?.unknown?.map(({ cause }) => cause);
+  expect([0, 3].map(unknownWith)).toEqual([["conflict"], undefined]);
+});

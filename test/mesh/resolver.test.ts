@@ -81,6 +81,7 @@ describe("a patch", () => {
     { namespace: "shop", match: { context: "SIDECAR_INBOUND" } },
     { spec: { workloadSelector: { labels: { tier: "a" } } } },
     merging({ num_retries: 7 }),
+    { applyTo: "VIRTUAL_HOST", value: { hedge_policy: { hedge_on_per_try_timeout: true } } },
     merging({ retry_back_off: { base_interval: "1s" } }),
   ])("like %j leaves the call unknown, in check too", (changes) => {
     expect(answer([service(2), patch(changes)])).toBe("at least 2: patch");
@@ -93,6 +94,7 @@ describe("a patch", () => {
     [merging({ num_retries: "${N}" }), 0],
     [merging({ retry_on: "reset", num_retries: 7 }), 0],
     [{ operation: "REMOVE", value: {} }, 0],
+    [{ applyTo: "CLUSTER", value: { circuit_breakers: { thresholds: [{ max_retries: 0 }] } } }, 0],
     [{ operation: "INSERT_FIRST", value: { route: { cluster: "other" } } }, 0],
     [
       { applyTo: "HTTP_FILTER", value: { typed_config: { inline_code: 'add("x-envoy-max-retries", "5")' } } },
@@ -111,6 +113,15 @@ describe("a patch", () => {
     { value: { route: { idle_timeout: "1s" } } },
     { applyTo: "HTTP_FILTER", value: { typed_config: { grpc_service: { retry_policy: {} } } } },
   ])("like %j does not", (changes) => expect(answer([service(2), patch(changes)])).toBe(2));
+
+  test("that caps concurrent retries is named on the calls to its cluster", () => {
+    const value = { circuit_breakers: { thresholds: [{ retry_budget: {} }] } };
+    const capped = (cluster: object) =>
+      resolved([service(2), patch({ applyTo: "CLUSTER", match: { cluster }, value })]).limitedBy.length;
+    expect(
+      [{}, { name: "outbound|80||cart.shop.svc.cluster.local" }, { service: "stock.shop" }].map(capped),
+    ).toEqual([1, 1, 0]);
+  });
 });
 
 describe("another controller's object", () => {
@@ -188,6 +199,14 @@ test.each<[string, string | number, string[], Partial<Call>?]>([
     [istiod(), meshConfig({ defaultHttpRetryPolicy: { attempts: "${N}" } })],
   ],
   ["one for the namespace", 4, [service(4, {}, { namespace: "${NAMESPACE}" }, "cart")]],
+  [
+    "an Envoy's config in a ConfigMap",
+    "at least 4: unreadable",
+    [
+      service(4),
+      object("ConfigMap", "proxy", { data: { "a.yaml": "virtual_hosts: [{ retry_policy: {} }]" } }),
+    ],
+  ],
   ["two overlays of one route", "at least 1: conflict", [service(4), service(1)]],
   ["two copies of it", 4, [service(4), service(4)]],
   [
@@ -281,6 +300,19 @@ describe("a gateway", () => {
     [{ caller: { name: "proxy.shop", proxy: "gateway" } }, "at least 3: missing"],
     [{ caller: { name: "door-istio.shop" }, host: "stock.shop" }, "at least 0: missing"],
   ])("is told by its name: %j gets %s", (call, expected) => expect(answer(documents, call)).toBe(expected));
+
+  test("with only a redirect in sight has its policy named as passed over", () => {
+    const policy = foreign("gateway.envoyproxy.io/v1alpha1", "BackendTrafficPolicy", {
+      targetRefs: [{ kind: "Gateway", name: "side" }],
+      retry: { numRetries: 3 },
+    });
+    const named = (one: object) =>
+      checked(gateway("side", "eg"), route("side", one), policy).passedOver.map(({ what }) => what);
+    expect([{ filters: [{ type: "RequestRedirect" }] }, rule(1)].map(named)).toEqual([
+      ["retries of BackendTrafficPolicy shop/cart"],
+      [],
+    ]);
+  });
 });
 
 describe("a proxy's own config", () => {

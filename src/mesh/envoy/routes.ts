@@ -2,6 +2,7 @@
 import { distinct, groupBy } from "../../io/collections.ts";
 import type { Field } from "../../io/field.ts";
 import { IGNORES_CASE, type Match, pathIn, reachable } from "../matches.ts";
+import { barsRetries } from "../retry-limits.ts";
 import type { RetryPolicy } from "../retry-policy.ts";
 import { COMPUTED_HEADER } from "../route.ts";
 import {
@@ -155,6 +156,11 @@ function partOf(place: Place, name: string, route: Field, weighted?: Field): Omi
       "unreadable",
       cluster === undefined && hasClusterPolicies() && action,
       "its cluster is chosen for each request, and may have a policy",
+    ],
+    [
+      "conflict",
+      policy.retries > 0 && barsRetries(envoy.clusters.get(cluster ?? "")) && written,
+      "its cluster's circuit breaker may allow no retry",
     ],
     [
       "unreadable",
