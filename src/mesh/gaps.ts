@@ -7,11 +7,12 @@ import { completeHost, hostMatches, indexOfHost, mayShareNamespace, serviceNamed
 import type { Inventory } from "./inventory.ts";
 import { isKnownKind } from "./kinds.ts";
 import type { Manifest } from "./manifests.ts";
-import { canStorm } from "./retry-policy.ts";
+import { barsRetries } from "./retry-limits.ts";
+import { canStorm, retriesOfErrors } from "./retry-policy.ts";
 import type { Binding, ProxyKind } from "./route.ts";
 import { PLAIN_ROUTE, RETRY_HEADER, routerPolicy } from "./router.ts";
 import { isTrafficPolicy } from "./traffic-policies.ts";
-import { isPlaceholder, type Unknown, unknownIn } from "./unknown.ts";
+import { isPlaceholder, mayRemoveRetries, type Unknown, unknownIn } from "./unknown.ts";
 import { fromEnvoy } from "./written-policies.ts";
 
 /** Where a call is retried. What is left out may be anything. */
@@ -34,11 +35,16 @@ const underIstio = ({ proxy }: Site): boolean => proxy !== "Envoy Gateway";
 const textOf = (field: Field): string => JSON.stringify(field.value) ?? "";
 
 export function gapsIn(inventory: Inventory): Gap[] {
-  return [
+  const overriding = [
     ...inventory.ofKind("EnvoyFilter").flatMap((filter) => istioPatches(filter, inventory.rootNamespace)),
     ...inventory.ofKind("EnvoyPatchPolicy").flatMap(gatewayPatches),
-    ...inventory.all.flatMap((manifest) => [...ofOperator(manifest, inventory), ...ofAnnotations(manifest)]),
+    ...inventory.all.flatMap((manifest) => ofOperator(manifest, inventory)),
     ...looseEnds(inventory),
+  ];
+  return [
+    ...overriding.map((gap) => ({ ...gap, unknown: mayRemoveRetries(gap.unknown) })),
+    ...inventory.all.flatMap(ofAnnotations),
+    ...inventory.ofKind("ConfigMap").flatMap(ofEmbeddedEnvoy),
   ];
 }
 
@@ -56,7 +62,10 @@ function istioPatches(manifest: Manifest, rootNamespace: string): Gap[] {
     .filter(changesRetries)
     .flatMap((patch) => {
       const [context = "ANY", value] = [patch.get("match", "context").text(), patch.get("patch", "value")];
-      const unknown = unknownIn(manifest, "patch", value.or(patch), PATCHED);
+      const unknown: Unknown = {
+        ...unknownIn(manifest, "patch", value.or(patch), PATCHED),
+        leaves: context === "SIDECAR_INBOUND" ? () => Infinity : leftBy(patch),
+      };
       if (context === "SIDECAR_INBOUND") {
         const policies = value.find("retry_policy").map((one) => routerPolicy(fromEnvoy(one), PLAIN_ROUTE));
         const reaches = ({ host = "" }: Site): boolean =>
@@ -77,11 +86,24 @@ function istioPatches(manifest: Manifest, rootNamespace: string): Gap[] {
     });
 }
 
+/** A merge replaces only the count and the conditions that it names. Any other patch may leave nothing. */
+function leftBy(patch: Field): Unknown["leaves"] {
+  const value = patch.get("patch", "value");
+  const merged = value.get("route", "retry_policy");
+  const isMerge =
+    patch.get("patch", "operation").text() === "MERGE" &&
+    /^(HTTP_ROUTE|VIRTUAL_HOST)$/.test(patch.get("applyTo").text() ?? "");
+  if (!isMerge || RETRY_HEADER.test(textOf(value)) || isPlaceholder(textOf(merged))) return () => 0;
+  const retries = merged.get("num_retries").present ? fromEnvoy(merged).retries : Infinity;
+  const policy = routerPolicy({ ...fromEnvoy(merged), retries }, PLAIN_ROUTE);
+  return ({ protocol }) => (merged.get("retry_on").present ? retriesOfErrors(policy, protocol) : retries);
+}
+
 /** A `retry_policy` elsewhere is that of a filter's own calls, such as those of ext_authz. */
 function changesRetries(patch: Field): boolean {
   const [applyTo = "", value] = [patch.get("applyTo").text(), patch.get("patch", "value")];
   const text = textOf(value);
-  if (RETRY_HEADER.test(text)) return true;
+  if (RETRY_HEADER.test(text) || barsRetries(value)) return true;
   if (!ROUTE_PARTS.test(applyTo))
     return POLICY.test(text) && (applyTo === "CLUSTER" || value.find("virtual_hosts").length > 0);
   const operation = patch.get("patch", "operation").text();
@@ -117,17 +139,18 @@ function ofOperator(manifest: Manifest, inventory: Inventory): Gap[] {
   if (isKnownKind(manifest)) return [];
   const { kind, group, root } = manifest;
   const spec = root.get("spec");
-  const gap = (
-    cause: Unknown["cause"],
-    field: Field,
-    reason: string,
-    reaches: Gap["reaches"] = everywhere,
-  ): Gap[] => [{ unknown: unknownIn(manifest, cause, field, reason), reaches }];
+  const gap = (cause: Unknown["cause"], field: Field, reason: string): Gap[] => [
+    { unknown: unknownIn(manifest, cause, field, reason), reaches: everywhere },
+  ];
   if (kind === "Canary") return ofCanary(manifest, inventory);
   const istiod = istiodReleaseOf(manifest);
   if (istiod) {
     const reason = "some of its values, which may set the mesh's default retries, are not among the inputs";
-    return istiod.moreValues ? gap("operator", istiod.moreValues, reason, underIstio) : [];
+    if (!istiod.moreValues) return [];
+    const unknown = unknownIn(manifest, "operator", istiod.moreValues, reason);
+    return [
+      { unknown: { ...unknown, leaves: ({ isDefault }) => (isDefault ? 0 : Infinity) }, reaches: underIstio },
+    ];
   }
   const chart = releasesOf(manifest).find(
     ({ values }) => CHART_KEY.test(textOf(values)) || ROUTE_KINDS.test(textOf(values)),
@@ -193,12 +216,25 @@ function ofAnnotations(manifest: Manifest): Gap[] {
   return field ? [{ unknown: unknownIn(manifest, "operator", field, reason), reaches }] : [];
 }
 
+/** An Envoy that is no part of the mesh often has its config in a ConfigMap. */
+function ofEmbeddedEnvoy(manifest: Manifest): Gap[] {
+  const files = manifest.root.get("data").entries();
+  const [, file] =
+    files.find(
+      ([, one]) => /\bretry_?policy"?:/i.test(one.text() ?? "") && /virtual_?hosts/i.test(one.text() ?? ""),
+    ) ?? [];
+  const reason = "it holds an Envoy's config with retries. Give that as a file of its own, in its place";
+  return file ? [{ unknown: unknownIn(manifest, "unreadable", file, reason), reaches: everywhere }] : [];
+}
+
 /** Routes and policies of a known kind that cannot be tied to a host. */
 function looseEnds(inventory: Inventory): Gap[] {
   const { tables, gateways, unused, all } = inventory;
   const routes = all.filter((manifest) => isKnownKind(manifest) && isGatewayApiRoute(manifest));
   const parentsOf = ({ root }: Manifest): Field[] => root.get("spec", "parentRefs").items();
-  const targets = routes.flatMap((route) => [
+  // A route that only redirects shows nothing of a policy's retries.
+  const forwarding = routes.filter(({ root }) => root.get("spec").find("backendRefs").length > 0);
+  const targets = forwarding.flatMap((route) => [
     targetOf(route),
     ...parentsOf(route)
       .map((reference) => gateways.parentNamed(reference, route))
