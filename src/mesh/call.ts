@@ -28,15 +28,13 @@ export interface Call {
 }
 
 /** A call's policy as it was read, before anything unknown has had its say. */
-export type Reading = Omit<Resolution, "uncounted" | "ceiling">;
+export type Reading = Omit<Resolution, "uncounted">;
 
 export interface Resolution {
   /** Of a callee's error. With anything `unknown`, the least that the rest of the inputs allow. */
   retries: number;
   /** What the policy that was read has beyond `retries`, and something unknown may take away. */
   uncounted: number;
-  /** No more than this many would be sure, whatever the policy. */
-  ceiling: number;
   /** Of the routes that may take the call, the one that retries most. */
   effective: EffectivePolicy;
   unknown: Unknown[];

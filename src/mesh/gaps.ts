@@ -12,7 +12,7 @@ import { canStorm, retriesOfErrors } from "./retry-policy.ts";
 import type { Binding, ProxyKind } from "./route.ts";
 import { PLAIN_ROUTE, RETRY_HEADER, routerPolicy } from "./router.ts";
 import { isTrafficPolicy } from "./traffic-policies.ts";
-import { isPlaceholder, mayRemoveRetries, type Unknown, unknownIn } from "./unknown.ts";
+import { isPlaceholder, mayRemoveRetries, mayReplaceDefaults, type Unknown, unknownIn } from "./unknown.ts";
 import { fromEnvoy } from "./written-policies.ts";
 
 /** Where a call is retried. What is left out may be anything. */
@@ -42,7 +42,10 @@ export function gapsIn(inventory: Inventory): Gap[] {
     ...looseEnds(inventory),
   ];
   return [
-    ...overriding.map((gap) => ({ ...gap, unknown: mayRemoveRetries(gap.unknown) })),
+    ...overriding.map(({ unknown, reaches }) => ({
+      unknown: unknown.cause === "patch" ? mayRemoveRetries(unknown) : mayReplaceDefaults(unknown),
+      reaches,
+    })),
     ...inventory.all.flatMap(ofAnnotations),
     ...inventory.ofKind("ConfigMap").flatMap(ofEmbeddedEnvoy),
   ];
@@ -146,11 +149,10 @@ function ofOperator(manifest: Manifest, inventory: Inventory): Gap[] {
   const istiod = istiodReleaseOf(manifest);
   if (istiod) {
     const reason = "some of its values, which may set the mesh's default retries, are not among the inputs";
-    if (!istiod.moreValues) return [];
-    const unknown = unknownIn(manifest, "operator", istiod.moreValues, reason);
-    return [
-      { unknown: { ...unknown, leaves: ({ isDefault }) => (isDefault ? 0 : Infinity) }, reaches: underIstio },
-    ];
+    const { moreValues } = istiod;
+    return moreValues
+      ? [{ unknown: unknownIn(manifest, "operator", moreValues, reason), reaches: underIstio }]
+      : [];
   }
   const chart = releasesOf(manifest).find(
     ({ values }) => CHART_KEY.test(textOf(values)) || ROUTE_KINDS.test(textOf(values)),

@@ -5,7 +5,7 @@ import { Field, isRecord } from "../io/field.ts";
 import { isEnvoyConfig } from "./envoy/config.ts";
 import { ISTIOD_VALUES } from "./kinds.ts";
 import { type Manifest, manifestsIn } from "./manifests.ts";
-import { mayRemoveRetries, type Unknown } from "./unknown.ts";
+import { mayReplaceDefaults, type Unknown } from "./unknown.ts";
 
 export interface MeshSource {
   manifests: Manifest[];
@@ -43,10 +43,6 @@ export function readMeshSource(text: string, source: string): MeshSource {
   };
 }
 
-/** A file without these words, such as the template of a Deployment, overrides no policy. */
-const ABOUT_ROUTES =
-  /retr(y|ies)|virtual_?(service|hosts)|(http|grpc)route|Envoy(Filter|PatchPolicy)|BackendTrafficPolicy|kind\W+Sidecar/i;
-
 /** Stands for a file of a folder that was passed over, though it may set retries. */
 export function unreadSource(source: string, text: string, error: unknown): MeshSource {
   const unread: Unknown =
@@ -56,7 +52,7 @@ export function unreadSource(source: string, text: string, error: unknown): Mesh
   return {
     manifests: [],
     proxies: [],
-    unread: [ABOUT_ROUTES.test(text) ? mayRemoveRetries(unread) : unread],
+    unread: [/retr(y|ies)/i.test(text) ? mayReplaceDefaults(unread) : unread],
   };
 }
 

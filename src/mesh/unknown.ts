@@ -19,12 +19,9 @@ export function mayRemoveRetries(unknown: Unknown): Unknown {
   return { leaves: () => 0, ...unknown };
 }
 
-/** The most retries that a lower bound may count in spite of these. */
-export function ceilingUnder(unknown: Unknown[], protocol: Protocol | undefined, isDefault: boolean): number {
-  return unknown.reduce(
-    (most, { leaves }) => Math.min(most, leaves?.({ protocol, isDefault }) ?? most),
-    Infinity,
-  );
+/** For what may add a route. That takes the place of a default, but not of another route. */
+export function mayReplaceDefaults(unknown: Unknown): Unknown {
+  return { leaves: ({ isDefault }) => (isDefault ? 0 : Infinity), ...unknown };
 }
 
 export function unknownIn(

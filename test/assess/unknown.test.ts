@@ -59,7 +59,7 @@ test.each([
 });
 
 test("what is known is given as a lower bound, and is not said not to multiply", async () => {
-  const files = { "route.yaml": route(2), "more.yaml": "apiVersion: v1\nkind: {{ .Values.kind }}" };
+  const files = { "route.yaml": route(2), "more.yaml": route("{{ .Values.retries }}") };
   const result = await assessFolder(files, { appRetries: 0 });
   expect(result.edges).toMatchObject([{ retries: 2, unknown: [expect.stringContaining("more.yaml")] }]);
   expect(result.evidence.withPolicy).toBe(0);
@@ -69,13 +69,11 @@ test("what is known is given as a lower bound, and is not said not to multiply",
   }
 });
 
-test.each([
-  ["a route", { "route.yaml": route(2) }, {}],
-  ["--retries", { "route.yaml": "" }, { retries: 2 }],
-])("the retries of %s are left out if a template may take them away", async (_, files, options) => {
-  const more = { "more.yaml": route("{{ .Values.retries }}") };
-  const result = await assessFolder({ ...files, ...more }, { appRetries: 0, ...options });
-  expect(result.edges).toMatchObject([{ retries: 0, unknown: [expect.stringContaining("more.yaml")] }]);
+test("the retries of a route are left out if a patch may take them away", async () => {
+  const patches =
+    "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\npatches: [{ patch: retries }]";
+  const result = await assessFolder({ "route.yaml": route(2), "more.yaml": patches }, { appRetries: 0 });
+  expect(result.edges).toMatchObject([{ retries: 0, unknown: [expect.stringContaining("Kustomization")] }]);
   for (const text of outputsOf(result)) {
     expect(text).toContain("The figures leave out up to 2 retries on 1 edge");
     expect(text).not.toContain("no storm");

@@ -346,7 +346,7 @@ describe("a proxy's own config", () => {
     ["outweighs the manifests and their doubts", { "a.json": dump("web.front", 6) }, PATCHED, [6, []]],
     ["may be told by its file's name", { "dumps/web-6d4cf56db6-x2b4q.json": [routes(6)] }, PATCHED, [6, []]],
     ["is not another caller's", { "a.json": dump("job.batch", 6) }, [service(1)], [1, []]],
-    ["is only a guess at another's", { "a.json": dump("job.batch", 6) }, [], [0, ["missing"]]],
+    ["stands in for another's as a guess", { "a.json": dump("job.batch", 6) }, [], [6, ["missing"]]],
     ["casts doubt when it may be the caller's", { "a.json": [routes(6)] }, [service(1)], [1, ["missing"]]],
     [
       "and then may lower them",

@@ -3,7 +3,7 @@ import { serviceNamed } from "../../mesh/hosts.ts";
 import { Resolver } from "../../mesh/resolve/resolver.ts";
 import type { EffectivePolicy } from "../../mesh/route.ts";
 import type { MeshSource } from "../../mesh/sources.ts";
-import { ceilingUnder, type Unknown } from "../../mesh/unknown.ts";
+import type { Unknown } from "../../mesh/unknown.ts";
 import { type Edge, isOpaque } from "../graph.ts";
 
 /** One retry at every hop is the policy of Uber's example, and the mildest that can storm. */
@@ -67,12 +67,9 @@ export function retryPolicies(sources: MeshSource[], retries: number | undefined
         ignoresVeto: effective.policy.retryOn.includes("envoy-ratelimited"),
       };
     }
-    const stated = retries ?? ASSUMED_RETRIES;
-    const sure = Math.min(stated, found?.ceiling ?? ceilingUnder(resolver.unread, undefined, true));
     return {
       ...plain,
-      retries: sure,
-      uncounted: stated - sure,
+      retries: retries ?? ASSUMED_RETRIES,
       source: retries === undefined ? "assumed" : "--retries",
       unknown: found?.unknown.filter(({ cause }) => cause !== "version") ?? resolver.unread,
       limitedBy: found?.limitedBy ?? [],

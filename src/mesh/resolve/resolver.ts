@@ -15,7 +15,7 @@ import { retryLimitsIn } from "../retry-limits.ts";
 import { multipliesOn, retriesOfErrors } from "../retry-policy.ts";
 import { type EffectivePolicy, NOT_ROUTED } from "../route.ts";
 import type { MeshSource } from "../sources.ts";
-import { ceilingUnder, type Choose, keyOf, underEveryDoubt, type Unknown } from "../unknown.ts";
+import { type Choose, keyOf, underEveryDoubt, type Unknown } from "../unknown.ts";
 import { namesOfCaller, Viewpoint } from "./viewpoint.ts";
 
 export class Resolver {
@@ -38,10 +38,12 @@ export class Resolver {
   resolve(call: Call): Resolution | undefined {
     const found = this.fromOwnProxy(call) ?? this.fromTheRest(call);
     if (!found) return undefined;
-    const ceiling = ceilingUnder(found.unknown, call.protocol, found.effective.from.endsWith("default"));
-    const retries = Math.min(found.retries, ceiling);
-    const unknown = distinct(found.unknown, keyOf);
-    return { ...found, retries, uncounted: found.retries - retries, ceiling, unknown };
+    const site = { protocol: call.protocol, isDefault: found.effective.from.endsWith("default") };
+    const retries = found.unknown.reduce(
+      (most, { leaves }) => Math.min(most, leaves?.(site) ?? most),
+      found.retries,
+    );
+    return { ...found, retries, uncounted: found.retries - retries, unknown: distinct(found.unknown, keyOf) };
   }
 
   private fromOwnProxy(call: Call): Reading | undefined {
@@ -73,7 +75,7 @@ export class Resolver {
     const [least] = guesses.sort((a, b) => a.guess.retries - b.guess.retries);
     if (!least) return found;
     const { unknown, ...rest } = found ?? least.guess;
-    const leaves = (): number => (found ? least.guess.retries : 0);
+    const leaves = (): number => least.guess.retries;
     return { ...rest, unknown: [...unknown, { cause: "missing", what: least.what, reason, leaves }] };
   }
 
