@@ -56,7 +56,7 @@ describe("at rest, a request and its call", () => {
 
 it.each([
   ["succeed", WITH_BODY, 36],
-  ["fail", UNRETRIED, 64],
+  ["fail", UNRETRIED, 58],
 ])("awake, a request and its call that %s take at most $2 host calls", (_, outcome, most) => {
   const { callbacks, hostCalls } = crossings(new Sidecar({ rest: false }, { workers: 1 }), outcome);
   expect(callbacks).toBe(8);
