@@ -47,6 +47,23 @@ it("the app gets no token that it could send to a host over its own TLS", async 
   expect(baggage).toEqual({ plain: "", "0.2.0": expect.stringContaining("buckstop"), ...everyPreset("") });
 });
 
+describe("with sendToken", () => {
+  const compareGateways = sideBySide({ listeners: ["edge"], config: { sendToken: true } }, WITH_RELEASE);
+
+  it("an outsider cannot bring a token through a gateway by calling its baggage signed", async () => {
+    const baggage = await compareGateways(async (sidecar) => {
+      sidecar.dependency = (request, response) => response.end(request.headers.baggage);
+      const headers = { baggage: "buckstop=1,user=7", signature: "baggage" };
+      return (await sidecar.send("edge", { headers })).body;
+    });
+    expect(baggage).toEqual({
+      plain: "buckstop=1,user=7",
+      "0.2.0": "buckstop=1,user=7",
+      ...everyPreset("user=7"),
+    });
+  });
+});
+
 describe.each([
   ["PassthroughCluster", false],
   ["AllowAnyDynamicDNSCluster", true],
