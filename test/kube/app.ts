@@ -112,7 +112,9 @@ await new Promise((resolve) =>
 /** The start of a call tree. Counts its outcome. */
 async function originate(tally: Record<string, number>, { host, protocol, method, probe = "none" }: any) {
   const traceparent = `00-${randomBytes(16).toString("hex")}-${randomBytes(8).toString("hex")}-00`;
-  const outcome = await callers[protocol as Protocol](host, method, { traceparent, "x-probe": probe });
+  // Each is another user's. A gateway would take one user's requests to a failing URL for retries, and refuse some.
+  const headers = { traceparent, "x-probe": probe, cookie: `user=${randomBytes(8).toString("hex")}` };
+  const outcome = await callers[protocol as Protocol](host, method, headers);
   tally[outcome] = (tally[outcome] ?? 0) + 1;
 }
 

@@ -99,15 +99,17 @@ test("in enforce, blame shows the storm gone, and check and Istio's analyzer fin
   await follow("install", "Upgrade");
   await expectFilters(everywhere("enforce"));
   await expectNoStorm();
-  const { received, status, blame } = await reportsOnOutage();
+  // Less, if a connection to the gateway's observing listener was used.
+  const { received, status, blame } = await eventually(async () => {
+    const reports = await reportsOnOutage();
+    expect(reports.blame.prevented).toBeGreaterThanOrEqual(2 * SENT * (27 - 3));
+    return reports;
+  });
 
   expect(SERVICES.map((app) => status[app].requests)).toEqual(received);
   expect(blame.owners).toMatchObject([{ owner: "ledger", claimed: received[2] }]);
   expect(Math.max(...blame.owners[0].roots.map(({ layers }: any) => layers))).toBeLessThanOrEqual(1);
-  // Only part of it is known: some hops have never been seen to use up their retries.
-  expect(blame.prevented).toBeGreaterThan(0);
   expect(blame.prevented).toBeLessThanOrEqual(2 * SENT * 27 - received[2]!);
-  expect(blame.prevented + blame.perhapsPrevented).toBeGreaterThanOrEqual(2 * SENT * (27 - 3));
 
   for (const pod of await podsOf(...PROXIES))
     expect(await problemsIn(await askAdmin(pod, "config_dump")), pod.name).toEqual([]);

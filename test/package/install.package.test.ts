@@ -152,26 +152,27 @@ describe("installed into a project", () => {
   });
 });
 
-describe.each(["11.19.1", "12.2.3"])("the commands in docs/install.md, on npm %s", (version) => {
+describe("the commands in docs/install.md", () => {
+  const VERSIONS = ["11.19.1", "12.2.3"];
   const [fromRelease, fromGit] = readFileSync(packagePath("docs/install.md"), "utf8").match(
     /^npm install .*/gm,
   )!;
 
   /** Resolves to what the installed command renders. */
-  async function follow(command: string, variable: string) {
+  async function follow(version: string, command: string, variable: string) {
     const prefix = mkdtempSync(join(scratch, "prefix-"));
     const script = `export ${variable} npm_config_prefix="$PWD"; ${command} >&2; bin/buckstop render istio --json`;
     return (await run(prefix, "npx", "--yes", `--package=npm@${version}`, "--", "sh", "-ec", script)).stdout;
   }
 
-  test("install a release from its URL", async () => {
+  test.each(VERSIONS)("install a release from its URL, on npm %s", async (version) => {
     const port = await serve((_request, response) => response.end(readFileSync(tarball)));
-    const rendered = await follow(fromRelease, `TARBALL_URL=http://127.0.0.1:${port}/buckstop.tgz`);
+    const rendered = await follow(version, fromRelease, `TARBALL_URL=http://127.0.0.1:${port}/buckstop.tgz`);
     expect(rendered).toContain(moduleIn(clone).toString("base64"));
   });
 
-  test("install from git", async () => {
-    const rendered = await follow(fromGit!, `GIT_URL=${pathToFileURL(origin).href}`);
+  test.concurrent.each(VERSIONS)("install from git, on npm %s", async (version) => {
+    const rendered = await follow(version, fromGit!, `GIT_URL=${pathToFileURL(origin).href}`);
     expect(rendered).toContain(moduleIn(clone).toString("base64"));
   });
 });
