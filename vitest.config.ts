@@ -19,6 +19,8 @@ function withProcesses(name: string, groupOrder: number, timeout = 180_000, glob
 
 export default defineConfig({
   test: {
+    // Else files are ordered by their last run, and those that share a cluster would meet other leftovers than in CI.
+    cache: false,
     projects: [
       {
         test: {

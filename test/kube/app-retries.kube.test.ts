@@ -63,12 +63,14 @@ test("after the documented install, blame and the alert name its owner, and enfo
 
   await follow("install", "Install");
   await expectFilters(everywhere("observe"));
-  // A connection from before the install serves once more without the filter.
+  // A connection from before the install serves once more as it did then.
   await probe("http", "Retry", { count: 4 * SENT });
-  expect(await recordOutage()).toBe(16);
-  const [observed] = (await blame()).owners;
-  expect(observed.owner).toBe("ledger");
-  expect(observed.amplification).toBeGreaterThan(14);
+  await eventually(async () => {
+    expect(await recordOutage()).toBe(16);
+    const [observed] = (await blame()).owners;
+    expect(observed.owner).toBe("ledger");
+    expect(observed.amplification).toBeGreaterThan(14);
+  });
   await expectStormAlerts(["ledger"]);
 
   await follow("install", "Enforce");
