@@ -73,11 +73,13 @@ export class Load {
   }
 
   private async exchange(connection: Connection, seesMarks: boolean, kind: Kind, id?: string): Promise<void> {
-    if (kind.leaveAfterMs) setTimeout(() => connection.hangUp(), kind.leaveAfterMs);
+    const leaving = kind.leaveAfterMs && setTimeout(() => connection.hangUp(), kind.leaveAfterMs);
     const { mayRest } = this;
     const isRetry = !this.isCalm && this.random() < SHARE_OF_RETRIES;
     const serial = ++this.serial;
     const { ending, head } = await connection.send(this.request(kind, serial, isRetry, id));
+    // A refused retry ends at once, and the connection goes on to another request.
+    clearTimeout(leaving);
     if (this.isStopped) return;
     const isUsual = kind.endings.includes(ending);
     // A refused call shows only as the error with which the app then fails its request.
