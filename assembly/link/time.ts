@@ -23,6 +23,10 @@ const LAST_FAILURE = 1;
 class UnlinkedCall extends FailedCall {
   firstKey: u64 = 0;
   lastKey: u64 = 0;
+
+  bears(key: u64): bool {
+    return this.firstKey == key || this.lastKey == key;
+  }
 }
 
 /** Keeps a settled failure that matched no request, for as long as `window`. */
@@ -82,8 +86,7 @@ function takeUnlinked(requestBegan: Time, firstKey: u64, lastKey: u64, window: T
     let first = -1;
     for (let i = 0; i < kept.length; i++) {
       const call = kept.at(i);
-      const bearsFirst = call.firstKey == firstKey || call.lastKey == firstKey;
-      if (firstKey != 0 && !bearsFirst && call.firstKey != lastKey && call.lastKey != lastKey) continue;
+      if (firstKey != 0 && !call.bears(firstKey) && !call.bears(lastKey)) continue;
       if (call.began >= requestBegan && (first < 0 || call.began < kept.at(first).began)) first = i;
     }
     if (first < 0 && expired.length == 0) return null;

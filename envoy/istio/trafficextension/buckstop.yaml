@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 7cddb3a18e52c16dfdeb64b3e3dbc919b6bf4dd80db3aabad7d5b7fffc5d3a9b
+    sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -43,7 +43,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 7cddb3a18e52c16dfdeb64b3e3dbc919b6bf4dd80db3aabad7d5b7fffc5d3a9b
+    sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -69,7 +69,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 7cddb3a18e52c16dfdeb64b3e3dbc919b6bf4dd80db3aabad7d5b7fffc5d3a9b
+    sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge

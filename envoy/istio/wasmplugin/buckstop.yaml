@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: 7cddb3a18e52c16dfdeb64b3e3dbc919b6bf4dd80db3aabad7d5b7fffc5d3a9b
+  sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -41,7 +41,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: 7cddb3a18e52c16dfdeb64b3e3dbc919b6bf4dd80db3aabad7d5b7fffc5d3a9b
+  sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -66,7 +66,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: 7cddb3a18e52c16dfdeb64b3e3dbc919b6bf4dd80db3aabad7d5b7fffc5d3a9b
+  sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
