@@ -2,6 +2,7 @@ import { Reason } from "./verdict";
 
 const TOO_MANY_REQUESTS: u16 = 429;
 const RESOURCE_EXHAUSTED: i8 = 8;
+export const UNAVAILABLE: i8 = 14;
 
 /** How a call failed: all that a verdict needs, and all that a refusal repeats. This layout is stored. */
 @unmanaged

@@ -7,7 +7,6 @@ import { attemptCount, isBreakerOverflow, responseFlags } from "../host/properti
 import * as marks from "../http/marks";
 import { Header } from "../http/names";
 import { Origin } from "../http/origin";
-import { includesCode } from "../http/request-marks";
 import { FailedCall, keepOrigin } from "../link/failed-call";
 import { hasCallerLeft } from "../link/ledger";
 import { Link } from "../link/link";
@@ -83,7 +82,7 @@ export function countFailure(stream: Stream, response: Headers | null): FailedCa
   fault.isFirm = config.switches.lifts && (fault.isFirm || (sent.hops == 0 && meetsQueue));
   if (isRepeat) stream.count(Metric.AppRetries, 1, 0);
   const isVetoed = response != null && marks.hasOurVeto(response);
-  const wouldBe = response != null && wouldBeVetoed(stream, response, sent, fault.code);
+  const wouldBe = response != null && wouldBeVetoed(stream, response, sent, fault);
   countRemoved(stream, isVetoed, wouldBe, (flags & Flag.RetriesExhausted) != 0, attempts);
   if (response != null) stream.noteForAccessLog(fault.reason, REASON_NAMES[fault.reason], sent);
   if (isExplaining) {
@@ -143,10 +142,9 @@ function readMarks(stream: Stream, response: Headers, fault: Fault): bool {
 }
 
 /** Whether a callee that only observes would have sent the veto. */
-function wouldBeVetoed(stream: Stream, response: Headers, sent: Origin, code: i32): bool {
-  const isAsked = !stream.config.switches.lifts || includesCode(stream.vetoCodes, code);
+function wouldBeVetoed(stream: Stream, response: Headers, sent: Origin, fault: Fault): bool {
   const isObserved = sent.reason == Reason.Passed && !marks.isUnclaimed(response);
-  return isObserved && isAsked && (sent.isFirm || !stream.isLifted);
+  return isObserved && stream.isVetoWanted(stream.vetoCodes, fault) && (sent.isFirm || !stream.isLifted);
 }
 
 /** In `enforce`, an estimate from the most attempts that a call has used up. In `observe`, those that were made. */

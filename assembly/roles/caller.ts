@@ -7,7 +7,7 @@ import * as marks from "../http/marks";
 import { Header } from "../http/names";
 import { Origin } from "../http/origin";
 import { Refusal } from "../http/refusal";
-import { includesCode, isFromFilter, mayBeFromOutsider, readVetoCodes } from "../http/request-marks";
+import { isFromFilter, mayBeFromOutsider, readVetoCodes } from "../http/request-marks";
 import { attemptNumber } from "../http/retries";
 import { hasRoom } from "../http/room";
 import { originOf } from "../link/failed-call";
@@ -44,8 +44,7 @@ export class Caller {
 
   /** In `observe` the verdict travels in the origin alone. Returns whether it is vetoed, or would be. */
   sendVerdict(response: Headers, fault: Fault, origin: Origin, stream: Stream): bool {
-    // With lifts, only a caller that asks is vetoed: one that cannot lift would lose the retries that cure.
-    const isWanted = !stream.config.switches.lifts || includesCode(this.vetoCodes, fault.code);
+    const isWanted = stream.isVetoWanted(this.vetoCodes, fault);
     const isFirst = stream.call.hint != Hint.LaterAttempt;
     const vetoes = sendsVeto(origin.reason, isWanted, this.isLifting, origin.isFirm, isFirst);
     if (vetoes) stream.metrics.add(Metric.Vetoes, 1, stream.mode);

@@ -7,10 +7,11 @@ import { setFilterState } from "../host/properties";
 import { now } from "../host/system";
 import { retryAfterMs } from "../http/marks";
 import { Origin } from "../http/origin";
+import { includesCode } from "../http/request-marks";
 import { Target } from "../http/target";
 import { keepOrigin } from "../link/failed-call";
 import { Admission, Call, KIND_NAMES, Report } from "../policy/call";
-import { Fault } from "../policy/fault";
+import { Fault, UNAVAILABLE } from "../policy/fault";
 import { Health } from "../policy/health";
 import { Outcome } from "../policy/outcome";
 import { Wake, WAKE_NAMES } from "../policy/rest";
@@ -91,6 +92,12 @@ export class Stream {
     if (this.call.isOverBudget) return Mechanism.Budget;
     const isGuarded = this.call.wasTimingOut && this.config.switches.timeoutGuard;
     return isGuarded ? Mechanism.TimeoutGuard : Mechanism.Bucket;
+  }
+
+  /** Unasked, a veto costs the cures that lifts are for, and `retry_on: envoy-ratelimited` turns it into a retry. */
+  isVetoWanted(askedFor: u32, fault: Fault): bool {
+    const mayBeRepeated = this.call.isRead || fault.grpcStatus == UNAVAILABLE;
+    return includesCode(askedFor, fault.code) || (mayBeRepeated && !this.config.switches.lifts);
   }
 
   /** For a metric whose labels are the dependency, one more and the mode, or the first of those. */

@@ -38,7 +38,7 @@ export function checkConditions(retryOn: Field): Finding[] {
   if (!retryOn.text()?.includes("envoy-ratelimited")) return [];
   const message =
     "Retrying on envoy-ratelimited turns the veto into a retry. Under the preset adaptive the route only goes " +
-    "without the veto. Under the others, it repeats requests that it would have sent once.";
+    "without the veto. Under the others, it repeats reads and gRPC calls that it would have sent once.";
   return [
     finding("error", "retry-on-ratelimited", retryOn, message, "Take envoy-ratelimited out of the list."),
   ];

@@ -58,15 +58,14 @@ describe.each([
   ["a sidecar", "outbound"],
   ["a caller without the filter", "relay"],
 ] as const)("from %s", (_, listener) => {
-  // `ownership` and `uber` veto unasked, and a sidecar can refuse only a numbered retry that comes back to it.
-  it.each([
+  // `ownership` and `uber` veto reads unasked, and a sidecar can refuse only a numbered retry that comes back to it.
+  describe.each([
     { to: "the same replica", moves: false, isCounted: true, unasked: 1 },
     { to: "another replica", moves: true, isCounted: true, unasked: 2 },
     { to: "the same replica, unnumbered", moves: false, isCounted: false, unasked: 4 },
-  ])(
-    "a POST arrives once under retry_on: envoy-ratelimited, if retries go to $to",
-    async ({ moves, isCounted, unasked }) => {
-      const most = await compare(async (sidecar, subject) => {
+  ])("under retry_on: envoy-ratelimited, if retries go to $to,", ({ moves, isCounted, unasked }) => {
+    const mostArrivals = (method: string) =>
+      compare(async (sidecar, subject) => {
         const replica = replicas.get(subject)!;
         const failFromBelow = putSidecarOnDependency(sidecar);
         const first = sidecar.dependency;
@@ -83,19 +82,30 @@ describe.each([
           const counting =
             (app: Handler): Handler =>
             (request, response) => {
-              if (request.method === "POST") count++;
+              if (request.url === "/orders") count++;
               return app(request, response);
             };
           sidecar.app = counting(failFromBelow);
           replica.app = counting(replica.proxy());
-          await sidecar.send(listener, under("rate-limited", { method: "POST", path: "/orders" }));
+          await sidecar.send(listener, under("rate-limited", { method, path: "/orders" }));
           return count;
         });
         return Math.max(...arrivals);
       });
-      expect(most).toEqual({ plain: 1, "0.2.0": 4, adaptive: 1, ownership: unasked, uber: unasked });
-    },
-  );
+
+    it("a POST arrives once", async () => {
+      expect(await mostArrivals("POST")).toEqual({ plain: 1, "0.2.0": 4, ...everyPreset(1) });
+    });
+
+    it(`a GET arrives once under adaptive, and ${unasked} times under the other presets`, async () => {
+      expect(await mostArrivals("GET")).toEqual({
+        plain: 1,
+        "0.2.0": 4,
+        ...everyPreset(unasked),
+        adaptive: 1,
+      });
+    });
+  });
 
   it.each([
     ["a hedge that fails does not end the slow attempt that is right", "2"],
@@ -103,7 +113,7 @@ describe.each([
   ])("%s", async (_, failing) => {
     const served = await compare(async (sidecar) => {
       const failFromBelow = putSidecarOnDependency(sidecar);
-      const steps = new EventEmitter();
+      const steps = new EventEmitter().setMaxListeners(0);
       // A denied call has no hedge.
       const after = (step: string) => Promise.race([once(steps, step), sleep(1000)]);
       sidecar.app = async (request, response) => {

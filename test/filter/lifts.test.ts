@@ -195,6 +195,8 @@ describe("a callee", () => {
       ["adaptive", "ownership", "uber"],
     ],
     ["does not ask", {}, ["ownership", "uber"]],
+    ["does not ask, and writes", { ":method": "POST" }, []],
+    ["asks, and writes", { ...ASKS, ":method": "POST" }, ["adaptive", "ownership", "uber"]],
     ["lifts", { ...ASKS, [LIFT]: "1" }, ["ownership", "uber"]],
     ["asks for other statuses", { [CALLER]: "00000000 502 14" }, ["ownership", "uber"]],
     ["copies the ask of another request", { ...ASKS, "x-request-id": "a" }, ["ownership", "uber"]],
@@ -202,6 +204,12 @@ describe("a callee", () => {
   ])("vetoes a caller that %s under $2", (_, headers, presets) => {
     const vetoes = (preset: string) => VETO in answer(traced({ preset }), EXHAUSTED, headers);
     expect(["adaptive", "ownership", "uber"].filter(vetoes)).toEqual(presets);
+  });
+
+  it("under ownership, vetoes a gRPC call unasked only if it is UNAVAILABLE", () => {
+    const vetoes = (code: number) =>
+      VETO in traced({ preset: "ownership" }).serve({ db: EXHAUSTED }, grpcStatus(code), GRPC).headers;
+    expect([14, 13, 4].map(vetoes)).toEqual([true, false, false]);
   });
 
   it("goes by the gRPC status, if there is one", () => {

@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
+    sha256: 4cc05605c0f71feca996a92af3ce52b6b3baef6f9dbc93170a0a828f148a0972
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -43,7 +43,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
+    sha256: 4cc05605c0f71feca996a92af3ce52b6b3baef6f9dbc93170a0a828f148a0972
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -69,7 +69,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
+    sha256: 4cc05605c0f71feca996a92af3ce52b6b3baef6f9dbc93170a0a828f148a0972
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge

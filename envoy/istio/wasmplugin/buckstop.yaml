@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
+  sha256: 4cc05605c0f71feca996a92af3ce52b6b3baef6f9dbc93170a0a828f148a0972
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -41,7 +41,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
+  sha256: 4cc05605c0f71feca996a92af3ce52b6b3baef6f9dbc93170a0a828f148a0972
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -66,7 +66,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: 67dc8c6b324bbb7f9fb9b5cdc5c97ffe4bdf4ec0a858b6899c372b1666ce9a3c
+  sha256: 4cc05605c0f71feca996a92af3ce52b6b3baef6f9dbc93170a0a828f148a0972
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge

@@ -6,7 +6,7 @@ import { POLICY } from "../envoy-bootstrap.ts";
 import { answer, type EnvoySidecar } from "../envoy-sidecar.ts";
 import { PRESETS, sideBySide, WITH_RELEASE } from "../envoy-suite.ts";
 import { SCALE, SEED } from "../robustness/property.ts";
-import { advice, outcomeWith, sent } from "./cases.ts";
+import { advice, type Outcome, outcomeWith, sent } from "./cases.ts";
 import { RETRY_ON, RETRY_ON_ROUTES } from "./routes.ts";
 import { messageOf, respond } from "./stage.ts";
 
@@ -22,14 +22,17 @@ const compare = sideBySide(
   WITH_RELEASE,
 );
 
+const FAILURE: Outcome = { status: 503, grpc: { code: 14, messages: undefined }, headers: {} };
+
 /** A call to a service with a sidecar. Its app may call a dead service before each answer; the last answer repeats. */
 const anyCall = fc.noBias(
   fc.record({
     ...sent,
     caller: fc.constantFrom("outbound" as const, "edge" as const, "relay" as const),
-    retryOn: fc.constantFrom(...RETRY_ON),
+    // Few even draws would pair an answer with a policy that retries it, and then the filter has nothing to do.
+    retryOn: fc.oneof(fc.constantFrom(...RETRY_ON), fc.constantFrom("5xx", "unavailable")),
     callsBelow: fc.boolean(),
-    outcomes: fc.array(outcomeWith(advice), { minLength: 1, maxLength: 3 }),
+    outcomes: fc.array(fc.oneof(outcomeWith(advice), fc.constant(FAILURE)), { minLength: 1, maxLength: 3 }),
     /** A caller changes its ways once it has seen how its policy takes a failure. */
     times: fc.integer({ min: 1, max: 3 }),
   }),
@@ -68,7 +71,7 @@ it("under every retry_on and preset, from callers with and without the filter; r
     }
     expect(PRESETS.filter((preset) => withMore.has(preset))).toEqual([]);
   });
-  await fc.assert(holds, { seed: SEED, numRuns: 150 * SCALE, endOnFailure: true });
+  await fc.assert(holds, { seed: SEED, numRuns: 300 * SCALE, endOnFailure: true });
   expect(withMore).toEqual(new Set(["0.2.0"]));
   expect([...withFewer]).toEqual(expect.arrayContaining([...PRESETS]));
 });
