@@ -13,7 +13,7 @@ services:
 faults:
   - { service: db, errors: 40%, until: 150 requests }
   - { service: db, errors: 100%, from: 150 requests }
-load: { requests: 300, clients: 4 }
+load: { requests: 400, clients: 4 }
 phases:
   flaky: { until: 140 requests }
   # buckstop first spends the retries that the cures have earned.

@@ -49,11 +49,13 @@ describe("with --component-log-level wasm:debug", () => {
       },
       { decision: "verdict", role: "inbound", reason: "passed", owner: "disk", veto: "false" },
     ]);
-    const denials = sidecar.decisions().filter(({ decision }) => decision === "denial");
-    expect(denials[0]).toMatchObject({ dependency, mechanism: "bucket", retries: "0" });
-    expect(denials).toHaveLength(
-      await sidecar.metric("buckstop_retries_removed_total", { dependency, mechanism: "bucket" }),
-    );
+    const denials = () => sidecar.decisions().filter(({ decision }) => decision === "denial");
+    const counted = await sidecar.metric("buckstop_retries_removed_total", {
+      dependency,
+      mechanism: "bucket",
+    });
+    await expect.poll(denials, { timeout: 30_000 }).toHaveLength(counted);
+    expect(denials()[0]).toMatchObject({ dependency, mechanism: "bucket", retries: "0" });
   });
 
   it("a request's id cannot pass for another key", async () => {

@@ -125,8 +125,9 @@ it("an undo that succeeds at the same URL does not erase the failure of the writ
 it("calls that overflow Envoy's circuit breaker give a hanging dependency no retries back", async () => {
   const load = await compare(async (sidecar) => {
     const call: Message = { protocol: "HTTP/2", authority: "narrow" };
+    // One at a time, since calls in flight overdraw together.
     const timeOut = (count: number) =>
-      repeat(count, () => sidecar.send("outbound", under("impatient", call)), 2);
+      repeat(count, () => sidecar.send("outbound", under("impatient", call)));
     sidecar.dependency = hang;
     await timeOut(20);
 

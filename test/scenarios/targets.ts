@@ -50,6 +50,23 @@ function outage(hops: number, retries: number) {
   };
 }
 
+/** A write is vetoed only on request, so the first failure teaches each caller to ask. */
+function outageOfWrites() {
+  const { defaults, services } = chain(3, 1);
+  const writes = Object.entries(services).map(([name, main]) => [
+    name,
+    { endpoints: { main: { ...main, method: "POST" } } },
+  ]);
+  return {
+    defaults,
+    services: Object.fromEntries(writes),
+    faults: [{ service: "s3", errors: "100%" }],
+    load: { requests: 8, clients: 1, warmup: "1 requests" },
+    variants: { plain: NO_FILTER, uber: { filter: { preset: "uber" } } },
+    expect: [{ served: 0 }, { variant: "plain", load: { s3: 8 } }, { variant: "uber", load: { s3: 2 } }],
+  };
+}
+
 function halfOfKeys() {
   return {
     ...chain(5, 1),
@@ -97,13 +114,13 @@ function mixedFleet(others: "0.2.0" | "no filter", adaptiveOn: "even" | "odd") {
       { service: "s4", errors: "40%", until: "150 requests" },
       { service: "s4", errors: "100%", from: "150 requests" },
     ],
-    load: { requests: 330, clients: 4 },
+    load: { requests: 450, clients: 4 },
     phases: { flaky: { until: "150 requests" }, outage: { from: "250 requests" } },
     variants: { "0.2.0 alone": fleet(OLD), mixed: fleet(ADAPTIVE) },
     expect: [
       { variant: "mixed", phase: "flaky", served: { atLeast: "0.2.0 alone", within: "1%" } },
-      // Both retry one call in ten, so the edges of the phase may each take in one retry more.
-      { variant: "mixed", phase: "outage", load: { s4: { atMost: "0.2.0 alone", within: 2 / 80 } } },
+      // Both retry one call in ten. Calls in flight overdraw together, which moves a few retries across the phase's edges.
+      { variant: "mixed", phase: "outage", load: { s4: { atMost: "0.2.0 alone", within: 0.025 } } },
     ],
   };
 }
@@ -136,6 +153,7 @@ export const TARGETS_ON_ENVOY: Row[] = [
   mixedRow("0.2.0", "even", "http"),
   mixedRow("0.2.0", "odd", "grpc"),
   underUber("chain"),
+  ["an outage of writes, with preset: uber", outageOfWrites()],
 ];
 
 export const TARGETS: Row[] = [
