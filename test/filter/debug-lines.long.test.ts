@@ -26,7 +26,11 @@ async function makeDecisions(sidecar: EnvoySidecar, run: string): Promise<void> 
 }
 
 describe("with --component-log-level wasm:debug", () => {
-  const sidecar = sharedSidecar({ config, envoy: { args: ["--component-log-level", "wasm:debug"] } });
+  // One worker, since a worker that has not seen a retry counts none as removed.
+  const sidecar = sharedSidecar({
+    config,
+    envoy: { workers: 1, args: ["--component-log-level", "wasm:debug"] },
+  });
 
   it("each decision has one line", async () => {
     await makeDecisions(sidecar, "a");
