@@ -7,7 +7,7 @@ import { Fault } from "./fault";
 import { Health } from "./health";
 import { Outcome } from "./outcome";
 import { average, nextTrouble } from "./scores";
-import { Time } from "./time";
+import { isRecent, Time } from "./time";
 import * as tuning from "./tuning";
 
 /**
@@ -48,10 +48,8 @@ export function learn(health: Health, call: Call, report: Report, switches: Swit
   if (call.began >= health.recoveredAt)
     health.retries = call.isOverShare ? max(max(retries, earned), health.retries) : retries;
   health.lifts = nextLifts(health, call, report);
-
-  const fault = report.fault;
-  if (fault == null) learnSuccess(health, call, report);
-  else learnFailure(health, call, report, fault);
+  if (report.fault == null) learnSuccess(health, call, report);
+  else learnFailure(health, call, report, report.fault!);
 }
 
 function returnDeposit(health: Health, call: Call): void {
@@ -90,7 +88,8 @@ export function timedOut(health: Health, call: Call, report: Report): bool {
 /** In an overload a retry may succeed, but only in another request's place, or when nobody waits for it any more. */
 function isUseful(health: Health, report: Report): bool {
   const isLate = report.hasCallerLeft && health.timesOut(report.ended);
-  return report.succeeded && !isLate && !health.isOverloaded(report.ended);
+  const isLull = isRecent(health.lastOverload, tuning.LULL, report.ended);
+  return report.succeeded && !isLate && !isLull && !health.isOverloaded(report.ended);
 }
 
 function nextLifts(health: Health, call: Call, report: Report): f64 {
@@ -157,6 +156,7 @@ function learnFailure(health: Health, call: Call, report: Report, fault: Fault):
   const wasTurnedAway = <f64>(report.ended - call.began) / (report.retries + 1) < health.recentLatency / 2;
   const looksFull = isTimeout || fault.isFirm || (wasTurnedAway && !fault.isFromBelow);
   health.strain = average(health.strain, looksFull, tuning.RECENT_SAMPLES);
+  if (health.isOverloaded(report.ended)) health.lastOverload = report.ended;
   if (report.showsPolicy && fault.wasUnclaimed)
     health.retriedCodes = withCode(health.retriedCodes, fault.code, report.isCoveredByPolicy);
 }

@@ -25,6 +25,8 @@ export const MAX_GUESSES = 10;
 export const JUST_NOW: Time = 16 * SECOND;
 /** How long a restart may take, and how long a timeout stays a sign of overload. */
 export const BLIP: Time = 5 * SECOND;
+/** How long cures earn nothing after an overload. Its queue empties now and then, and they would fill it again. */
+export const LULL: Time = 2 * SECOND;
 /** How long a sign that only some errors are unclaimed holds, and a slow-down takes to become usual. */
 export const LONG_AGO: Time = 300 * SECOND;
 /** A busy caller earns by its calls. Time is for one that makes too few, so a shorter pause earns nothing. */

@@ -48,7 +48,6 @@ export class Caller {
     const isFirst = stream.call.hint != Hint.LaterAttempt;
     const vetoes = sendsVeto(origin.reason, isWanted, this.isLifting, origin.isFirm, isFirst);
     if (vetoes) stream.metrics.add(Metric.Vetoes, 1, stream.mode);
-
     const text = origin.toBytes();
     if (!hasRoom(response, text.length + marks.CLAIM_AND_VETO_BYTES)) {
       marks.removeMarks(response);

@@ -27,6 +27,8 @@ const STATES = {
   "timing out": () => healthy().play(1, TIMEOUT, 200),
   hanging: () => healthy().play(8, TIMEOUT, 200),
   overloaded: () => healthy().play(12, SUCCESS, 80).play(6, TIMEOUT, 200).play(1, SUCCESS, 80),
+  "in a lull of an overload": () => STATES.overloaded().play(16, SUCCESS),
+  "past an overload": () => STATES.overloaded().play(16, SUCCESS).wait(2000),
   silent() {
     const destination = healthy();
     for (let sent = 0; sent < 8; sent++) destination.send();
@@ -107,6 +109,8 @@ describe("learn", () => {
     ["timing out", "a cure", PROVEN, SUCCESS, -1 + 10],
     ["timing out", "a cure whose caller has left", PROVEN, { ...SUCCESS, hasCallerLeft: true }, -1],
     ["overloaded", "a cure", PROVEN, SUCCESS, -1],
+    ["in a lull of an overload", "a cure", PROVEN, SUCCESS, -1],
+    ["past an overload", "a cure", PROVEN, SUCCESS, -1 + 10],
   ])("at a destination that is %s, %s changes the retries by $4", (state, _, call, ending, change) => {
     expect(STATES[state]().holding(15).play(1, ending, 100, call).retries - 15).toBeCloseTo(change, 6);
   });
