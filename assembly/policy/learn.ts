@@ -48,8 +48,9 @@ export function learn(health: Health, call: Call, report: Report, switches: Swit
   if (call.began >= health.recoveredAt)
     health.retries = call.isOverShare ? max(max(retries, earned), health.retries) : retries;
   health.lifts = nextLifts(health, call, report);
-  if (report.fault == null) learnSuccess(health, call, report);
-  else learnFailure(health, call, report, report.fault!);
+  const fault = report.fault;
+  if (fault == null) learnSuccess(health, call, report);
+  else learnFailure(health, call, report, fault);
 }
 
 function returnDeposit(health: Health, call: Call): void {
@@ -66,11 +67,10 @@ export function nextRetries(balance: f64, health: Health, call: Call, report: Re
   const isStray = isPrompt && !health.areRetriesWasted(call.client, report.ended);
   const isWaste = (isTimeout && !isStray) || (fault != null && fault.saysOverloaded);
   const price = isWaste ? tuning.PRICE_OF_WASTE : on.retryBucket || isTimeout ? 1.0 : 0.0;
-  const weight = <f64>report.weight;
-  const cures = made > 0 && isUseful(health, report) ? weight : 0;
-  const calls = call.kind == Kind.First && !isWaste ? weight : 0;
+  const cures = made > 0 && isUseful(health, report) ? report.weight : 0;
+  const calls = call.kind == Kind.First && !isWaste ? report.weight : 0;
   const relief = balance < 0 && isUseful(health, report) ? tuning.DEBT_RELIEF : 0;
-  return afterCall(tuning.RETRIES, balance + relief, calls, cures, made * price * weight);
+  return afterCall(tuning.RETRIES, balance + relief, calls, cures, made * price * report.weight);
 }
 
 /** In `observe`, a call that would have been denied its retries counts as if it had been. */

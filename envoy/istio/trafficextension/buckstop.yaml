@@ -17,7 +17,7 @@ spec:
     - mode: SERVER
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 572c2f677757776ee57c90e36af8ad60727c45a68a3312d6f7d34e8137cd7926
+    sha256: 1fe048d7a4ada10bfbd80e9b738154132347bfd904d687d74c36b7210188a832
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: inbound
@@ -43,7 +43,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 572c2f677757776ee57c90e36af8ad60727c45a68a3312d6f7d34e8137cd7926
+    sha256: 1fe048d7a4ada10bfbd80e9b738154132347bfd904d687d74c36b7210188a832
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: outbound
@@ -69,7 +69,7 @@ spec:
     - mode: CLIENT
   wasm:
     url: oci://registry.example.com/buckstop:0.3.0
-    sha256: 572c2f677757776ee57c90e36af8ad60727c45a68a3312d6f7d34e8137cd7926
+    sha256: 1fe048d7a4ada10bfbd80e9b738154132347bfd904d687d74c36b7210188a832
     failStrategy: FAIL_OPEN
     pluginConfig:
       role: edge

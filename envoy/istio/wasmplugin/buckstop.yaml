@@ -16,7 +16,7 @@ spec:
   match:
     - mode: SERVER
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: 572c2f677757776ee57c90e36af8ad60727c45a68a3312d6f7d34e8137cd7926
+  sha256: 1fe048d7a4ada10bfbd80e9b738154132347bfd904d687d74c36b7210188a832
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: inbound
@@ -41,7 +41,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: 572c2f677757776ee57c90e36af8ad60727c45a68a3312d6f7d34e8137cd7926
+  sha256: 1fe048d7a4ada10bfbd80e9b738154132347bfd904d687d74c36b7210188a832
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: outbound
@@ -66,7 +66,7 @@ spec:
   match:
     - mode: CLIENT
   url: oci://registry.example.com/buckstop:0.3.0
-  sha256: 572c2f677757776ee57c90e36af8ad60727c45a68a3312d6f7d34e8137cd7926
+  sha256: 1fe048d7a4ada10bfbd80e9b738154132347bfd904d687d74c36b7210188a832
   failStrategy: FAIL_OPEN
   pluginConfig:
     role: edge
